@@ -1,0 +1,1 @@
+"""spiralwatch catches AI agents going round in circles."""

@@ -1,0 +1,3 @@
+from spiralwatch.cli import main
+
+main()

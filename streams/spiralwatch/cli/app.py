@@ -1,0 +1,38 @@
+"""Gathers the modules in `commands/` into one program."""
+
+import importlib
+import pkgutil
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli import commands
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"spiralwatch {version('spiralwatch')}")
+        raise typer.Exit
+
+
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Catch AI agents going round in circles. New here? Run `spiralwatch demo`."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        # Rich tracebacks can print local variables, and those may hold secrets.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    return app

@@ -1,0 +1,1 @@
+"""Handling of text that came from outside: secrets, terminals and wording."""
