@@ -1,0 +1,1 @@
+"""spiralwatch on Kafka: settings, topics, clients and the worker."""

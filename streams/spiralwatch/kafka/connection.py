@@ -1,0 +1,54 @@
+"""Opens and closes aiokafka clients, and puts their failures into words."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from aiokafka.errors import KafkaConnectionError, KafkaError
+
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import KafkaSettings
+
+CONNECT_SECONDS = 15
+
+_aiokafka_log = logging.getLogger("aiokafka")
+# Without a handler, Python prints every retry on stderr. Programs that set up logging still get them.
+_aiokafka_log.addHandler(logging.NullHandler())
+
+
+@asynccontextmanager
+async def connected(client: Any, settings: KafkaSettings) -> AsyncIterator[Any]:
+    """Run a producer, consumer or admin client for the length of the block."""
+    try:
+        await _start(client, settings)
+        yield client
+    except KafkaError as error:
+        raise KafkaProblem(f"a request to Kafka at {settings.broker} failed: {error}") from error
+    finally:
+        await (client.stop() if hasattr(client, "stop") else client.close())
+
+
+async def _start(client: Any, settings: KafkaSettings) -> None:
+    try:
+        with _unlogged():
+            await asyncio.wait_for(client.start(), CONNECT_SECONDS)
+    except (KafkaConnectionError, OSError) as error:
+        raise KafkaProblem(
+            f"cannot reach Kafka at {settings.broker}; check the address and that the broker is running"
+        ) from error
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """aiokafka logs a failed connection as well as raising it."""
+
+    def drop(_record: logging.LogRecord) -> bool:
+        return False
+
+    _aiokafka_log.addFilter(drop)
+    try:
+        yield
+    finally:
+        _aiokafka_log.removeFilter(drop)

@@ -1,0 +1,92 @@
+"""Where the cluster is, and what things are called on it. Imports no Kafka client."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+DEFAULT_PARTITIONS = 12
+
+_ADDRESS = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?", re.ASCII)
+_NAME = re.compile(r"[\w.-]{1,249}", re.ASCII)
+
+
+class InvalidSettings(ValueError):
+    """A setting that Kafka would not accept."""
+
+
+@dataclass(frozen=True)
+class TopicNames:
+    events: str = "agent.events"
+    intake: tuple[str, ...] = ("agent.iterations", "agent.tool-actions")
+    alerts: str = "spiralwatch.alerts"
+    advice: str = "spiralwatch.advice"
+    dead_letters: str = "spiralwatch.dead-letters"
+    state: str = "spiralwatch.state"
+
+    def all(self) -> tuple[str, ...]:
+        return (self.events, *self.intake, self.alerts, self.advice, self.dead_letters, self.state)
+
+    def prefixed(self, prefix: str) -> "TopicNames":
+        return TopicNames(
+            events=prefix + self.events,
+            intake=tuple(prefix + name for name in self.intake),
+            alerts=prefix + self.alerts,
+            advice=prefix + self.advice,
+            dead_letters=prefix + self.dead_letters,
+            state=prefix + self.state,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class KafkaSettings:
+    """`topics` and `group` are the names on the cluster: the base names, behind the namespace."""
+
+    broker: str
+    """HOST:PORT, or several with commas between."""
+    namespace: str = ""
+    base_topics: TopicNames = TopicNames()
+    base_group: str = "spiralwatch"
+    partitions: int = DEFAULT_PARTITIONS
+    """For new topics, unless the events topic exists and so decides."""
+    replication: int | None = None
+    """For new topics. None means three copies, or one on each broker of a smaller cluster."""
+
+    def __post_init__(self) -> None:
+        for address in self.bootstrap_servers:
+            match = _ADDRESS.fullmatch(address)
+            if not match or not 0 < int(match["port"] or 9092) < 65536:
+                raise InvalidSettings(f"the broker {address!r} is not HOST:PORT, such as localhost:9092")
+        _check_names(self.base_group, *self.base_topics.all(), self.group, *self.topics.all())
+        name, uses = Counter(self.topics.all()).most_common(1)[0]
+        if uses > 1:
+            raise InvalidSettings(f"the topic {name} is named for {uses} purposes; give each its own")
+
+    @cached_property
+    def topics(self) -> TopicNames:
+        return self.base_topics.prefixed(self._prefix)
+
+    @property
+    def group(self) -> str:
+        return self._prefix + self.base_group
+
+    @property
+    def bootstrap_servers(self) -> list[str]:
+        return [address.strip() for address in self.broker.split(",")]
+
+    def client_options(self) -> dict[str, Any]:
+        """Keyword arguments that connect any aiokafka client: producer, consumer or admin."""
+        return {"bootstrap_servers": self.bootstrap_servers, "client_id": "spiralwatch"}
+
+    @property
+    def _prefix(self) -> str:
+        return f"{self.namespace}." if self.namespace else ""
+
+
+def _check_names(*names: str) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise InvalidSettings(
+                f"{name!r} cannot be a name in Kafka; use 1 to 249 letters, digits, dots, dashes or underscores"
+            )

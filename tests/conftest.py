@@ -1,0 +1,41 @@
+import os
+import uuid
+
+import pytest
+
+from tests.support.kafka import BrokerUnavailable, KafkaBroker
+from tests.support.tools import unavailable
+
+
+def pytest_configure():
+    # The developer's own settings must reach neither the tests nor the commands they start.
+    for name in list(os.environ):
+        if name.startswith("SPIRALWATCH_") and not name.startswith("SPIRALWATCH_TEST_"):
+            del os.environ[name]
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses by marker
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "broker" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.broker)
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """The HOST:PORT of a real broker. Under pytest-xdist, each process that needs one has its own."""
+    if address := os.environ.get("SPIRALWATCH_TEST_BROKER"):
+        yield address
+        return
+    try:
+        kafka = KafkaBroker(tmp_path_factory.mktemp("kafka"))
+    except BrokerUnavailable as error:
+        unavailable(f"needs Apache Kafka, but {error} (or set SPIRALWATCH_TEST_BROKER=HOST:PORT)")
+    with kafka:
+        yield kafka.address
+
+
+@pytest.fixture
+def namespace():
+    """A prefix that keeps one test's topics and group apart from every other's."""
+    return f"test-{uuid.uuid4().hex[:12]}"
