@@ -1,0 +1,139 @@
+"""Events and signals to and from bytes. A record is one UTF-8 JSON object."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from spiralwatch.model.events import EVENT_TYPES, Event
+from spiralwatch.model.signals import Signal
+from spiralwatch.text.secrets import excerpt
+
+MAX_EVENT_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 200  # where pydantic's JSON parser stops
+REDACTION_MARKERS = ("__REDACTED__", "[REDACTED]", "<redacted>")
+
+RefusalReason = Literal["too_large", "too_deep", "not_json", "unknown_type", "invalid_field"]
+REFUSAL_REASONS: tuple[RefusalReason, ...] = get_args(RefusalReason)
+
+_events: TypeAdapter[Event] = TypeAdapter(Event)
+_signals: TypeAdapter[Signal] = TypeAdapter(Signal)
+_validate_event = _events.validator.validate_json
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class InvalidEvent(ValueError):
+    """A record that is not a usable event. Its text is one line, with secrets masked."""
+
+    def __init__(self, reason: RefusalReason, problem: str, field: str | None = None) -> None:
+        self.reason = reason
+        self.field = excerpt(field, 100) if field else None
+        super().__init__(f"{self.field}: {problem}" if field else problem)
+
+
+def decode_event(raw: bytes) -> Event:
+    """Read one record. Broken Unicode is repaired, since real tool output is full of it."""
+    if len(raw) > MAX_EVENT_BYTES:
+        raise InvalidEvent("too_large", f"the event has {len(raw):,} bytes; the limit is {MAX_EVENT_BYTES:,}")
+    try:
+        event: Event = _validate_event(raw)
+    except ValidationError:
+        return _decode_with_repairs(raw)
+    values = event.__dict__.values()
+    if any(marker in values for marker in REDACTION_MARKERS):
+        return _decode_with_repairs(raw)
+    return event
+
+
+def parse_event(fields: Mapping[str, Any]) -> Event:
+    """Read Python values by way of JSON, so that they mean what they would mean on the wire."""
+    try:
+        raw = orjson.dumps(fields, default=_as_json_value, option=orjson.OPT_NON_STR_KEYS)
+    except TypeError:
+        raw = _dump_slowly(fields)
+    return decode_event(raw)
+
+
+def encode_event(event: Event) -> bytes:
+    return _events.dump_json(event, exclude_none=True)
+
+
+def encode_signal(signal: Signal) -> bytes:
+    return _signals.dump_json(signal)
+
+
+def decode_signal(raw: bytes) -> Signal:
+    """Raises `ValueError` if the record is not a signal."""
+    return _signals.validate_json(raw)
+
+
+def _decode_with_repairs(raw: bytes) -> Event:
+    try:
+        fields = json.loads(raw.decode(errors="replace"), strict=False)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise InvalidEvent("not_json", f"not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidEvent("not_json", "an event must be one JSON object")
+    # A hidden tool name still tells us that a step was taken, so that marker stays.
+    known = {name: value for name, value in fields.items() if name == "tool" or value not in REDACTION_MARKERS}
+    try:
+        event: Event = _validate_event(_dump_slowly(known))
+    except ValidationError as error:
+        raise _explain(error) from None
+    return event
+
+
+def _dump_slowly(fields: Mapping[str, Any]) -> bytes:
+    """Copes with what orjson refuses: lone surrogates and huge integers."""
+    try:
+        text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"), default=_as_json_value)
+    except RecursionError:
+        raise _too_deep() from None
+    except (TypeError, ValueError) as error:
+        raise InvalidEvent("not_json", f"cannot be written as JSON: {excerpt(str(error), 100)}") from None
+    return _SURROGATE.sub("\ufffd", text).encode()
+
+
+def _as_json_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="replace")
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, BaseException):
+        return f"{type(value).__name__}: {value}"
+    if callable(dump := getattr(value, "model_dump", None)):
+        return dump()
+    return str(value)
+
+
+def _too_deep() -> InvalidEvent:
+    return InvalidEvent("too_deep", f"the event is nested more than {MAX_DEPTH} levels deep")
+
+
+def _explain(error: ValidationError) -> InvalidEvent:
+    first = error.errors(include_url=False)[0]
+    field = ".".join(map(str, first["loc"][1:]))
+    match first["type"]:
+        case "json_invalid" if "recursion" in first["msg"]:
+            return _too_deep()
+        case "json_invalid":
+            return InvalidEvent("not_json", first["msg"])
+        case "union_tag_not_found":
+            return InvalidEvent("unknown_type", f"missing; use one of {', '.join(EVENT_TYPES)}", "type")
+        case "union_tag_invalid":
+            given = excerpt(repr(first["input"]["type"]), 40)
+            return InvalidEvent("unknown_type", f"{given} is not one of {', '.join(EVENT_TYPES)}", "type")
+        case "missing":
+            return InvalidEvent("invalid_field", f"required in a {first['loc'][0]} event", field)
+    problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    given = first["input"]
+    if not isinstance(given, dict | list):
+        problem += f" (got {excerpt(repr(given), 40)})"
+    return InvalidEvent("invalid_field", problem, field)

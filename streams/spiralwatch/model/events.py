@@ -1,0 +1,142 @@
+"""The events that agents send. A field that is None is unknown, and two unknowns are never equal."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+MAX_FILES = 20_000
+MAX_GLOBS = 200
+MAX_GLOB_BYTES = 32_768
+
+
+def is_glob(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path
+
+
+def _assume_utc(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _few_globs(baseline: list[str]) -> list[str]:
+    # Plain paths are stored as digests, but globs must be kept whole.
+    globs = [entry for entry in baseline if is_glob(entry)]
+    if len(globs) > MAX_GLOBS or sum(len(glob.encode()) for glob in globs) > MAX_GLOB_BYTES:
+        raise ValueError(f"holds more than {MAX_GLOBS} globs, or more than {MAX_GLOB_BYTES} bytes of them")
+    return baseline
+
+
+Time = Annotated[datetime, AfterValidator(_assume_utc)]
+Identifier = Annotated[str, Field(min_length=1, max_length=512)]
+Name = Annotated[str, Field(max_length=256)]
+FilePath = Annotated[str, Field(max_length=4096)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+Labels = Annotated[
+    dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]], Field(max_length=16)
+]
+Baseline = Annotated[list[FilePath], Field(max_length=MAX_FILES), AfterValidator(_few_globs)]
+Answer = Literal["continue", "accept", "skip", "halt"]
+ANSWERS: tuple[Answer, ...] = get_args(Answer)
+
+
+class BaseEvent(BaseModel):
+    """What any event may carry. Unknown fields are ignored."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="constants")
+
+    type: str
+    session_id: Identifier
+    """One run of one agent. It is also the Kafka key."""
+    event_id: Annotated[str, Field(max_length=512)] | None = None
+    """An id seen among the session's last 256 marks a redelivery, which counts once."""
+    time: Time | None = None
+    """RFC 3339, or Unix seconds or milliseconds. A time with no zone is taken as UTC."""
+    agent: Name | None = None
+    """The kind of agent, not the instance. Stays with the session."""
+    profile: Name | None = None
+    """The named set of thresholds to judge by. Stays with the session."""
+    labels: Labels | None = None
+    """Up to 16 short strings, such as a team or a link to the run. They stay with the session."""
+
+
+class ToolAction(BaseEvent):
+    """One finished tool call."""
+
+    type: Literal["tool_action"] = "tool_action"
+    tool: Annotated[str, Field(min_length=1, max_length=256)]
+    args: Any = None
+    result: Any = None
+    success: bool | None = None
+    """Inferred from the result when unknown."""
+    args_hash: str | None = None
+    """The sender's own digest, in place of `args`."""
+    result_hash: str | None = None
+    """The sender's own digest, in place of `result`."""
+    batch_id: str | None = None
+    """Shared by calls that were issued together."""
+    duration_ms: Amount | None = None
+    tokens: Count | None = None
+    cost_usd: Amount | None = None
+
+
+class Iteration(BaseEvent):
+    """One pass of an agent's outer loop."""
+
+    type: Literal["iteration"] = "iteration"
+    iteration: Count
+    files_modified: Annotated[list[FilePath], Field(max_length=MAX_FILES)] | None = None
+    checklist_score: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
+    """The share of the checklist that is done, from 0 to 1."""
+    checklist_total: Count | None = None
+    """The number of items on the checklist."""
+    time_spent_ms: Amount | None = None
+    success: bool | None = None
+    """False when the iteration never ran. It is then not judged."""
+    scope_baseline: Baseline | None = None
+    """The paths, folders or globs that may be modified. The last one given stays in force."""
+    file_hashes: Annotated[dict[FilePath, str | None], Field(max_length=MAX_FILES)] | None = None
+    """Path to content digest."""
+
+
+class Message(BaseEvent):
+    """Words to or from the agent."""
+
+    type: Literal["message"] = "message"
+    role: Literal["user", "assistant", "agent", "system"]
+    """`user` is a person, `assistant` the agent itself, `agent` another agent, `system` anything automatic."""
+    text: str | None = None
+    sender: Name | None = None
+    choice: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """The option picked, from 1."""
+    tags: Annotated[list[Name], Field(max_length=32)] | None = None
+    tokens: Count | None = None
+    cost_usd: Amount | None = None
+
+
+class SessionStart(BaseEvent):
+    """Optional: a session starts with its first event of any type."""
+
+    type: Literal["session_start"] = "session_start"
+    task: str | None = None
+    scope_baseline: Baseline | None = None
+
+
+class SessionEnd(BaseEvent):
+    """Ends the session and any open episode."""
+
+    type: Literal["session_end"] = "session_end"
+    outcome: str | None = None
+
+
+class Control(BaseEvent):
+    """An operator's command."""
+
+    type: Literal["control"] = "control"
+    command: Answer
+    by: Name | None = None
+
+
+AnyEvent = ToolAction | Iteration | Message | SessionStart | SessionEnd | Control
+Event = Annotated[AnyEvent, Field(discriminator="type")]
+EVENT_TYPES: tuple[str, ...] = tuple(model.model_fields["type"].default for model in get_args(AnyEvent))

@@ -1,0 +1,137 @@
+"""The signals that spiralwatch publishes."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+SCHEMA_VERSION = 1
+
+Mode = Literal["observe", "advise", "enforce"]
+Severity = Literal["warning", "critical"]
+Action = Literal["continue", "constrain", "escalate", "force_complete", "halt"]
+ClearReason = Literal["recovered", "user_turn", "operator", "ended", "expired"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class PatternMatch(Record):
+    """One pattern that holds, and why."""
+
+    pattern: str
+    severity: Severity
+    summary: str
+    """One factual sentence."""
+    evidence: dict[str, Any]
+
+
+class Recommendation(Record):
+    action: Action
+    rationale: str
+    constraints: list[str]
+    """What the agent should hold to from here on."""
+    options: list[str]
+    """The answers open to an operator. Empty unless the alert is escalated."""
+
+
+class RecentStep(Record):
+    """A tool call or an iteration, cut short and with secrets masked."""
+
+    step: int
+    """Counts the session's tool calls from 1, or is the iteration's number."""
+    tool: str
+    """The tool's name, or `iteration`."""
+    args: str | None
+    result: str | None
+    failed: bool
+    call_id: str | None
+    """Equal for equal calls, so that a loop shows even with excerpts turned off."""
+
+
+class Wasted(Record):
+    """What has been spent since the spiral began."""
+
+    steps: int = 0
+    time_ms: int = 0
+    tokens: int = 0
+    cost_usd: float = 0.0
+
+
+class BaseSignal(Record):
+    type: str
+    signal_id: str
+    """The same for the same events, wherever and however often they are processed."""
+    session_id: str
+    event_id: str | None
+    """Of the event that caused the signal."""
+    agent: str | None
+    labels: dict[str, str]
+    time: datetime | None
+    """The causing event's own time, if it had one."""
+    mode: Mode
+    """Under `observe` the signal should reach neither the agent nor a pager."""
+    policy_digest: str
+    schema_version: int = SCHEMA_VERSION
+    message: str
+    """A few sentences fit for a person or for the agent's prompt. It never quotes a tool's result."""
+
+
+class Alert(BaseSignal):
+    """A session is going round in circles."""
+
+    type: Literal["spiral_warning", "spiral_critical"]
+    episode_id: str | None
+    """Shared by the alerts of one spiral and by its `spiral_cleared`. Null for an alert that stands alone."""
+    step: int
+    """The number of the tool call or iteration at which the alert was raised."""
+    patterns: list[PatternMatch]
+    recommendation: Recommendation
+    commitment_level: int
+    """From 0 (free) to 5 (take the work as it stands), this alert included."""
+    commitment_delta: int
+    pattern_counts: dict[str, int]
+    """How many of the session's alerts have named each pattern."""
+    recent_steps: list[RecentStep]
+    wasted: Wasted
+
+    @property
+    def severity(self) -> Severity:
+        return "critical" if self.type == "spiral_critical" else "warning"
+
+
+class SpiralCleared(BaseSignal):
+    """An episode is over."""
+
+    type: Literal["spiral_cleared"] = "spiral_cleared"
+    episode_id: str
+    reason: ClearReason
+    wasted: Wasted
+    """The episode's total."""
+
+
+class CheckPassed(BaseSignal):
+    """An iteration showed no pattern."""
+
+    type: Literal["spiral_check_passed"] = "spiral_check_passed"
+    iteration: int
+
+
+class Advice(BaseSignal):
+    """Something that the agent should hear, short of an alert."""
+
+    type: Literal["advice"] = "advice"
+    reason: str
+    action: str
+    options: list[str]
+    details: dict[str, Any]
+
+
+AnySignal = Alert | SpiralCleared | CheckPassed | Advice
+Signal = Annotated[AnySignal, Field(discriminator="type")]
+
+# These go to the alerts topic, and every other type to the advice topic.
+ALERT_TYPES = frozenset({"spiral_warning", "spiral_critical", "spiral_cleared"})
