@@ -1,0 +1,114 @@
+"""Reads a policy from a TOML file, and writes one back."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from spiralwatch.formats.encodings import from_windows_1252
+from spiralwatch.formats.source import SourceError, read_text_chunks
+from spiralwatch.formats.spellings import snake_case
+from spiralwatch.model.policy import Policy
+
+MAX_POLICY_BYTES = 1 << 20
+
+_ANY_NAME = "NAME"
+
+_PASTED_CHARACTERS = {
+    "\N{LEFT DOUBLE QUOTATION MARK}": "curly quotes",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "curly quotes",
+    "\N{LEFT SINGLE QUOTATION MARK}": "curly quotes",
+    "\N{NO-BREAK SPACE}": "no-break spaces",
+    "```": "a Markdown code fence",
+}
+
+
+class PolicyError(Exception):
+    """One line that names the file, the key and what is wrong with it."""
+
+
+def load_policy(path: str | Path) -> Policy:
+    try:
+        return Policy.model_validate(_parse(_read_text(path)))
+    except ValidationError as error:
+        faults = error.errors()
+        # A fault in the default profile shows again in each profile that inherits it.
+        others = len({fault["loc"][:1] + fault["loc"][2:] for fault in faults}) - 1
+        more = f" (and {others} more to fix)" if others else ""
+        raise PolicyError(f"{path}: {_explain(faults[0])}{more}") from None
+    except (SourceError, PolicyError) as error:
+        raise PolicyError(f"{path}: {error}") from None
+
+
+def dump_policy(policy: Policy) -> str:
+    """TOML that loads as the same policy. TOML has no null, so what is unset is left out."""
+    return tomli_w.dumps(policy.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+
+def _read_text(path: str | Path) -> str:
+    data = b""
+    for chunk in read_text_chunks(path):
+        data += chunk
+        if len(data) > MAX_POLICY_BYTES:
+            raise PolicyError(f"over the limit of {MAX_POLICY_BYTES:,} bytes; is this the policy file?")
+    return from_windows_1252(b"\n".join(data.splitlines())).decode(errors="replace")
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text + "\n")
+    except RecursionError:
+        raise PolicyError("not valid TOML: it is nested too deeply") from None
+    except ValueError as error:
+        pasted = next((name for chars, name in _PASTED_CHARACTERS.items() if chars in text), None)
+        hint = f"; it holds {pasted}, which TOML does not take as syntax" if pasted else ""
+        raise PolicyError(f"not valid TOML: {error}{hint}") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    location = [part for part in error["loc"] if part != "[key]"]
+    key = ".".join(map(str, location))
+    if error["type"] == "extra_forbidden":
+        return f"unknown key {key}; {_suggest_key(location)}"
+    reason = error["msg"].removeprefix("Value error, ")
+    reason = reason[:1].lower() + reason[1:]
+    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+        reason += f", not {error['input']!r:.60}"
+    return f"{key}: {reason}" if key else reason
+
+
+def _suggest_key(location: Sequence[str | int]) -> str:
+    *table, name = map(str, location)
+    known = list(_known_keys(Policy, ()))
+    siblings = [path[-1] for path in known if _is_under(path, table)]
+    if close := difflib.get_close_matches(snake_case(name), siblings, n=1, cutoff=0.7):
+        return f"did you mean {close[0]}?"
+    if close := difflib.get_close_matches(snake_case(name), {path[-1] for path in known}, n=1, cutoff=0.8):
+        home = min((path for path in known if path[-1] == close[0]), key=len)
+        place = f"under [{'.'.join(home[:-1])}]" if home[:-1] else "at the top, before any table"
+        return f"did you mean {close[0]}, {place}?"
+    return "`spiralwatch policy show` lists the keys" if len(siblings) > 8 else f"use {', '.join(siblings)}"
+
+
+def _is_under(path: tuple[str, ...], table: list[str]) -> bool:
+    return len(path) == len(table) + 1 and all(
+        wanted in (given, _ANY_NAME) for wanted, given in zip(path, table, strict=False)
+    )
+
+
+def _known_keys(annotation: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The path of every key that the model takes. NAME stands where the user picks the name."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            key = (*path, field.alias or name)
+            yield key
+            yield from _known_keys(field.annotation, key)
+    else:
+        is_collection = hasattr(getattr(annotation, "__origin__", None), "__len__")
+        for inner in get_args(annotation):
+            yield from _known_keys(inner, (*path, _ANY_NAME) if is_collection else path)
