@@ -1,0 +1,95 @@
+"""Signals for people to read. Outside text is appended as plain, printable text, and is never markup."""
+
+from datetime import UTC
+
+from rich.text import Text
+
+from spiralwatch.model.signals import Advice, Alert, CheckPassed, RecentStep, Signal, SpiralCleared, Wasted
+from spiralwatch.text.terminal import printable
+
+SEVERITY_STYLES = {"warning": "bold yellow", "critical": "bold red"}
+
+_BADGES = {
+    "spiral_warning": ("WARNING", SEVERITY_STYLES["warning"]),
+    "spiral_critical": ("CRITICAL", SEVERITY_STYLES["critical"]),
+    "spiral_cleared": ("CLEARED", "bold green"),
+    "spiral_check_passed": ("passed", "green"),
+}
+_INDENT = "\n" + " " * 9
+_STEP_WIDTH = 100
+
+
+def render_signal(signal: Signal) -> Text:
+    """A headline, and below an alert its evidence and what to do."""
+    badge, style = _BADGES.get(signal.type, (signal.type.upper(), "bold cyan"))
+    text = Text()
+    text.append(_clock(signal), "dim")
+    text.append(f" {badge:<8} ", style)
+    text.append(printable(signal.session_id), "bold")
+    if signal.agent:
+        text.append(f" ({printable(signal.agent)})", "dim")
+    if signal.mode == "observe":
+        text.append(" observed only", "dim italic")
+
+    if isinstance(signal, Alert):
+        _append_alert(text, signal, style)
+    elif isinstance(signal, SpiralCleared):
+        text.append(f"  {signal.reason.replace('_', ' ')}; wasted {describe_waste(signal.wasted)}")
+    elif isinstance(signal, CheckPassed):
+        text.append(f"  iteration {signal.iteration}")
+    else:
+        if isinstance(signal, Advice):
+            text.append(printable(f"  {signal.reason}: {signal.action}"))
+        text.append(_INDENT + printable(signal.message))
+    return text
+
+
+def describe_waste(wasted: Wasted) -> str:
+    """Such as "7 steps, 3m 20s, 41,200 tokens, $0.16". What was not reported is left out."""
+    parts = [plural(wasted.steps, "step")]
+    if wasted.time_ms >= 1000:
+        parts.append(_duration(wasted.time_ms // 1000))
+    if wasted.tokens:
+        parts.append(plural(wasted.tokens, "token"))
+    if wasted.cost_usd:
+        parts.append(f"${wasted.cost_usd:,.2f}" if wasted.cost_usd >= 0.005 else "under $0.01")
+    return ", ".join(parts)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _append_alert(text: Text, alert: Alert, style: str) -> None:
+    text.append(f"  step {alert.step}")
+    for match in alert.patterns:
+        text.append(_INDENT)
+        text.append(printable(match.pattern), SEVERITY_STYLES[match.severity])
+        text.append(f"  {printable(match.summary)}")
+    if alert.recent_steps:
+        text.append(_INDENT + _describe_step(alert.recent_steps[-1]), "dim")
+    text.append(_INDENT)
+    text.append(alert.recommendation.action, style)
+    text.append(f" at level {alert.commitment_level}; wasted {describe_waste(alert.wasted)}")
+    if options := alert.recommendation.options:
+        text.append(printable(f"; answer with {' | '.join(options)}"), "dim")
+
+
+def _describe_step(step: RecentStep) -> str:
+    call = " ".join(filter(None, (step.tool, step.args, step.result and f"-> {step.result}")))
+    line = printable(f"last: {call}")
+    return line if len(line) <= _STEP_WIDTH else line[: _STEP_WIDTH - 3] + "..."
+
+
+def _clock(signal: Signal) -> str:
+    try:
+        return f"{signal.time.astimezone(UTC):%H:%M:%S}" if signal.time else "--:--:--"
+    except OverflowError:  # Year 1 with an offset, as Go writes an unset time.
+        return "--:--:--"
+
+
+def _duration(seconds: int) -> str:
+    hours, minutes = divmod(seconds // 60, 60)
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {seconds % 60:02}s" if minutes else f"{seconds}s"
