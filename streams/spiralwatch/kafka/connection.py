@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from aiokafka.errors import KafkaConnectionError, KafkaError
@@ -12,6 +12,7 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 
 CONNECT_SECONDS = 15
+STOP_SECONDS = 5
 
 _aiokafka_log = logging.getLogger("aiokafka")
 # Without a handler, Python prints every retry on stderr. Programs that set up logging still get them.
@@ -27,7 +28,9 @@ async def connected(client: Any, settings: KafkaSettings) -> AsyncIterator[Any]:
     except KafkaError as error:
         raise KafkaProblem(f"a request to Kafka at {settings.broker} failed: {error}") from error
     finally:
-        await (client.stop() if hasattr(client, "stop") else client.close())
+        # An idempotent producer would wait for ever to flush to a broker that has gone.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(client.stop() if hasattr(client, "stop") else client.close(), STOP_SECONDS)
 
 
 async def _start(client: Any, settings: KafkaSettings) -> None:

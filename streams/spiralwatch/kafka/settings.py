@@ -88,5 +88,5 @@ def _check_names(*names: str) -> None:
     for name in names:
         if not _NAME.fullmatch(name):
             raise InvalidSettings(
-                f"{name!r} cannot be a name in Kafka; use 1 to 249 letters, digits, dots, dashes or underscores"
+                f"{name!r} is no Kafka name; use 1 to 249 letters, digits, dots, dashes or underscores"
             )

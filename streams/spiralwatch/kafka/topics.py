@@ -72,7 +72,7 @@ async def _ensure(
     admin: AIOKafkaAdminClient, specs: Sequence[TopicSpec], partitions: int, replication: int | None
 ) -> dict[str, int]:
     """The partition count of each topic, once all exist and have leaders."""
-    leaders = await _partition_leaders(admin)
+    leaders = await partition_leaders(admin)
     if missing := [spec for spec in specs if spec.name not in leaders]:
         await _create(admin, missing, partitions, replication)
     deadline = asyncio.get_running_loop().time() + _READY_SECONDS
@@ -80,11 +80,12 @@ async def _ensure(
         if asyncio.get_running_loop().time() > deadline:
             raise KafkaProblem(f"the topic {waiting[0]} has a partition with no leader; check the brokers")
         await asyncio.sleep(0.05)
-        leaders = await _partition_leaders(admin)
+        leaders = await partition_leaders(admin)
     return {spec.name: len(leaders[spec.name]) for spec in specs}
 
 
-async def _partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
+async def partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
+    """Every topic on the cluster, with the leader of each of its partitions."""
     # Asking by name would make a broker with auto-creation on create the topic with its own settings.
     return {
         topic["topic"]: [partition["leader"] for partition in topic["partitions"]]

@@ -1,0 +1,91 @@
+"""Sends events to the events topic."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from types import TracebackType
+from typing import Self
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+
+from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import MAX_RECORD_BYTES, ensure_topics
+from spiralwatch.model.codec import encode_event
+from spiralwatch.model.events import Event
+
+PATIENCE_SECONDS = 30
+_BATCH_BYTES = 256 * 1024
+
+
+class EventSender:
+    """Creates missing topics, then sends events keyed by session, each once and in order.
+
+    When the `async with` block ends without an error, the broker has acknowledged every event.
+    """
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._exit = AsyncExitStack()
+        self._failure: BaseException | None = None
+        self.acknowledged = 0
+
+    async def __aenter__(self) -> Self:
+        await ensure_topics(self._settings)
+        producer = AIOKafkaProducer(
+            **self._settings.client_options(),
+            enable_idempotence=True,
+            max_batch_size=_BATCH_BYTES,
+            max_request_size=MAX_RECORD_BYTES,
+            request_timeout_ms=PATIENCE_SECONDS * 1000,
+        )
+        self._producer = await self._exit.enter_async_context(connected(producer, self._settings))
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        async with self._exit:
+            if error is None:
+                await self.flush()
+
+    async def send(self, event: Event) -> None:
+        """Queue one event. Waits only while its partition's batch is full."""
+        self._raise_failure()
+        try:
+            receipt = await self._producer.send(
+                self._settings.topics.events, encode_event(event), key=event.session_id.encode()
+            )
+        except KafkaError as error:
+            raise self._problem(error) from error
+        receipt.add_done_callback(self._note_receipt)
+
+    async def flush(self) -> None:
+        """Wait until the broker has acknowledged everything queued."""
+        try:
+            await asyncio.wait_for(self._producer.flush(), PATIENCE_SECONDS)
+        except TimeoutError as error:
+            raise self._problem(error) from error
+        # The producer's own flush ignores batches that failed.
+        self._raise_failure()
+
+    def _note_receipt(self, receipt: asyncio.Future[object]) -> None:
+        if receipt.cancelled():
+            return
+        if error := receipt.exception():
+            self._failure = self._failure or error
+        else:
+            self.acknowledged += 1
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._problem(self._failure) from self._failure
+
+    def _problem(self, error: BaseException) -> KafkaProblem:
+        timed_out = isinstance(error, TimeoutError | KafkaTimeoutError)
+        cause = f"no answer for {PATIENCE_SECONDS} s" if timed_out else error
+        return KafkaProblem(
+            f"cannot write to {self._settings.topics.events} at {self._settings.broker}: {cause}; "
+            f"{self.acknowledged:,} events were acknowledged"
+        )

@@ -1,0 +1,1 @@
+"""Prometheus metrics: their catalogue, their recorders and the endpoint that serves them."""

@@ -1,0 +1,92 @@
+"""Every metric, described once. The recorders and docs/metrics.md are both made from this."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import prometheus_client as prometheus
+from prometheus_client import CollectorRegistry
+
+
+@dataclass(frozen=True)
+class Metric:
+    kind: ClassVar[str]
+    name: str
+    help: str
+    labels: tuple[str, ...] = ()
+
+
+class Counter(Metric):
+    kind = "counter"
+
+    def register(self, registry: CollectorRegistry) -> prometheus.Counter:
+        return prometheus.Counter(self.name, self.help, self.labels, registry=registry)
+
+
+class Gauge(Metric):
+    kind = "gauge"
+
+    def register(self, registry: CollectorRegistry) -> prometheus.Gauge:
+        return prometheus.Gauge(self.name, self.help, self.labels, registry=registry)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram(Metric):
+    kind = "histogram"
+    buckets: tuple[float, ...]
+
+    def register(self, registry: CollectorRegistry) -> prometheus.Histogram:
+        return prometheus.Histogram(
+            self.name, self.help, self.labels, registry=registry, buckets=self.buckets
+        )
+
+
+EVENTS = Counter("spiralwatch_events_total", "Valid events handed to the detectors.", ("type",))
+REDELIVERIES = Counter("spiralwatch_redeliveries_total", "Events seen before, which changed nothing.")
+SIGNALS = Counter("spiralwatch_signals_total", "Signals published.", ("type",))
+ALERTS = Counter(
+    "spiralwatch_alerts_total", "Warnings and criticals published.", ("severity", "agent", "mode")
+)
+PATTERNS = Counter(
+    "spiralwatch_patterns_total",
+    "Patterns named in published alerts. One alert can name several.",
+    ("pattern", "severity", "agent"),
+)
+SESSIONS_LIVE = Gauge("spiralwatch_sessions_live", "Sessions that have started and not ended.")
+SESSIONS_SPIRALLING = Gauge("spiralwatch_sessions_spiralling", "Live sessions with an open episode.")
+WASTED_STEPS = Counter(
+    "spiralwatch_wasted_steps_total", "Steps spent in spirals, added as each episode clears.", ("agent",)
+)
+WASTED_TOKENS = Counter(
+    "spiralwatch_wasted_tokens_total", "Tokens spent in spirals, added as each episode clears.", ("agent",)
+)
+WASTED_COST = Counter(
+    "spiralwatch_wasted_cost_usd_total",
+    "US dollars spent in spirals, added as each episode clears.",
+    ("agent",),
+)
+DETECTOR_FAULTS = Counter(
+    "spiralwatch_detector_faults_total", "Errors inside a detector. The log names the detector."
+)
+SIGNAL_DELAY = Histogram(
+    "spiralwatch_signal_delay_seconds",
+    "Time from the arrival of an event to the acknowledgement of its signal.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300),
+)
+LAST_PROCESSED = Gauge(
+    "spiralwatch_last_processed_timestamp_seconds", "Unix time of the latest work on events, or 0."
+)
+BUILD_INFO = Gauge("spiralwatch_build_info", "Always 1; the label holds the version.", ("version",))
+
+DEAD_LETTERS = Counter("spiralwatch_dead_letters_total", "Records refused as events.", ("reason",))
+KEYLESS = Counter("spiralwatch_keyless_records_total", "Records with no key, whose order is not assured.")
+FORWARDED = Counter(
+    "spiralwatch_forwarded_records_total", "Records moved to their session's partition of the events topic."
+)
+REBALANCES = Counter("spiralwatch_rebalances_total", "Times that this worker was assigned partitions.")
+CONSUMER_LAG = Gauge(
+    "spiralwatch_consumer_lag_records",
+    "Records waiting in each partition that this worker owns.",
+    ("topic", "partition"),
+)
+
+CATALOGUE: tuple[Metric, ...] = tuple(value for value in globals().values() if isinstance(value, Metric))

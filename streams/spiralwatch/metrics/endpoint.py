@@ -1,0 +1,57 @@
+"""Serves /metrics, /healthz and /readyz."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, generate_latest
+
+LOOPBACK = "127.0.0.1"
+_TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+
+Check = Callable[[], str | None]
+"""Returns None when all is well, or else what is wrong."""
+
+
+class CannotListen(Exception):
+    """The endpoint's address is taken or is not this machine's."""
+
+
+def monitoring_routes(registry: CollectorRegistry, *, health: Check, readiness: Check) -> list[web.RouteDef]:
+    async def metrics(_request: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(registry), headers={"Content-Type": _TEXT_FORMAT})
+
+    return [
+        web.get("/metrics", metrics),
+        web.get("/healthz", _probe(health)),
+        web.get("/readyz", _probe(readiness)),
+    ]
+
+
+@asynccontextmanager
+async def serve_monitoring(
+    registry: CollectorRegistry, *, health: Check, readiness: Check, port: int, host: str = LOOPBACK
+) -> AsyncIterator[int]:
+    """Serve for the length of the block. Yields the port, which the system chooses if `port` is 0."""
+    app = web.Application()
+    app.add_routes(monitoring_routes(registry, health=health, readiness=readiness))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise CannotListen(
+                f"cannot serve metrics on {host}:{port} ({error.strerror}); choose another address"
+            ) from error
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
+
+
+def _probe(check: Check) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def answer(_request: web.Request) -> web.Response:
+        problem = check()
+        return web.Response(status=200 if problem is None else 503, text=f"{problem or 'ok'}\n")
+
+    return answer
