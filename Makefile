@@ -1,0 +1,59 @@
+# Each target sets up what it needs. All that must be there is Python 3.11 or later.
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help install demo test lint kafka schemas constraints
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+install: $(VENV)/.installed ## Install the spiralwatch command into .venv/bin
+
+demo: $(VENV)/.installed ## Watch a simulated fleet of agents; needs no broker
+	@SPIRALWATCH_BROKER= $(BIN)/spiralwatch demo
+
+test: lint ## Run every check and test; pass options to pytest in PYTEST_ARGS
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka: $(VENV)/.installed-dev ## Run a local Apache Kafka broker; needs Java 17 and Maven
+	@$(BIN)/python -m tests.support.kafka
+
+schemas: $(VENV)/.installed-dev ## Generate schemas/ from the models
+	$(BIN)/python -m tools.generate_schemas
+
+constraints: ## Pin the newest dependencies in constraints.txt; run it on the oldest Python supported
+	rm -rf .cache/pins
+	$(call create_venv,.cache/pins)
+	.cache/pins/bin/python $(PIP_INSTALL) --editable '.[dev]'
+	.cache/pins/bin/python -m pip freeze --exclude-editable > .cache/pins/frozen.txt
+	{ echo '# Written by `make constraints`.'; cat .cache/pins/frozen.txt; } > constraints.txt
+	rm -rf .cache/pins
+
+define create_venv
+@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
+@$(PYTHON) -m venv $(1) || { echo "Could not create $(1). On Debian or Ubuntu: apt install python3-venv" >&2; exit 1; }
+endef
+
+# pip comes last into a new environment, so a half-made one is made again.
+$(BIN)/pip:
+	$(call create_venv,$(VENV))
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing spiralwatch into $(VENV) ..."
+	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing spiralwatch and its development tools into $(VENV) ..."
+	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
