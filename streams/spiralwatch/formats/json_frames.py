@@ -1,6 +1,6 @@
 """Finds the JSON objects in a stream: one a line, pretty-printed, or the items of an array.
 
-Framing only matches brackets and quotes; parsing comes later. Indentation bounds the harm of a damaged object:
+Framing only matches braces and quotes; parsing comes later. Indentation bounds the harm of a damaged object:
 a line that is indented no deeper than the object's first cannot belong to it, unless it closes it.
 """
 
