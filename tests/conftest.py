@@ -17,7 +17,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses by marker
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "broker" in getattr(item, "fixturenames", ()):
+        if {"broker", "own_broker"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.broker)
 
 
@@ -27,15 +27,26 @@ def broker(tmp_path_factory):
     if address := os.environ.get("SPIRALWATCH_TEST_BROKER"):
         yield address
         return
-    try:
-        kafka = KafkaBroker(tmp_path_factory.mktemp("kafka"))
-    except BrokerUnavailable as error:
-        unavailable(f"needs Apache Kafka, but {error} (or set SPIRALWATCH_TEST_BROKER=HOST:PORT)")
-    with kafka:
+    with _new_broker(tmp_path_factory.mktemp("kafka")) as kafka:
         yield kafka.address
+
+
+@pytest.fixture
+def own_broker(tmp_path):
+    """A KafkaBroker, not yet started, that the test may reconfigure, kill and restart."""
+    kafka = _new_broker(tmp_path / "kafka")
+    yield kafka
+    kafka.kill()
 
 
 @pytest.fixture
 def namespace():
     """A prefix that keeps one test's topics and group apart from every other's."""
     return f"test-{uuid.uuid4().hex[:12]}"
+
+
+def _new_broker(folder):
+    try:
+        return KafkaBroker(folder)
+    except BrokerUnavailable as error:
+        unavailable(f"needs Apache Kafka, but {error}")

@@ -12,7 +12,7 @@ from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import MAX_RECORD_BYTES, ensure_topics
-from spiralwatch.model.codec import encode_event
+from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, encode_event
 from spiralwatch.model.events import Event
 
 PATIENCE_SECONDS = 30
@@ -51,11 +51,19 @@ class EventSender:
                 await self.flush()
 
     async def send(self, event: Event) -> None:
-        """Queue one event. Waits only while its partition's batch is full."""
+        """Queue one event. Waits only while its partition's batch is full.
+
+        Raises InvalidEvent for an event too large for a worker; the sender can still be used.
+        """
         self._raise_failure()
+        value = encode_event(event)
+        if len(value) > MAX_EVENT_BYTES:
+            raise InvalidEvent(
+                "too_large", f"the event has {len(value):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
+            )
         try:
             receipt = await self._producer.send(
-                self._settings.topics.events, encode_event(event), key=event.session_id.encode()
+                self._settings.topics.events, value, key=event.session_id.encode()
             )
         except KafkaError as error:
             raise self._problem(error) from error

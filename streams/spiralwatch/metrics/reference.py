@@ -1,0 +1,77 @@
+"""Prints docs/metrics.md: `python -m spiralwatch.metrics.reference > docs/metrics.md`."""
+
+from spiralwatch.metrics.catalogue import CATALOGUE, Metric
+from spiralwatch.metrics.labels import (
+    MAX_AGENT_LENGTH,
+    MAX_AGENTS,
+    MODES,
+    NO_AGENT,
+    OTHER_AGENTS,
+    SEVERITIES,
+)
+from spiralwatch.model.codec import REFUSAL_REASONS
+
+
+def render_reference() -> str:
+    rows = "\n".join(map(_row, CATALOGUE))
+    return f"""\
+<!-- Written by `python -m spiralwatch.metrics.reference > docs/metrics.md`. -->
+# Metrics
+
+A worker serves these on `--metrics-port`, beside the usual `process_*` metrics.
+
+| Path | Answer |
+|---|---|
+| `/metrics` | The Prometheus text format |
+| `/healthz` | 200, or 503 and the reason when the worker should be restarted |
+| `/readyz` | 200, or 503 and the reason while the worker cannot handle events |
+
+There is no authentication, so the endpoint listens on loopback unless `--metrics-host` says otherwise.
+
+## Catalogue
+
+Each worker counts its own work from its own start. Sum over workers for the fleet.
+
+| Metric | Type | Labels | Meaning |
+|---|---|---|---|
+{rows}
+
+An alert's `wasted` is a running total, so waste is added once, when the episode's `spiral_cleared` is
+published. An open episode, or an alert that belongs to no episode, adds nothing.
+
+## Labels
+
+No label holds a session id.
+
+| Label | Values |
+|---|---|
+| `agent` | The first {MAX_AGENTS} agents to alert, cut to {MAX_AGENT_LENGTH} characters; then \
+`{OTHER_AGENTS}`. A session that names none is `{NO_AGENT}`. |
+| `severity` | {_code(SEVERITIES)} |
+| `mode` | {_code(MODES)}. Leave `observe` out of any rule that pages. |
+| `reason` | {_code(REFUSAL_REASONS)} |
+
+Series start at zero when their labels are known in advance. Those of a pattern or a named agent appear
+with its first alert, which `increase()` cannot see; `spiralwatch_signals_total` has no such gap.
+
+## Queries
+
+```promql
+sum by (type) (rate(spiralwatch_events_total[5m]))
+sum(spiralwatch_sessions_spiralling) / sum(spiralwatch_sessions_live)
+sum by (agent) (increase(spiralwatch_wasted_cost_usd_total[1d]))
+histogram_quantile(0.99, sum by (le) (rate(spiralwatch_signal_delay_seconds_bucket[5m])))
+```
+"""
+
+
+def _row(metric: Metric) -> str:
+    return f"| `{metric.name}` | {metric.kind} | {_code(metric.labels)} | {metric.help} |"
+
+
+def _code(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+if __name__ == "__main__":
+    print(render_reference(), end="")

@@ -1,0 +1,74 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import ensure_topics, partition_leaders
+
+
+@pytest.fixture
+def settings(broker, namespace):
+    return KafkaSettings(broker=broker, namespace=namespace, partitions=2)
+
+
+@pytest.fixture
+async def admin(settings):
+    async with connected(AIOKafkaAdminClient(**settings.client_options()), settings) as client:
+        yield client
+
+
+async def partition_counts(admin, settings):
+    leaders = await partition_leaders(admin)
+    return {len(leaders[name]) for name in settings.topics.all()}
+
+
+async def config_of(admin, topic):
+    [response] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+    return {name: value for name, value, *_ in response.resources[0][-1]}
+
+
+async def create(admin, topic, partitions):
+    await admin.create_topics([NewTopic(topic, partitions, 1)])
+    while topic not in await admin.list_topics():
+        await asyncio.sleep(0.02)
+
+
+async def test_topics_are_created_with_their_settings(admin, settings):
+    assert await ensure_topics(settings) == 2
+    assert await partition_counts(admin, settings) == {2}
+    assert (await config_of(admin, settings.topics.events))["message.timestamp.type"] == "LogAppendTime"
+    state = await config_of(admin, settings.topics.state)
+    assert (state["cleanup.policy"], state["min.compaction.lag.ms"]) == ("compact", "3600000")
+
+
+async def test_an_existing_events_topic_sets_the_count(admin, settings):
+    await create(admin, settings.topics.events, 3)
+    assert await ensure_topics(settings) == 3
+    assert await partition_counts(admin, settings) == {3}
+
+
+async def test_racing_creators_agree(admin, settings):
+    counts = await asyncio.gather(*(ensure_topics(replace(settings, partitions=n)) for n in (1, 2, 3)))
+    assert len(set(counts)) == 1
+    assert await partition_counts(admin, settings) == set(counts)
+
+
+async def test_an_intake_topic_may_have_its_own_count(admin, settings):
+    await create(admin, settings.topics.intake[0], 1)
+    assert await ensure_topics(settings) == 2
+
+
+async def test_an_output_topic_with_another_count_is_refused(admin, settings):
+    await create(admin, settings.topics.alerts, 1)
+    with pytest.raises(KafkaProblem, match=r"alerts has 1 partitions .* recreate it with 2"):
+        await ensure_topics(settings)
+
+
+async def test_the_brokers_refusal_is_passed_on(settings):
+    with pytest.raises(KafkaProblem, match=r"cannot create the topic .*replication factor"):
+        await ensure_topics(replace(settings, replication=99))

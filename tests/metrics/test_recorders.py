@@ -1,0 +1,101 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from prometheus_client import generate_latest
+
+from spiralwatch.metrics.catalogue import CATALOGUE
+from spiralwatch.metrics.labels import MAX_AGENTS
+from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics, new_registry
+from spiralwatch.metrics.reference import render_reference
+from spiralwatch.model.signals import Wasted
+from tests.support.sample_signals import alert, cleared
+from tests.support.tools import require_tool
+
+
+@pytest.fixture
+def registry():
+    return new_registry()
+
+
+@pytest.fixture
+def detection(registry):
+    return DetectionMetrics(registry)
+
+
+@pytest.fixture
+def kafka(registry):
+    return KafkaMetrics(registry)
+
+
+@pytest.fixture
+def value(registry):
+    return lambda name, **labels: registry.get_sample_value(f"spiralwatch_{name}", labels)
+
+
+def test_the_page_is_current():
+    page = Path(__file__).parents[2] / "docs" / "metrics.md"
+    assert page.read_text() == render_reference(), "run the command on the page's first line"
+
+
+@pytest.mark.usefixtures("detection", "kafka")
+def test_the_catalogue_is_what_is_served(registry):
+    served = re.findall(r"^# TYPE (spiralwatch_\w+) (\w+)", generate_latest(registry).decode(), re.M)
+    assert sorted(served) == sorted((metric.name, metric.kind) for metric in CATALOGUE)
+
+
+@pytest.mark.usefixtures("detection", "kafka")
+def test_known_series_start_at_zero(value):
+    assert value("events_total", type="control") == 0
+    assert value("signals_total", type="spiral_critical") == 0
+    assert value("alerts_total", severity="critical", agent="unknown", mode="enforce") == 0
+    assert value("dead_letters_total", reason="not_json") == 0
+
+
+def test_events_add_up_and_mark_the_time(detection, value):
+    assert value("last_processed_timestamp_seconds") == 0
+    detection.count_events({"tool_action": 5, "iteration": 1})
+    detection.count_events({"tool_action": 2})
+    assert value("events_total", type="tool_action") == 7
+    assert value("last_processed_timestamp_seconds") > 0
+
+
+def test_an_alert_is_counted_by_severity_pattern_and_agent(detection, value):
+    detection.count_signal(alert(type="spiral_critical"), delay_seconds=0.25)
+    assert value("signals_total", type="spiral_critical") == 1
+    assert value("alerts_total", severity="critical", agent="coder", mode="advise") == 1
+    assert value("patterns_total", pattern="CYCLE", severity="warning", agent="coder") == 1
+    assert value("signal_delay_seconds_sum") == 0.25
+
+
+def test_an_episode_wastes_its_total_once(detection, value):
+    detection.count_signal(alert(wasted=Wasted(steps=3, tokens=300, cost_usd=0.25)))
+    detection.count_signal(alert(wasted=Wasted(steps=5, tokens=500, cost_usd=0.5)))
+    detection.count_signal(cleared(wasted=Wasted(steps=6, tokens=600, cost_usd=0.75)))
+    totals = [value(f"wasted_{unit}_total", agent="coder") for unit in ("steps", "tokens", "cost_usd")]
+    assert totals == [6, 600, 0.75]
+
+
+def test_agents_past_the_cap_share_a_label(detection, value):
+    for number in [*range(MAX_AGENTS + 7), 0]:
+        detection.count_signal(alert(agent=f"agent-{number}"))
+    assert value("alerts_total", severity="warning", agent="agent-0", mode="advise") == 2
+    assert value("alerts_total", severity="warning", agent="other", mode="advise") == 7
+
+
+def test_lag_of_a_lost_partition_is_dropped(kafka, value):
+    kafka.set_lag({("events", 0): 4, ("events", 1): 9})
+    kafka.set_lag({("events", 1): 2})
+    assert value("consumer_lag_records", topic="events", partition="0") is None
+    assert value("consumer_lag_records", topic="events", partition="1") == 2
+
+
+def test_promtool_accepts_the_output_whatever_agents_are_called(registry, detection, kafka):
+    detection.count_signal(alert(agent='a"b\\\n\x00\x1b[2J', session_id="private-session"))
+    kafka.set_lag({("events", 0): 1})
+    text = generate_latest(registry)
+    result = subprocess.run([require_tool("promtool"), "check", "metrics"], input=text, capture_output=True)
+    assert result.returncode == 0, result.stderr
+    assert b"\x1b" not in text
+    assert b"private-session" not in text
