@@ -80,7 +80,9 @@ def _decode_with_repairs(raw: bytes) -> Event:
     if not isinstance(fields, dict):
         raise InvalidEvent("not_json", "an event must be one JSON object")
     # A hidden tool name still tells us that a step was taken, so that marker stays.
-    known = {name: value for name, value in fields.items() if name == "tool" or value not in REDACTION_MARKERS}
+    known = {
+        name: value for name, value in fields.items() if name == "tool" or value not in REDACTION_MARKERS
+    }
     try:
         event: Event = _validate_event(_dump_slowly(known))
     except ValidationError as error:

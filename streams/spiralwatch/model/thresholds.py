@@ -61,8 +61,8 @@ class Profile(Section):
     """When false, `max_action_attempts` is a plain count of the call."""
     max_same_errors: Repeats = 5
     """How many different attempts may end in the same failure."""
-    cycle_laps: Annotated[int, Field(ge=2, le=64)] = 3
-    """The lap in which a cycle is reported."""
+    cycle_laps: Annotated[float, Field(ge=2, le=64)] = 2.5
+    """How many laps a cycle must run."""
     max_cycle_length: Annotated[int, Field(ge=2, le=64)] = 16
     """The longest sequence of calls that counts as a cycle."""
 
@@ -96,6 +96,6 @@ BUILT_IN_PROFILES: dict[str, dict[str, Any]] = {
         "max_action_repeats": 10,
         "max_action_attempts": 14,
         "max_same_errors": 10,
-        "cycle_laps": 6,
+        "cycle_laps": 5.0,
     },
 }

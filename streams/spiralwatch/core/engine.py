@@ -1,0 +1,69 @@
+"""Applies events to sessions under one policy."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from spiralwatch.core.on_action import on_action, on_message
+from spiralwatch.core.on_control import clear_episodes, on_control
+from spiralwatch.core.on_iteration import on_iteration
+from spiralwatch.core.report import FaultHandler, Report
+from spiralwatch.core.session import Session
+from spiralwatch.core.verdict import Verdict
+from spiralwatch.detectors.iterations.scope import Scope
+from spiralwatch.model.events import Event, SessionEnd, SessionStart
+from spiralwatch.model.policy import Policy
+from spiralwatch.model.signals import Signal
+
+
+def _on_start(report: Report, event: SessionStart) -> None:
+    if event.scope_baseline is not None:
+        report.session.scope = Scope.of(event.scope_baseline)
+
+
+def _on_end(report: Report, _event: SessionEnd) -> None:
+    clear_episodes(report, "ended")
+    report.session.end()
+
+
+_HANDLERS: dict[str, Callable[[Report, Any], None]] = {
+    "tool_action": on_action,
+    "message": on_message,
+    "iteration": on_iteration,
+    "control": on_control,
+    "session_start": _on_start,
+    "session_end": _on_end,
+}
+
+
+def _log_fault(source: str, error: Exception) -> None:
+    logging.getLogger("spiralwatch").error("fault while judging %s", source, exc_info=error)
+
+
+class Engine:
+    """Holds no state of its own: the same session and event always give the same verdict."""
+
+    def __init__(self, policy: Policy | None = None, on_fault: FaultHandler = _log_fault) -> None:
+        """`on_fault` is told of a bug in detection, with the pattern or event type that it was in."""
+        self.policy = policy or Policy()
+        self._on_fault = on_fault
+
+    def apply(self, session: Session, event: Event) -> Verdict:
+        """Changes `session` in place."""
+        is_new = session.admit(event)
+        report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
+        report.verdict.duplicate = not is_new
+        if is_new:
+            try:
+                _HANDLERS[event.type](report, event)
+            except Exception as error:  # one odd event must not stop a partition for ever
+                self._on_fault(event.type, error)
+        return report.finish()
+
+    def expire(self, session: Session) -> Sequence[Signal]:
+        """End a session that has gone idle."""
+        session.events += 1
+        report = Report(self.policy, session, None, None, self._on_fault)
+        clear_episodes(report, "expired")
+        session.end()
+        return report.signals

@@ -1,0 +1,44 @@
+"""One spiral, from its first alert until it clears.
+
+Every iteration that shows a pattern is published. Tool calls come too fast for that, so they are paced:
+
+    looping step                        published
+    the first                           warning
+    `critical_after_steps` later        critical
+    10, then 20, then 40... later       critical
+    a blameless one                     warning, only if it opens the episode
+"""
+
+from msgspec import Struct
+
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.signals import Action, Severity, Wasted
+from spiralwatch.model.thresholds import Profile
+
+
+class Episode(Struct, array_like=True):
+    id: str
+    since: Meter
+    until: Meter  # at the last looping step, so that a recovery is not counted as waste
+    action: Action = "continue"  # of the last alert
+    levels_added: int = 0
+    looping_steps: int = 0
+    other_steps_running: int = 0
+    criticals: int = 0
+
+    @property
+    def wasted(self) -> Wasted:
+        return self.until.spent_since(self.since)
+
+    @property
+    def severity(self) -> Severity:
+        return "critical" if self.criticals else "warning"
+
+    def count_looping_step(self, profile: Profile) -> bool:
+        """Returns whether an alert is due."""
+        self.looping_steps += 1
+        gaps = profile.repeat_critical_after_steps * (2**self.criticals - 1)
+        if self.looping_steps > profile.critical_after_steps + gaps:
+            self.criticals += 1
+            return True
+        return self.looping_steps == 1

@@ -1,0 +1,58 @@
+"""The one ladder that every published alert climbs.
+
+    alert                               action          level
+    warning, the session's first two    constrain       +1
+    warning, later                      escalate        +1
+    critical                            escalate        +2
+    blameless warning                   constrain       +0
+
+The level stops at 5. There, and on a critical at 4, the action is `force_complete`.
+While an operator's halt stands, the action is always `halt`.
+"""
+
+from msgspec import Struct, field
+
+from spiralwatch.model.signals import Action, Severity
+from spiralwatch.model.thresholds import Profile
+
+TOP_LEVEL = 5
+LEVEL_RULES = {
+    2: "Work to a hard budget.",
+    3: "Work on unfinished items only.",
+    4: "Make bug fixes only.",
+    5: "Take the work as it stands.",
+}
+
+
+class Ladder(Struct, array_like=True):
+    level: int = 0
+    warnings: int = 0
+    passes_running: int = 0
+    halted: bool = False
+    constraints: dict[str, str] = field(default_factory=dict)  # the latest of each pattern
+
+    def climb(self, severity: Severity, profile: Profile) -> tuple[Action, int]:
+        """Returns the action to recommend and the alert's `commitment_delta`."""
+        critical = severity == "critical"
+        delta = 2 if critical else 1
+        self.level = min(TOP_LEVEL, self.level + delta)
+        self.warnings += not critical
+        if self.level == TOP_LEVEL or (critical and self.level == TOP_LEVEL - 1):
+            return "force_complete", delta
+        escalate = critical or self.warnings > profile.constrained_warnings
+        return "escalate" if escalate else "constrain", delta
+
+    def forgive(self, levels: int) -> None:
+        self.level = max(0, self.level - levels)
+        if not self.level:
+            self.constraints.clear()
+
+    def count_pass(self, profile: Profile) -> None:
+        self.passes_running += 1
+        if self.passes_running >= profile.forgive_after_iterations:
+            self.passes_running = 0
+            self.forgive(1)
+
+    def standing_constraints(self) -> list[str]:
+        rule = LEVEL_RULES.get(self.level)
+        return [*self.constraints.values(), *([rule] if rule else [])]

@@ -1,0 +1,47 @@
+"""Judges iterations. Each that ran gets exactly one of a pass, a warning and a critical."""
+
+from spiralwatch.core.report import Findings, Report, worst
+from spiralwatch.detectors.iterations import ON_ITERATION
+from spiralwatch.detectors.iterations.history import History
+from spiralwatch.detectors.iterations.scope import Scope
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.events import Iteration
+from spiralwatch.model.signals import CheckPassed
+
+
+def on_iteration(report: Report, event: Iteration) -> None:
+    session = report.session
+    if event.scope_baseline is not None:
+        session.scope = Scope.of(event.scope_baseline)
+    if event.success is False:
+        return
+    before = session.iteration_meter
+    # Iterations count their own steps and time. Tokens and cost are those of the calls made in them.
+    own = before.plus(1, round(event.time_spent_ms or 0), None, None)
+    session.iteration_meter = Meter(own.steps, own.ms, session.meter.tokens, session.meter.micro_usd)
+    history = session.history = session.history or History()
+    latest = history.add(event, before, session.scope, report.profile, report.policy.excerpts)
+    if findings := report.detect(ON_ITERATION, latest):
+        history.has_oscillated |= "OSCILLATION" in findings
+        _alert(report, event, findings, history)
+    else:
+        _pass(report, event)
+
+
+def _alert(report: Report, event: Iteration, findings: Findings, history: History) -> None:
+    session = report.session
+    episode = session.iteration_episode = session.iteration_episode or report.open_episode(findings)
+    episode.until = session.iteration_meter
+    session.ladder.passes_running = 0
+    delta = report.climb(episode, worst(*(finding.severity for finding in findings.values())))
+    report.warn(episode, findings, "warning", " ".join(finding.constraint for finding in findings.values()))
+    report.alert(episode, delta, event.iteration, history.recent_steps())
+
+
+def _pass(report: Report, event: Iteration) -> None:
+    session = report.session
+    message = f"Iteration {event.iteration} shows no sign of a spiral."
+    report.publish(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
+    report.clear(session.iteration_episode, "recovered")
+    session.iteration_episode = None
+    session.ladder.count_pass(report.profile)

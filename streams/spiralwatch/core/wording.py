@@ -1,0 +1,34 @@
+"""The fixed sentences of signals. They are factual, since they go into agents' prompts."""
+
+from spiralwatch.model.events import Answer
+from spiralwatch.model.signals import Action, ClearReason
+
+LOOP_SUGGESTION = (
+    "Ways forward: try a different approach, read the error closely, "
+    "finish if the task is really done, or give up and say why."
+)
+BLAMELESS_SUGGESTION = (
+    "The fault seems to lie with the service. Ways forward: back off, do other work, or report it."
+)
+HALTED = "An operator has halted this session."
+
+RATIONALES: dict[Action, str] = {
+    "continue": "No pattern holds.",
+    "constrain": "The agent may get out by itself if it keeps to the constraints.",
+    "escalate": "The agent is unlikely to get out by itself; a person should decide.",
+    "force_complete": "Further work is unlikely to help; the work should be taken as it stands.",
+    "halt": HALTED,
+}
+CLEARED: dict[ClearReason, str] = {
+    "recovered": "The spiral is over: the agent is making progress again.",
+    "user_turn": "The spiral is over: a person has started a new turn.",
+    "operator": "The spiral is over: an operator has answered.",
+    "ended": "The spiral is over: the session has ended.",
+    "expired": "The spiral is over: the session went idle and was dropped.",
+}
+ANSWERED: dict[Answer, str] = {
+    "continue": "An operator has said to continue. Earlier constraints still hold.",
+    "accept": "An operator has accepted the current item as it stands. The next item can begin.",
+    "skip": "An operator has skipped the current item. The next item can begin.",
+    "halt": f"{HALTED} No further work is wanted until an operator says to continue.",
+}

@@ -1,0 +1,1 @@
+"""The rules. Each reads a bounded history and reports evidence; none publishes anything."""

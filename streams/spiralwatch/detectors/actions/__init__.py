@@ -1,0 +1,15 @@
+"""Patterns in tool calls and messages."""
+
+from spiralwatch.detectors.actions.budget import BUDGET
+from spiralwatch.detectors.actions.cycle import CYCLE
+from spiralwatch.detectors.actions.repeated_action import REPEATED_ACTION
+from spiralwatch.detectors.actions.repeated_attempt import REPEATED_ATTEMPT
+from spiralwatch.detectors.actions.same_error import SAME_ERROR
+
+ON_ACTION = (
+    REPEATED_ACTION,
+    REPEATED_ATTEMPT,
+    CYCLE,
+    SAME_ERROR,
+)
+ON_SPENDING = (BUDGET,)

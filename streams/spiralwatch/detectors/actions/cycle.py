@@ -1,0 +1,41 @@
+from math import ceil
+
+from spiralwatch.detectors.actions.window import Latest, Step
+from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.model.thresholds import Profile
+
+
+def _check(latest: Latest, profile: Profile) -> Finding | None:
+    if len(latest.same_call_and_result) < profile.cycle_laps - 1 or latest.step.fresh:
+        return None
+    steps = latest.steps
+    for length in range(2, min(profile.max_cycle_length, len(steps) - 1) + 1):
+        if not steps[-1 - length].repeats(latest.step):
+            continue
+        covered = _steps_in_cycle(steps, length)
+        if covered >= ceil(profile.cycle_laps * length) and len({s.call for s in steps[-length:]}) > 1:
+            return Finding(
+                summary=f"The last {covered} calls go round a cycle of {length} with the same results, "
+                f"most recently {latest.glimpse.describe()}.",
+                evidence={**latest.glimpse.evidence(), "length": length, "count": covered},
+                constraint="Do not run this sequence of calls again.",
+                since=steps[-covered].before,
+            )
+    return None
+
+
+def _steps_in_cycle(steps: list[Step], length: int) -> int:
+    covered = length
+    while covered < len(steps) and steps[-1 - covered].repeats(steps[-1 - covered + length]):
+        covered += 1
+    return covered
+
+
+CYCLE = Detector(
+    pattern="CYCLE",
+    finds="A sequence of calls, not all alike, comes round with the same results.",
+    example="Write `a.py`, run the tests, write the same `a.py`, get the same failure, write it again.",
+    thresholds=("cycle_laps", "max_cycle_length"),
+    false_alarms="A watch over several things that have not changed yet: give those tools `polls = true`.",
+    check=_check,
+)

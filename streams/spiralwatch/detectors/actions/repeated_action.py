@@ -1,0 +1,40 @@
+from spiralwatch.detectors.actions.window import Latest, Step
+from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.model.thresholds import Profile
+
+
+def _check(latest: Latest, profile: Profile) -> Finding | None:
+    repeats = latest.same_call_and_result
+    if len(repeats) >= profile.max_action_repeats and not latest.step.failed:
+        repeats = _since_something_new(latest)
+    if len(repeats) < profile.max_action_repeats:
+        return None
+    outcome = "failed in the same way" if latest.step.failed else "gave the same result"
+    return Finding(
+        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times.",
+        evidence={**latest.glimpse.evidence(), "count": len(repeats), "failed": latest.step.failed},
+        constraint="Do not make this call again until something has changed.",
+        since=repeats[0].before,
+    )
+
+
+def _since_something_new(latest: Latest) -> list[Step]:
+    repeats = []
+    for step in reversed(latest.steps):
+        if step.repeats(latest.step):
+            repeats.append(step)
+        elif step.fresh:
+            break
+    return repeats[::-1]
+
+
+REPEATED_ACTION = Detector(
+    pattern="REPEATED_ACTION",
+    finds="One call gives one result again and again. Failures count whatever lies between them. "
+    "A success counts afresh after a step that brought something new.",
+    example="`pytest -q` fails five times with the same ModuleNotFoundError; only its timings differ.",
+    thresholds=("max_action_repeats",),
+    false_alarms="A status check whose answer does not read as a wait: give the tool `polls = true`. "
+    "A call with a real effect and a constant reply, such as pressing the Down key.",
+    check=_check,
+)

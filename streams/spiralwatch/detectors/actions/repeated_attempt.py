@@ -1,0 +1,54 @@
+from spiralwatch.detectors.actions.window import Latest, Step
+from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.model.thresholds import Profile
+
+
+def _check(latest: Latest, profile: Profile) -> Finding | None:
+    attempts = latest.same_call
+    if len(attempts) < profile.max_action_attempts:
+        return None
+    if profile.require_no_progress:
+        attempts = _since_progress(latest)
+        one_result = all(attempt.repeats(latest.step) for attempt in attempts)
+        if len(attempts) < profile.max_action_attempts or one_result:
+            return None
+    progress = " without progress" if profile.require_no_progress else ""
+    return Finding(
+        summary=f"{latest.glimpse.describe()} was tried {len(attempts)} times{progress}.",
+        evidence={
+            **latest.glimpse.evidence(),
+            "count": len(attempts),
+            "distinct_results": len({attempt.result for attempt in attempts}),
+        },
+        constraint="Change something before making this call again.",
+        since=attempts[0].before,
+    )
+
+
+def _since_progress(latest: Latest) -> list[Step]:
+    attempts: list[Step] = []
+    results: set[int] = set()
+    edited = learned = False
+    for step in latest.steps:
+        if step.call != latest.step.call:
+            edited, learned = edited or step.edited, learned or step.fresh
+            continue
+        new_result = not step.result or step.result not in results
+        if (new_result and edited) if step.failed else (new_result or learned):
+            attempts.clear()
+        attempts.append(step)
+        results.add(step.result)
+        edited = learned = False
+    return attempts
+
+
+REPEATED_ATTEMPT = Detector(
+    pattern="REPEATED_ATTEMPT",
+    finds="One call is made again and again, with varying results and no progress. "
+    "A different failure is progress only if an edit came before it.",
+    example="`make migrate` fails seven times with seven different errors, and nothing is changed in between.",
+    thresholds=("max_action_attempts", "require_no_progress"),
+    false_alarms="The fixes are made with a tool that does not read as an edit: give it `edits = true`. "
+    "A flaky test that is rerun on purpose.",
+    check=_check,
+)

@@ -1,0 +1,63 @@
+"""The last few calls in words, so that an alert can show them."""
+
+from msgspec import Struct
+
+from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.model.signals import RecentStep
+from spiralwatch.text.secrets import excerpt, reach
+from spiralwatch.text.terminal import printable
+
+TRAIL_LENGTH = 16
+_TOOL_LENGTH = 64
+_ARGS_LENGTH = 100
+_RESULT_LENGTH = 80
+
+
+class Glimpse(Struct, array_like=True, gc=False):
+    """The start of one call. Most are dropped unseen, so masking waits until one is shown or stored."""
+
+    step: int
+    tool: str
+    call: int
+    failed: bool
+    args: str | None
+    result: str | None
+    masked: bool = False
+
+    @classmethod
+    def of(cls, step: int, tool: str, action: Fingerprint, excerpts: bool) -> "Glimpse":
+        args = _head(action.args_text, _ARGS_LENGTH) if excerpts and action.args_text else None
+        result = _head(action.result_text, _RESULT_LENGTH) if excerpts and action.result_text else None
+        return cls(step, tool, action.call, action.failed, args, result)
+
+    def mask(self) -> "Glimpse":
+        if not self.masked:
+            self.tool = excerpt(self.tool, _TOOL_LENGTH)
+            self.args = self.args and excerpt(self.args, _ARGS_LENGTH)
+            self.result = self.result and excerpt(self.result, _RESULT_LENGTH)
+            self.masked = True
+        return self
+
+    def describe(self) -> str:
+        """The call, never its result: this goes back into a prompt."""
+        self.mask()
+        return printable(f"`{self.tool} {self.args}`" if self.args else f"`{self.tool}`")
+
+    def evidence(self) -> dict[str, str | None]:
+        self.mask()
+        return {"tool": self.tool, "args": self.args, "result": self.result}
+
+    def as_recent_step(self, excerpts: bool) -> RecentStep:
+        self.mask()
+        return RecentStep(
+            step=self.step,
+            tool=self.tool,
+            args=self.args if excerpts else None,
+            result=self.result if excerpts else None,
+            failed=self.failed,
+            call_id=f"{self.call:08x}" if self.call else None,
+        )
+
+
+def _head(text: bytes, limit: int) -> str:
+    return text[: reach(limit) + 1].decode(errors="ignore")

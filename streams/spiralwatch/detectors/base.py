@@ -1,0 +1,33 @@
+"""What every detector is: a rule that reports evidence, and the words that document it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.signals import Severity
+from spiralwatch.model.thresholds import PatternName, Profile
+
+Seen = TypeVar("Seen")
+
+
+@dataclass(slots=True)
+class Finding:
+    """A pattern holds. Whether that is published, and how loudly, is for the core to say."""
+
+    summary: str
+    evidence: dict[str, Any]
+    constraint: str
+    since: Meter  # where the meter stood when the spiral began
+    severity: Severity = "warning"
+    blameless: bool = False  # the cause lies outside the agent
+
+
+@dataclass(frozen=True, slots=True)
+class Detector(Generic[Seen]):
+    pattern: PatternName
+    finds: str
+    example: str
+    thresholds: tuple[str, ...]
+    false_alarms: str
+    check: Callable[[Seen, Profile], Finding | None]

@@ -1,0 +1,60 @@
+"""File names, and the baseline that says which of them may be modified."""
+
+import posixpath
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from itertools import accumulate
+
+from msgspec import Struct
+from xxhash import xxh3_64_digest
+
+from spiralwatch.model.events import is_glob
+
+_KEY_BYTES = 6
+
+
+def normalise(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/"))
+
+
+def path_key(path: str) -> bytes:
+    """Paths are stored as short digests, so that their length and content cost nothing."""
+    return xxh3_64_digest(path.encode())[:_KEY_BYTES]
+
+
+class Scope(Struct, array_like=True):
+    keys: bytes
+    globs: list[str]
+
+    @classmethod
+    def of(cls, baseline: Iterable[str]) -> "Scope":
+        entries = sorted({normalise(entry) for entry in baseline if entry})
+        # A glob is also taken literally, for folders such as app/[id].
+        return cls(b"".join(map(path_key, entries)), list(filter(is_glob, entries)))
+
+    def outside(self, paths: Iterable[str]) -> list[str]:
+        keys = {self.keys[at : at + _KEY_BYTES] for at in range(0, len(self.keys), _KEY_BYTES)}
+        # As in .gitignore, a glob with no folder applies at any depth.
+        globs = [(glob if "/" in glob else f"**/{glob}").split("/") for glob in self.globs]
+        return [path for path in paths if not _is_inside(path.split("/"), keys, globs)]
+
+
+def _is_inside(parts: list[str], keys: set[bytes], globs: list[list[str]]) -> bool:
+    return (
+        (parts[0] not in ("", "..") and path_key(".") in keys)
+        or any(path_key(folder) in keys for folder in accumulate(parts, "{}/{}".format))
+        or any(_matches(parts, glob) for glob in globs)
+    )
+
+
+def _matches(parts: list[str], glob: list[str]) -> bool:
+    """Whether the glob names the path or a folder above it. `*` stays within a folder; `**` spans any."""
+    matched = {0}
+    for pattern in glob:
+        if pattern == "**":
+            matched = set(range(min(matched), len(parts) + 1))
+        else:
+            matched = {at + 1 for at in matched if at < len(parts) and fnmatchcase(parts[at], pattern)}
+        if not matched:
+            return False
+    return True

@@ -1,0 +1,27 @@
+from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.model.thresholds import Profile
+
+
+def _check(latest: Latest, profile: Profile) -> Finding | None:
+    outside = latest.scope.outside(latest.modified) if latest.scope else []
+    if len(outside) <= profile.scope_creep_tolerance:
+        return None
+    return Finding(
+        summary=f"This iteration modified {latest.phrase(outside)}, outside the agreed scope.",
+        evidence={"files": latest.names(outside), "count": len(outside)},
+        constraint=f"Undo the changes to {latest.phrase(outside)}, and stay in scope.",
+        since=latest.current.before,
+    )
+
+
+SCOPE_CREEP = Detector(
+    pattern="SCOPE_CREEP",
+    finds="Modified files lie outside `scope_baseline`. The last baseline given stays in force, "
+    "and an empty one allows no file.",
+    example="The baseline is `src/` and `docs/*.md`, and the iteration modifies `ci/deploy.yml`.",
+    thresholds=("scope_creep_tolerance",),
+    false_alarms="Lock files and generated files that the baseline leaves out. "
+    "Absolute paths held against a relative baseline.",
+    check=_check,
+)

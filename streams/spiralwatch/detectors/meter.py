@@ -1,0 +1,34 @@
+"""Running totals. The difference between two readings is what was spent in between."""
+
+from msgspec import Struct
+
+from spiralwatch.model.signals import Wasted
+
+MICRO = 1_000_000
+
+
+class Meter(Struct, frozen=True, array_like=True, gc=False):
+    steps: int = 0
+    ms: int = 0
+    tokens: int = 0
+    micro_usd: int = 0  # whole numbers add up the same way everywhere
+
+    def plus(self, steps: int, ms: int, tokens: int | None, cost_usd: float | None) -> "Meter":
+        return Meter(
+            self.steps + steps,
+            _storable(self.ms + ms),
+            _storable(self.tokens + tokens) if tokens else self.tokens,
+            _storable(self.micro_usd + round(cost_usd * MICRO)) if cost_usd else self.micro_usd,
+        )
+
+    def spent_since(self, earlier: "Meter") -> Wasted:
+        return Wasted(
+            steps=self.steps - earlier.steps,
+            time_ms=self.ms - earlier.ms,
+            tokens=self.tokens - earlier.tokens,
+            cost_usd=(self.micro_usd - earlier.micro_usd) / MICRO,
+        )
+
+
+def _storable(total: int) -> int:
+    return min(total, 2**63 - 1)

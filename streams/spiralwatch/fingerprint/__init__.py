@@ -1,0 +1,1 @@
+"""Reads a tool call once into the few small facts that detectors compare."""

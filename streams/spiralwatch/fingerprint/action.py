@@ -1,0 +1,71 @@
+"""The fingerprint of one tool call."""
+
+from msgspec import Struct
+
+from spiralwatch.fingerprint import content, failure, intent
+from spiralwatch.fingerprint.content import UNKNOWN, digest
+from spiralwatch.fingerprint.intent import Waiting
+from spiralwatch.fingerprint.noise import denoise
+from spiralwatch.model.codec import REDACTION_MARKERS
+from spiralwatch.model.events import ToolAction
+from spiralwatch.model.policy import ToolHints
+
+
+class Fingerprint(Struct, gc=False):
+    """Digests are `UNKNOWN` where the event did not say. The texts are empty then, and are never stored."""
+
+    call: int
+    result: int
+    failed: bool
+    failure: int
+    failure_kind: int
+    edit: bool
+    waiting: Waiting
+    only_sleeps: bool
+    args_text: bytes
+    result_text: bytes
+    clean_result: bytes
+
+
+def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
+    args, result = content.unwrap(action.args), content.unwrap(action.result)
+    args_known = args is not None and not content.is_hidden(args)
+    result_known = result is not None and not content.is_hidden(result)
+    args_text = content.render_args(args, hints.noise_args) if args_known else b""
+    result_text = content.render_result(result) if result_known else b""
+    clean_result = denoise(result_text)
+
+    command = content.command_of(args)
+    failed = failure.has_failed(action.success, result, clean_result)
+    edit = intent.edits(action.tool, command) if hints.edits is None else hints.edits
+    sleeps = intent.sleeps(action.tool, command) if hints.polls is None else hints.polls
+    waiting = Waiting.NO
+    if hints.polls is not False:
+        waiting = intent.waiting_for(clean_result, failed, edit) or (Waiting.PAUSE if sleeps else Waiting.NO)
+
+    compared_args = intent.without_sleep_length(args_text) if sleeps else args_text
+    call = _digest(action.tool, compared_args if args_known else None, action.args_hash)
+    outcome = _digest("", clean_result if result_known else None, action.result_hash)
+    exact = kind = UNKNOWN
+    if failed:
+        exact, kind = failure.signatures(clean_result) if result_known else (outcome, outcome)
+    return Fingerprint(
+        call=UNKNOWN if action.tool in REDACTION_MARKERS else call,
+        result=outcome,
+        failed=failed,
+        failure=exact,
+        failure_kind=kind,
+        edit=edit,
+        waiting=waiting,
+        only_sleeps=sleeps and intent.only_sleeps(action.tool, command),
+        args_text=args_text,
+        result_text=result_text,
+        clean_result=clean_result,
+    )
+
+
+def _digest(scope: str, text: bytes | None, senders_digest: str | None) -> int:
+    """Content wins over the sender's digest, since only content can have its noise taken out."""
+    if text is None:
+        return digest(f"{scope}\1{senders_digest}".encode()) if senders_digest else UNKNOWN
+    return digest(scope.encode() + b"\0" + text)

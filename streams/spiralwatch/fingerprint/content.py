@@ -1,0 +1,93 @@
+"""Turns arguments and results of any shape into bytes that compare equal when they mean the same."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+from xxhash import xxh32_intdigest
+
+from spiralwatch.model.codec import REDACTION_MARKERS
+
+UNKNOWN = 0
+
+_PER_CALL_NAME = re.compile(
+    r"(?i)(?:x[-_]?)?(?:(?:request|req|trace|span|correlation|call|tool[-_]?(?:call|use))[-_]?id"
+    r"|nonce|idempotency[-_]?(?:key|token)|traceparent)"
+)
+_PER_CALL_HINT = re.compile(rb'(?i)(?:id|nonce|key|token|parent)":')
+_COMMAND_KEYS = ("command", "cmd", "code", "script", "keystrokes")
+_COMMENTARY_KEYS = ("description", "explanation", "justification")
+
+
+def digest(content: bytes) -> int:
+    """32 bits are plenty to tell apart the few dozen steps of a window."""
+    return xxh32_intdigest(content) or 1
+
+
+def unwrap(value: Any) -> Any:
+    """The structure inside a string of JSON, which is how many frameworks pass theirs."""
+    if isinstance(value, str) and value.startswith(("{", "[")) and value[-2:].rstrip().endswith(("}", "]")):
+        try:
+            return orjson.loads(value)
+        except orjson.JSONDecodeError:
+            pass
+    return value
+
+
+def is_hidden(value: Any) -> bool:
+    """Whether a tracer has blanked every value, leaving only the keys."""
+    return bool(value) and isinstance(value, dict) and all(v in REDACTION_MARKERS for v in value.values())
+
+
+def command_of(args: Any) -> str:
+    """The shell command or script in a call's arguments, if there is one."""
+    if isinstance(args, dict):
+        args = next((args[key] for key in _COMMAND_KEYS if key in args), "")
+    if isinstance(args, list) and all(isinstance(word, str) for word in args):
+        return " ".join(args)
+    return args if isinstance(args, str) else ""
+
+
+def render_args(args: Any, noise_names: Collection[str]) -> bytes:
+    """Arguments in sorted order, less those that differ on every call."""
+    if isinstance(args, str):
+        return args.strip().encode()
+    if isinstance(args, dict) and len(args) > 1 and not args.keys().isdisjoint(_COMMAND_KEYS):
+        args = {name: value for name, value in args.items() if name not in _COMMENTARY_KEYS}
+    rendered = _dump(args)
+    if noise_names or _PER_CALL_HINT.search(rendered):
+        rendered = _dump(_without_noise(args, noise_names))
+    return rendered
+
+
+def render_result(result: Any) -> bytes:
+    """A result as lines of text. A structure gets a line per value, in sorted order."""
+    if isinstance(result, str):
+        return result.encode()
+    # Split afterwards, since indenting would make deep nesting cost more than its size.
+    return _dump(result).replace(b',"', b',\n"').replace(b"\\n", b"\n")
+
+
+def _without_noise(value: Any, noise_names: Collection[str], depth: int = 0) -> Any:
+    if depth < 16 and isinstance(value, dict):
+        return {
+            name: _without_noise(inner, noise_names, depth + 1)
+            for name, inner in value.items()
+            if name not in noise_names and not _PER_CALL_NAME.fullmatch(name)
+        }
+    if depth < 16 and isinstance(value, list):
+        return [_without_noise(inner, noise_names, depth + 1) for inner in value]
+    return value
+
+
+def _dump(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except TypeError:  # an integer past 64 bits, or very deep nesting
+        pass
+    try:
+        return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()
+    except RecursionError:
+        return b"[...]"

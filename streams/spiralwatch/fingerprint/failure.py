@@ -1,0 +1,113 @@
+"""Tells whether a call failed, and what the failure was."""
+
+import re
+from typing import Any
+
+from spiralwatch.fingerprint.content import UNKNOWN, digest
+
+_EDGE_BYTES = 240
+_SIGNATURE_BYTES = 1500
+_REFUSAL_BYTES = 600
+
+_FAILURE_WORDS = (
+    r"error|exception|fail(?:ed|ure|s)?\b|fatal|panic|traceback|assert|invalid|illegal|denied|refused|rejected"
+    r"|forbidden|unauthori[sz]ed|unrecognized|unknown (?:command|option|tool)|timed out|not found|no such"
+    r"|not (?:allowed|permitted|exist|recognized|a valid)|n't exist|can(?:not|'t)|could(?: not|n't)|unable to"
+    r"|segmentation fault|\berr!|usage:"
+    r"|fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado|\bfout\b|błąd"
+    r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
+)
+_FAILURE = re.compile(_FAILURE_WORDS)
+# "0 failed", "no errors", "error": null and names such as errors.py report nothing wrong.
+_ALL_CLEAR = re.compile(
+    r"\b(?:0|no|zero|without|keine|sin|aucune) (?:\w{1,20} )?(?:errors?|fail\w*|exceptions?|fehler|erreur)"
+    r"|(?:errors?|fail(?:ed|ures?))\"?[:=] ?(?:0\b|null|none|false|\[\]|\"\")"
+    r"|(?:error|exception|fail|invalid|assert)\w{0,30}+(?:\.[a-z]{1,4}\b|/)"
+)
+_REFUSAL = re.compile(
+    r"(?:access|permission) (?:is |was )?denied|403 forbidden|401 unauthori[sz]ed|request (?:was )?blocked"
+    r"|you have been blocked|verify (?:that )?you are (?:a )?human|(?:solve|complete) the captcha"
+    r"|are you a robot|enable javascript and cookies|(?:you are|you're) not (?:allowed|authori[sz]ed)"
+    r"|you (?:do not|don't) have permission|blocked by (?:\w+ )?policy|unusual traffic"
+    r"|i (?:cannot|can't|am unable to) (?:help|assist|comply|do that)"
+    r"|zugriff verweigert|accès refusé|acceso denegado|доступ запрещ|拒绝访问|アクセスが拒否"
+)
+_NUMBERED_LINE = re.compile(r"\s*+(?:[\w./-]++[:-])?\d++(?:[:\t→|](?!\d| (?:fatal )?error))")
+_WHERE = re.compile(r"\bline \d++|:\d++(?::\d++)?+")
+_PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+|\d++")
+
+_FLAGS = {"is_error": True, "isError": True, "ok": False, "success": False}
+_ERROR_KEYS = ("error", "errors", "exception")
+_EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "rc", "exit_status")
+_STATUS_KEYS = ("status", "status_code", "statusCode", "code")
+_TEXT_KEYS = ("stderr", "stdout", "output", "message", "content", "text", "result", "detail")
+
+
+def has_failed(success: bool | None, result: Any, text: bytes) -> bool:
+    """`result` is the value as sent, and `text` its rendering."""
+    if success is False:
+        return True
+    if len(text) <= _REFUSAL_BYTES and _REFUSAL.search(text.decode(errors="replace").lower()):
+        return True
+    return success is None and _looks_failed(result)
+
+
+def signatures(text: bytes) -> tuple[int, int]:
+    """Digests of a failure: its exact complaints, and its kind, whatever names and numbers it mentions."""
+    if len(text) > 2 * _SIGNATURE_BYTES:
+        text = text[:_SIGNATURE_BYTES] + b"\n" + text[-_SIGNATURE_BYTES:]
+    lines = [line for line in text.decode(errors="replace").lower().splitlines() if line.strip()]
+    if not lines:
+        return UNKNOWN, UNKNOWN
+    complaints = [line for line in lines if _complains(line)]
+    if not complaints:
+        return digest(text), digest(text)
+    exact = _WHERE.sub("", "\n".join([*complaints, lines[-1]]))
+    return digest(exact.encode()), digest(_PARTICULARS.sub("", complaints[-1]).encode())
+
+
+def _looks_failed(result: Any, depth: int = 0) -> bool:
+    if isinstance(result, str):
+        return _text_looks_failed(result)
+    if depth > 3:
+        return False
+    if isinstance(result, list):
+        return len(result) == 1 and _looks_failed(result[0], depth + 1)
+    if not isinstance(result, dict):
+        return False
+    if (declared := _declared_failure(result)) is not None:
+        return declared
+    return any(_looks_failed(result[key], depth + 1) for key in _TEXT_KEYS if key in result)
+
+
+def _declared_failure(result: dict[str, Any]) -> bool | None:
+    for key, when_failed in _FLAGS.items():
+        if isinstance(result.get(key), bool):
+            return result[key] is when_failed
+    for key in _EXIT_KEYS:
+        if isinstance(result.get(key), int):
+            return bool(result[key])
+    for key in _STATUS_KEYS:
+        status = result.get(key)
+        if isinstance(status, int) and 400 <= status < 600:
+            return True
+        if isinstance(status, str) and _complains(status[:40].lower()):
+            return True
+    return any(result.get(key) for key in _ERROR_KEYS) or None
+
+
+def _text_looks_failed(text: str) -> bool:
+    """Programs complain first or last. In between, the same words are mostly someone's source code."""
+    first = text[:_EDGE_BYTES].lstrip().partition("\n")[0]
+    last = text[-_EDGE_BYTES:].rstrip().rpartition("\n")[2]
+    return (
+        _complains(first.lower())
+        or (last != first and _complains(last.lower()))
+        or "\nTraceback (most recent call last):\n" in text
+    )
+
+
+def _complains(line: str) -> bool:
+    return bool(
+        _FAILURE.search(line) and not _NUMBERED_LINE.match(line) and _FAILURE.search(_ALL_CLEAR.sub("", line))
+    )

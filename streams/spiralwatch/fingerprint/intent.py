@@ -1,0 +1,85 @@
+"""Tells edits and waits from other calls, by a short general vocabulary."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+_SHORT_RESULT_BYTES = 400
+_COMMAND_REACH = 400
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_EDIT_VERBS = frozenset(
+    ["add", "append", "apply", "create", "delete", "edit", "editor", "insert", "install", "modify", "move", "patch", "put", "remove", "rename", "replace", "save", "send", "set", "update", "upload", "write"]
+)
+_READ_VERBS = frozenset(["check", "find", "get", "list", "read", "search", "show", "status", "view"])
+_SLEEP_VERBS = frozenset({"sleep", "wait", "poll"})
+
+_EDITING_COMMAND = re.compile(
+    r"\b(?:(?:sed|perl) -\w*i|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|apply_patch) "
+    r"|git (?:apply|checkout|restore|revert|stash|commit|merge|reset))"
+    r"|(?<![2&=>-])>>? ?(?!/dev/)[\w.~-]*+[./][\w/]|\.write(?:_text)?\("
+)
+_SLEEP = re.compile(r"(?i)(?:^|[;&|\n'\"] ?|\bdo |\bthen )(?:start-)?sleep (?:-s\w* )?[\d.]++[smh]?")
+_SLEEP_LENGTH = re.compile(rb"(?<=leep )[\d.]++")
+
+_OUTAGE = re.compile(
+    r"(?:^|http(?:/[\d.]+)?|status|code|error|returned)[\"':= (]{0,4}(?:429|50[234])(?![\w.,]\d|\w)"
+    r"|rate.?limit|too many requests|(?:service|temporarily|currently) unavailable|bad gateway"
+    r"|gateway time-?out|try again (?:later|in )|throttl|overloaded"
+    r"|vorübergehend nicht|temporairement indisponible|временно недоступ|请求过于频繁|暂时不可用|稍后重试"
+)
+_PENDING = re.compile(
+    r"(?<![\w./-])(?<!not )(?<!no )(?<!\b0 )(?:queued|pending|in[ _-]progress|not (?:yet )?ready|please wait"
+    r"|waiting (?:for|on)|still (?:running|processing|working|building)"
+    r"|(?:running|processing|building|starting|provisioning|waiting)(?! (?!for |since )[a-z`'\"/.])"
+    r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento|в очереди|выполняется"
+    r")(?![\w/-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
+)
+
+
+class Waiting(IntEnum):
+    NO = 0
+    PAUSE = 1  # the call sleeps or polls, and its result does not say on what
+    PENDING = 2
+    OUTAGE = 3
+
+
+def edits(tool: str, command: str) -> bool:
+    words = _words(tool)
+    if not words.isdisjoint(_EDIT_VERBS):
+        # One tool often both views and edits, by its `command`.
+        return words.isdisjoint(_READ_VERBS) and command not in _READ_VERBS
+    return bool(_EDITING_COMMAND.search(command, 0, _COMMAND_REACH))
+
+
+def sleeps(tool: str, command: str) -> bool:
+    if not _words(tool).isdisjoint(_SLEEP_VERBS):
+        return _words(tool).isdisjoint(_EDIT_VERBS)
+    return "leep " in command and bool(_SLEEP.search(command, 0, _COMMAND_REACH))
+
+
+def only_sleeps(tool: str, command: str) -> bool:
+    return _words(tool) in ({"sleep"}, {"wait"}) or bool(_SLEEP.fullmatch(command.strip()))
+
+
+def without_sleep_length(args: bytes) -> bytes:
+    """Backing off for longer each time is still the same wait."""
+    return _SLEEP_LENGTH.sub(b"", args)
+
+
+def waiting_for(result: bytes, failed: bool, edit: bool) -> Waiting:
+    """What a short result says that the agent is waiting for."""
+    if len(result) > _SHORT_RESULT_BYTES:
+        return Waiting.NO
+    text = result.decode(errors="replace").lower()
+    if (failed or not edit) and _OUTAGE.search(text):
+        return Waiting.OUTAGE
+    # Sending the same thing again and again is a loop, even if each is answered with "queued".
+    if not failed and not edit and _PENDING.search(text):
+        return Waiting.PENDING
+    return Waiting.NO
+
+
+@lru_cache(maxsize=1024)
+def _words(tool: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in _WORD.findall(tool))
