@@ -12,6 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.partitioner import DefaultPartitioner
 
+from spiralwatch.cli.output import CLOSED_PIPE
 from spiralwatch.kafka import connection, sender
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
@@ -168,7 +169,7 @@ async def test_tail_shows_only_what_is_new_and_ends_with_its_pipe(start, setting
     assert "WARNING  [red]new\\x1b[2J" in process.stdout.readline()
     process.stdout.close()
     await publish(settings, settings.topics.alerts, encode_signal(alert()))
-    assert process.wait(60) == 0
+    assert process.wait(60) == CLOSED_PIPE
     assert process.stderr.read() == ""
 
 

@@ -113,7 +113,7 @@ class KafkaBroker:
 
     def __init__(self, folder, *, port=None, properties=None, cluster_id=None):
         self._java = [find_java(), *JVM_FLAGS, "-cp", f"{find_jars()}/*"]
-        self._cluster_id = cluster_id or new_cluster_id()
+        self.cluster_id = cluster_id or new_cluster_id()
         self._process = None
         self.folder = Path(folder)
         self.log = self.folder / "broker.log"
@@ -150,7 +150,7 @@ class KafkaBroker:
         config = self.folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
         if not (self.folder / "data").exists():
-            arguments = ["format", f"--cluster-id={self._cluster_id}", f"--config={config}"]
+            arguments = ["format", f"--cluster-id={self.cluster_id}", f"--config={config}"]
             if self._spawn("kafka.tools.StorageTool", *arguments).wait():
                 raise RuntimeError(f"Kafka could not format its storage:\n{self.log.read_text()}")
         self._process = self._spawn("kafka.Kafka", config)
