@@ -2,6 +2,7 @@
 
 from datetime import UTC
 
+from rich.console import Console
 from rich.text import Text
 
 from spiralwatch.model.signals import Advice, Alert, CheckPassed, RecentStep, Signal, SpiralCleared, Wasted
@@ -15,8 +16,9 @@ _BADGES = {
     "spiral_cleared": ("CLEARED", "bold green"),
     "spiral_check_passed": ("passed", "green"),
 }
-_INDENT = "\n" + " " * 9
-_STEP_WIDTH = 100
+_MARGIN = " " * 9
+_INDENT = "\n" + _MARGIN
+_STEP_WIDTH = 140
 
 
 def render_signal(signal: Signal) -> Text:
@@ -34,7 +36,7 @@ def render_signal(signal: Signal) -> Text:
     if isinstance(signal, Alert):
         _append_alert(text, signal, style)
     elif isinstance(signal, SpiralCleared):
-        text.append(f"  {signal.reason.replace('_', ' ')}; wasted {describe_waste(signal.wasted)}")
+        text.append(printable(f"  {signal.reason}; wasted {describe_waste(signal.wasted)}"))
     elif isinstance(signal, CheckPassed):
         text.append(f"  iteration {signal.iteration}")
     else:
@@ -42,6 +44,16 @@ def render_signal(signal: Signal) -> Text:
             text.append(printable(f"  {signal.reason}: {signal.action}"))
         text.append(_INDENT + printable(signal.message))
     return text
+
+
+def print_signal(console: Console, signal: Signal) -> None:
+    """Print it so that lines too long for the screen wrap clear of the clock."""
+    headline, *details = render_signal(signal).split()
+    console.print(headline)
+    for detail in details:
+        for line in detail[len(_MARGIN) :].wrap(console, max(20, console.width - len(_MARGIN))):
+            console.print(Text(_MARGIN) + line, soft_wrap=True)
+    console.print()
 
 
 def describe_waste(wasted: Wasted) -> str:
@@ -66,10 +78,10 @@ def _append_alert(text: Text, alert: Alert, style: str) -> None:
         text.append(_INDENT)
         text.append(printable(match.pattern), SEVERITY_STYLES[match.severity])
         text.append(f"  {printable(match.summary)}")
-    if alert.recent_steps:
+    if alert.recent_steps and alert.recent_steps[-1].tool != "iteration":
         text.append(_INDENT + _describe_step(alert.recent_steps[-1]), "dim")
     text.append(_INDENT)
-    text.append(alert.recommendation.action, style)
+    text.append(printable(alert.recommendation.action), style)
     text.append(f" at level {alert.commitment_level}; wasted {describe_waste(alert.wasted)}")
     if options := alert.recommendation.options:
         text.append(printable(f"; answer with {' | '.join(options)}"), "dim")

@@ -1,0 +1,40 @@
+"""`spiralwatch demo`: a simulated fleet through the real core, here or in a running worker."""
+
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, policy_or_fail
+from spiralwatch.cli.kafka_options import optional_kafka_options
+from spiralwatch.kafka.settings import KafkaSettings
+
+app = typer.Typer()
+
+
+@app.command()
+@optional_kafka_options
+def demo(
+    kafka: KafkaSettings | None,
+    sessions: Annotated[
+        int, typer.Option(min=1, max=10_000, metavar="N", help="How many agents to simulate.")
+    ] = 12,
+    seconds: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Spread the events over this long; 0 is unpaced.")
+    ] = 15,
+    wait: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="With --broker, how long to wait for the worker.")
+    ] = 15,
+    policy: PolicyOption = None,
+) -> None:
+    """Watch a simulated fleet of healthy and stuck agents. With --broker, a running worker judges them."""
+    import asyncio
+
+    from spiralwatch.cli.demo_run import run_here, run_on_kafka
+    from spiralwatch.cli.output import quiet_on_closed_pipe
+
+    rules = policy_or_fail(policy)
+    with quiet_on_closed_pipe():
+        if kafka:
+            asyncio.run(run_on_kafka(kafka, rules, sessions=sessions, seconds=seconds, wait=wait))
+        else:
+            asyncio.run(run_here(rules, sessions=sessions, seconds=seconds))

@@ -1,0 +1,95 @@
+"""Gathers signals into a table for people: which sessions spiralled, at which step, on what."""
+
+from dataclasses import dataclass, field
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from spiralwatch.cli.signal_view import SEVERITY_STYLES, describe_waste, plural
+from spiralwatch.model.signals import Alert, Severity, Signal, SpiralCleared, Wasted
+from spiralwatch.text.terminal import printable
+
+_OUTCOMES = {
+    "recovered": "recovered",
+    "user_turn": "a person spoke",
+    "operator": "answered",
+    "ended": "ended stuck",
+    "expired": "expired",
+}
+
+
+@dataclass(slots=True)
+class _Row:
+    """One session. It keeps sums and not signals, so a long spiral takes no more room than a short one."""
+
+    first_step: int
+    severity: Severity = "warning"
+    summaries: dict[str, str] = field(default_factory=dict)
+    outcome: str = ""
+    wasted_before: Wasted = field(default_factory=Wasted)
+    wasted_by_open_episode: dict[str | None, Wasted] = field(default_factory=dict)
+
+    @property
+    def wasted(self) -> Wasted:
+        return _sum(self.wasted_before, *self.wasted_by_open_episode.values())
+
+
+class SpiralReport:
+    def __init__(self) -> None:
+        self._rows: dict[str, _Row] = {}
+
+    @property
+    def session_ids(self) -> set[str]:
+        """Of the sessions that raised an alert."""
+        return set(self._rows)
+
+    def add(self, signal: Signal) -> None:
+        row = self._rows.get(signal.session_id)
+        if isinstance(signal, Alert):
+            row = row or self._rows.setdefault(signal.session_id, _Row(signal.step))
+            if signal.severity == "critical":
+                row.severity = "critical"
+            row.summaries |= {match.pattern: match.summary for match in signal.patterns}
+            row.wasted_by_open_episode[signal.episode_id] = signal.wasted
+        elif isinstance(signal, SpiralCleared) and row:
+            row.wasted_by_open_episode.pop(signal.episode_id, None)
+            row.wasted_before = _sum(row.wasted_before, signal.wasted)
+            row.outcome = _OUTCOMES.get(signal.reason, signal.reason)
+
+    def table(self, *, evidence: bool = True) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        table.add_column("Session", overflow="fold")
+        table.add_column("Step", justify="right", no_wrap=True)
+        table.add_column("Worst", no_wrap=True)
+        table.add_column("On what", overflow="fold")
+        table.add_column("Wasted")
+        table.add_column("Outcome")
+        for session_id, row in self._rows.items():
+            findings = Text(printable(", ".join(row.summaries)))
+            if evidence:
+                findings.append("\n" + printable(next(iter(row.summaries.values()), "")), "dim")
+            table.add_row(
+                Text(printable(session_id)),
+                str(row.first_step),
+                Text(row.severity, SEVERITY_STYLES[row.severity]),
+                findings,
+                describe_waste(row.wasted),
+                "still open" if row.wasted_by_open_episode else row.outcome,
+            )
+        return table
+
+    def summary(self, events: int) -> str:
+        rows = self._rows.values()
+        if not rows:
+            return f"No session spiralled in {plural(events, 'event')}."
+        critical = sum(row.severity == "critical" for row in rows)
+        wasted = describe_waste(_sum(*(row.wasted for row in rows)))
+        return (
+            f"{plural(len(rows), 'session')} spiralled ({critical:,} critical) in {plural(events, 'event')}. "
+            f"Wasted: {wasted}."
+        )
+
+
+def _sum(*parts: Wasted) -> Wasted:
+    return Wasted(**{name: sum(getattr(part, name) for part in parts) for name in Wasted.model_fields})

@@ -1,0 +1,36 @@
+import subprocess
+
+from tests.cli.running import COMMAND, spiralwatch
+
+ALL_CAUGHT = "Caught 6 of 6 stuck agents, and left 6 of 6 healthy ones alone."
+
+
+def test_the_demo_shows_alerts_and_ends_with_a_summary():
+    result = spiralwatch("demo", "--seconds", 0)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert all(badge in result.stdout for badge in ("WARNING", "CRITICAL", "CLEARED"))
+    assert ALL_CAUGHT in result.stdout
+
+
+def test_the_summary_counts_what_the_core_found(tmp_path):
+    (policy := tmp_path / "policy.toml").write_text('[profiles.default]\ndisabled = ["GOLD_PLATING"]')
+    assert "Caught 5 of 6" in spiralwatch("demo", "--seconds", 0, "--policy", policy).stdout
+
+
+def test_with_no_worker_it_says_how_to_start_one(broker, namespace):
+    cluster = ("--broker", broker, "--namespace", namespace)
+    result = spiralwatch("demo", *cluster, "--partitions", 1, "--seconds", 0, "--wait", 1)
+    assert result.returncode == 1
+    assert "no worker answered" in result.stderr
+    assert result.stderr.endswith(f"spiralwatch worker {' '.join(cluster)}\n")
+
+
+def test_it_drives_a_running_worker(broker, namespace):
+    cluster = ("--broker", broker, "--namespace", namespace, "--partitions", "2")
+    with subprocess.Popen([*COMMAND, "worker", *cluster, "--metrics-port", "0"]) as worker:
+        try:
+            result = spiralwatch("demo", *cluster, "--seconds", 0, "--wait", 90)
+        finally:
+            worker.kill()
+    assert (result.returncode, result.stderr) == (0, "")
+    assert ALL_CAUGHT in result.stdout
