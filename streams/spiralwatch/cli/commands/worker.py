@@ -1,0 +1,65 @@
+"""`spiralwatch worker`."""
+
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
+from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.kafka.settings import KafkaSettings
+
+app = typer.Typer()
+
+
+@app.command()
+@kafka_options
+def worker(
+    kafka: KafkaSettings,
+    policy: PolicyOption = None,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="SPIRALWATCH_METRICS_PORT",
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="Serve /metrics, /healthz and /readyz here. 0 picks a free port.",
+        ),
+    ] = None,
+    metrics_host: Annotated[
+        str,
+        typer.Option(envvar="SPIRALWATCH_METRICS_HOST", metavar="ADDRESS", help="Where that port listens."),
+    ] = "127.0.0.1",
+    session_timeout: Annotated[
+        float,
+        typer.Option(
+            envvar="SPIRALWATCH_SESSION_TIMEOUT",
+            metavar="SECONDS",
+            min=0.5,
+            max=3600,
+            help="How long the group waits for a silent worker before it moves its partitions.",
+        ),
+    ] = 15,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", envvar="SPIRALWATCH_VERBOSE", help="Log what Faust and aiokafka do.")
+    ] = False,
+) -> None:
+    """Watch the events on Kafka and publish signals. Start more workers to share the load."""
+    rules = policy_or_fail(policy)
+
+    from spiralwatch.kafka.worker.logs import set_up_logging
+    from spiralwatch.kafka.worker.run import WorkerSettings, run_worker
+    from spiralwatch.metrics.endpoint import CannotListen
+
+    set_up_logging(verbose=verbose)
+    settings = WorkerSettings(
+        kafka=kafka,
+        policy=rules,
+        session_timeout=session_timeout,
+        metrics_host=metrics_host,
+        metrics_port=metrics_port,
+    )
+    try:
+        run_worker(settings)
+    except CannotListen as error:
+        fail(str(error))

@@ -1,0 +1,97 @@
+"""The Faust app: the group, the session table with its recovery, and the agent that runs detection."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable
+from functools import cached_property
+from typing import Any, cast
+
+import faust
+from faust.app import BootStrategy
+from faust.transport.drivers.aiokafka import Transport
+from mode.utils.queues import FlowControlEvent, ThrowableQueue
+
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
+from spiralwatch.kafka.worker.internals import PromptTableManager
+from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.recovery import BulkRecovery
+from spiralwatch.kafka.worker.table import SessionTable
+
+QUEUED_FETCHES = 1
+
+_YEAR_SECONDS = 365 * 24 * 3600
+
+
+class _BatchTransport(Transport):
+    Consumer = BatchConsumer
+
+
+class _FetchChannel(faust.Channel[Fetch]):
+    """Faust empties its queues at a rebalance by cancelling whoever waits on one. This one is left alone."""
+
+    @cached_property
+    def queue(self) -> ThrowableQueue[Any]:
+        return ThrowableQueue(QUEUED_FETCHES, flow_control=FlowControlEvent(initially_suspended=False))
+
+
+class _NoProducer(BootStrategy):
+    """Faust's producer only logs a failed write, so the outbox does all the writing."""
+
+    enable_kafka_producer = False
+
+
+class WorkerApp(faust.App):
+    BootStrategy = _NoProducer
+
+    def __init__(self, settings: KafkaSettings, session_timeout: float) -> None:
+        super().__init__(
+            settings.group,
+            broker=[f"kafka://{address}" for address in settings.bootstrap_servers],
+            loop=asyncio.get_running_loop(),
+            Table=SessionTable,
+            TableManager=PromptTableManager,
+            broker_session_timeout=session_timeout,
+            # Heartbeats are also how a worker hears of a rebalance.
+            broker_heartbeat_interval=min(1, session_timeout / 10),
+            # This bounds only the steps of recovery, which Faust gives up in silence when one runs over.
+            broker_request_timeout=_YEAR_SECONDS,
+            stream_recovery_delay=0,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            # It would show the table to anyone who asks.
+            web_enabled=False,
+        )
+        self.finalize()
+        self.transport = _BatchTransport(self.conf.broker_consumer, self)
+        self.batch_consumer = cast(BatchConsumer, self.consumer)
+        self.batch_consumer.client_options = settings.client_options()
+        topics = settings.topics
+        self.topics.add(self.topic(topics.events, *topics.intake, acks=False))
+        changelog = self.topic(topics.state, acks=False)
+        self.sessions = cast(SessionTable, self.Table("sessions", changelog_topic=changelog))
+
+    def attach(self, processor: Processor, on_failure: Callable[[Exception], None]) -> None:
+        fetches = _FetchChannel(self)
+
+        @self.agent(fetches, name="detect")
+        async def detect(stream: AsyncIterable[Fetch]) -> None:
+            async for fetch in stream:
+                try:
+                    await processor.process(fetch)
+                except Exception as error:
+                    # Faust would restart the agent and go on without the fetch.
+                    on_failure(error)
+
+        async def hand_over(*_: Any, **__: Any) -> None:
+            await processor.hand_over()
+
+        self.batch_consumer.deliver = cast(Any, fetches).put
+        self.on_partitions_revoked.connect(hand_over)
+        recovery = BulkRecovery(self, self.tables, beacon=self.tables.beacon, loop=self.loop)
+        recovery.store = self.sessions.data
+        recovery.on_recovered = processor.take_over
+        cast(PromptTableManager, self.tables).use_recovery(recovery)
+
+    async def on_first_start(self) -> None:
+        """Faust would make data folders in the working directory. The table needs none."""

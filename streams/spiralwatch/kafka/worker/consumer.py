@@ -1,0 +1,190 @@
+"""A Faust consumer that hands over whole fetches, and commits only what it is told to.
+
+Faust runs the Kafka client on a thread of its own, so that heartbeats go on during detection. Each
+revocation and each assignment starts a new *epoch*, and whatever was begun in an older one is void.
+A new assignment starts paused: nothing is fetched from a partition until its state is ready.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import CommitFailedError
+from faust.transport.drivers.aiokafka import ConsumerRebalanceListener
+from faust.types import TP
+
+from spiralwatch.kafka.worker.internals import ClientThread, OwnClientConsumer, raise_client_fault
+from spiralwatch.kafka.worker.patience import patiently
+
+MAX_FETCH_RECORDS = 2000
+POLL_MS = 100
+"""Short, because a long poll blocks the connection that a rebalance needs. Records never wait for it."""
+
+_NEVER_MS = 2**31 - 1
+_REBALANCE_TIMEOUT_MS = 60_000
+
+T = TypeVar("T")
+Records = Mapping[TopicPartition, list[ConsumerRecord]]
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    epoch: int
+    records: Records
+
+
+class _EpochListener(ConsumerRebalanceListener):
+    """Runs on the client's thread. Faust drops stale work by generation id, so the epoch stands in for it."""
+
+    def __init__(self, thread: ClientThread) -> None:
+        super().__init__(thread)
+        self.thread = thread
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> Awaitable[Any]:
+        self.thread.app.consumer_generation_id += 1
+        return super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.thread.client.pause(*assigned)
+        self.thread.app.consumer_generation_id += 1
+        await self.thread.on_partitions_assigned(
+            {TP(*tp) for tp in assigned}, self.thread.app.consumer_generation_id
+        )
+
+
+class BatchConsumer(OwnClientConsumer):
+    RebalanceListener = _EpochListener
+
+    client_options: Mapping[str, Any]
+    deliver: Callable[[Fetch], Awaitable[None]]
+    """Takes each fetch of the source topics, and blocks while the agent is behind."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.turns = 0
+        self._sources: list[TopicPartition] = []
+        self._sources_epoch = -1
+        self._sources_opened = asyncio.Event()
+        self._unprocessed: Counter[TopicPartition] = Counter()
+
+    def new_client(self) -> AIOKafkaConsumer:
+        return AIOKafkaConsumer(
+            **self.client_options,
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=POLL_MS,
+            session_timeout_ms=int(self.app.conf.broker_session_timeout * 1000),
+            heartbeat_interval_ms=int(self.app.conf.broker_heartbeat_interval * 1000),
+            rebalance_timeout_ms=_REBALANCE_TIMEOUT_MS,
+            # Past this limit the client would leave the group and idle. The watchdog exits instead.
+            max_poll_interval_ms=_NEVER_MS,
+        )
+
+    @property
+    def epoch(self) -> int:
+        return self.app.consumer_generation_id
+
+    @property
+    def is_open(self) -> bool:
+        return self._sources_epoch == self.epoch
+
+    def open(self, epoch: int, sources: Iterable[TopicPartition]) -> None:
+        """Start on the source partitions, from the group's committed offsets."""
+        self._sources, self._sources_epoch = list(sources), epoch
+        self._unprocessed.clear()
+        self._sources_opened.set()
+
+    async def getmany(self, timeout: float) -> AsyncIterator[Any]:
+        """One turn of Faust's fetch loop. It yields nothing, so Faust does no work for each record."""
+        self.turns += 1
+        if self.is_open and self._sources:
+            epoch = self._sources_epoch
+            records = await self.fetch(epoch, self._sources, MAX_FETCH_RECORDS)
+            if records and epoch == self.epoch:
+                self._unprocessed.update({tp: len(batch) for tp, batch in records.items()})
+                await self.deliver(Fetch(epoch, records))
+        else:
+            self._sources_opened.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._sources_opened.wait(), timeout)
+        return
+        yield
+
+    def mark_processed(self, fetch: Fetch) -> None:
+        self._unprocessed.subtract({tp: len(batch) for tp, batch in fetch.records.items()})
+
+    async def fetch(self, epoch: int, tps: Collection[TopicPartition], limit: int | None = None) -> Records:
+        """Read from these partitions and pause all others. In a past epoch, read nothing."""
+
+        async def read(client: AIOKafkaConsumer) -> Records:
+            if epoch != self.epoch:
+                await asyncio.sleep(POLL_MS / 1000)
+                return {}
+            if client.paused() != (others := client.assignment().difference(tps)):
+                client.pause(*others)
+                client.resume(*tps)
+            records: Records = await client.getmany(*tps, timeout_ms=POLL_MS, max_records=limit)
+            return records
+
+        return await self._ask(read)
+
+    async def move_to(self, epoch: int, offsets: Mapping[TopicPartition, int]) -> None:
+        async def seek(client: AIOKafkaConsumer) -> None:
+            if epoch == self.epoch:
+                for tp, offset in offsets.items():
+                    client.seek(tp, offset)
+
+        await self._ask(seek)
+
+    async def commit_offsets(self, offsets: Mapping[TopicPartition, int]) -> bool:
+        """False if the group has moved on, in which case the next owner reads these records again."""
+        try:
+            await self._ask(lambda client: client.commit(dict(offsets)))
+        except CommitFailedError:
+            return False
+        return True
+
+    async def lag(self) -> dict[TopicPartition, int]:
+        """The records of each source partition that are still to be processed."""
+
+        async def unfetched(client: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+            lags = {}
+            for tp in self._sources:
+                if self.is_open and (end := client.highwater(tp)) is not None:
+                    lags[tp] = max(0, end - await client.position(tp))
+            return lags
+
+        return {tp: count + self._unprocessed[tp] for tp, count in (await self._ask(unfetched)).items()}
+
+    async def check_client(self) -> None:
+        """Raise if the client has failed. This needs no broker, so it returns unless the thread hangs."""
+
+        async def check(client: AIOKafkaConsumer) -> None:
+            raise_client_fault(client)
+
+        if self.thread.started and self.thread.method_queue.started:
+            await self._ask(check)
+
+    async def highwaters(self, *partitions: TP) -> Any:
+        return await self._ask(lambda client: client.end_offsets(partitions))
+
+    async def earliest_offsets(self, *partitions: TP) -> Any:
+        return await self._ask(lambda client: client.beginning_offsets(partitions))
+
+    async def perform_seek(self) -> None:
+        """Not needed: a source partition stays paused at its committed offset until it is opened."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Not needed: Faust would take a paused changelog for a stall, and the watchdog finds real ones."""
+
+    async def _ask(self, request: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
+        # Faust's own bridge to the thread runs two calls at a time, and cannot cancel one.
+        call = patiently(lambda: request(self.thread.client))
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self.thread.thread_loop))

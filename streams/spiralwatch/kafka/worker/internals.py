@@ -1,0 +1,81 @@
+"""Every use of a private Faust or aiokafka name. Both libraries are pinned, and each name has a test."""
+
+import math
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from faust.tables.manager import TableManager
+from faust.tables.recovery import Recovery
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
+from mode.threads import WorkerThread
+
+
+class OwnClientConsumer(Consumer):
+    """Faust's consumer around a client that the subclass builds.
+
+    Faust's own client ignores our connection options, and its fixed 1.5 s long poll holds up every
+    request that recovery makes.
+    """
+
+    thread: "ClientThread"
+
+    def new_client(self) -> AIOKafkaConsumer:
+        raise NotImplementedError
+
+    def _new_consumer_thread(self) -> "ClientThread":
+        self.thread = ClientThread(self, loop=self.loop, beacon=self.beacon, Worker=_DaemonThread)
+        return self.thread
+
+
+class ClientThread(AIOKafkaConsumerThread):
+    consumer: OwnClientConsumer
+    client: AIOKafkaConsumer = None
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        self.client = self.consumer.new_client()
+        return self.client
+
+
+class _DaemonThread(WorkerThread):
+    """A client that hangs must not keep a failed worker alive."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
+class HookedRecovery(Recovery):
+    """Faust's recovery, with a hook once it knows which changelog offsets are missing."""
+
+    async def restore(self, epoch: int) -> None:
+        raise NotImplementedError
+
+    async def _seek_offsets(self, *_: Any, **__: Any) -> None:
+        await self.restore(self._generation_id)
+
+
+class PromptTableManager(TableManager):
+    """Starts without Faust's one-second pause, and with the recovery that it is given."""
+
+    def use_recovery(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+
+    async def on_start(self) -> None:
+        await self._update_channels()
+        await self.recovery.start()
+
+
+def raise_client_fault(client: AIOKafkaConsumer) -> None:
+    """Raise whatever has stopped the client's background tasks. Call it on the client's thread.
+
+    After a fatal group error the client does nothing until somebody asks, and nobody does while a
+    rebalance is unfinished.
+    """
+    client._coordinator.check_errors()
+    if client._fetcher.error_future.done():
+        client._fetcher.error_future.result()
+
+
+def never_expire_batches(producer: AIOKafkaProducer) -> None:
+    """Even an idempotent producer gives up on a batch whose partition has no leader for a while."""
+    producer._message_accumulator._batch_ttl = math.inf

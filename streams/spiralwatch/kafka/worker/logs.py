@@ -1,0 +1,40 @@
+"""The worker's log: its own news, and the libraries' errors without their endless repeats."""
+
+import logging
+
+REPEAT_SECONDS = 30
+
+# Not a module's name: Faust logs for our subclasses of its services under those.
+log = logging.getLogger("spiralwatch.worker")
+
+
+class _Repeats(logging.Filter):
+    """During an outage aiokafka logs every retry, many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._logged_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        place = (record.pathname, record.lineno)
+        if record.created - self._logged_at.get(place, 0) < REPEAT_SECONDS:
+            return False
+        self._logged_at[place] = record.created
+        return True
+
+
+def set_up_logging(*, verbose: bool) -> None:
+    handler = logging.StreamHandler()
+    logging.basicConfig(
+        level=logging.INFO if verbose else logging.ERROR,
+        format="%(asctime)s %(levelname)s %(message)s",
+        handlers=[handler],
+    )
+    log.setLevel(logging.INFO)
+    if not verbose:
+        handler.addFilter(_Repeats())
+        # These log a crash with its traceback, and the worker reports the same crash as it exits.
+        for library in ("faust", "mode", __package__):
+            logging.getLogger(library).setLevel(logging.CRITICAL)

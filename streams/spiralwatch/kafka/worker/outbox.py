@@ -1,0 +1,71 @@
+"""Records on their way to Kafka. Adding one costs no await; `flush` returns once all are acknowledged."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+
+from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import MAX_RECORD_BYTES
+from spiralwatch.kafka.worker.headers import Header
+from spiralwatch.kafka.worker.internals import never_expire_batches
+from spiralwatch.kafka.worker.patience import patiently
+
+_BATCH_BYTES = 512 * 1024
+
+_Record = tuple[bytes | None, bytes, list[Header]]
+
+
+class Outbox:
+    def __init__(self, producer: AIOKafkaProducer) -> None:
+        self._producer = producer
+        self._waiting: defaultdict[tuple[str, int], list[_Record]] = defaultdict(list)
+
+    def add(self, topic: str, partition: int, key: bytes | None, value: bytes, *headers: Header) -> None:
+        self._waiting[topic, partition].append((key, value, list(headers)))
+
+    async def flush(self) -> None:
+        waiting, self._waiting = self._waiting, defaultdict(list)
+        await asyncio.gather(*(self._send(*destination, records) for destination, records in waiting.items()))
+
+    async def _send(self, topic: str, partition: int, records: list[_Record]) -> None:
+        # One batch at a time, so that whatever a crash leaves in the partition is a prefix.
+        for batch in self._batches(records):
+            try:
+                sent = await patiently(partial(self._producer.send_batch, batch, topic, partition=partition))
+                await sent
+            except MessageSizeTooLargeError as error:
+                raise KafkaProblem(
+                    f"a record is too large for {topic}; set its max.message.bytes to {MAX_RECORD_BYTES}"
+                ) from error
+            except KafkaError as error:
+                raise KafkaProblem(f"Kafka refused a write to {topic}: {error}") from error
+
+    def _batches(self, records: list[_Record]) -> Iterator[Any]:
+        batch = self._producer.create_batch()
+        for key, value, headers in records:
+            # An empty batch takes a record of any size.
+            while batch.append(key=key, value=value, headers=headers, timestamp=None) is None:
+                yield batch
+                batch = self._producer.create_batch()
+        yield batch
+
+
+@asynccontextmanager
+async def open_outbox(settings: KafkaSettings) -> AsyncIterator[Outbox]:
+    producer = AIOKafkaProducer(
+        **settings.client_options(),
+        enable_idempotence=True,
+        compression_type="lz4",
+        max_batch_size=_BATCH_BYTES,
+    )
+    never_expire_batches(producer)
+    async with connected(producer, settings):
+        yield Outbox(producer)

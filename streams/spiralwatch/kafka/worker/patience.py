@@ -1,0 +1,26 @@
+"""Waiting out a broker outage."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+
+_RETRY_SECONDS = 0.2
+
+T = TypeVar("T")
+
+
+def will_pass(error: BaseException) -> bool:
+    return isinstance(error, KafkaTimeoutError) or (isinstance(error, KafkaError) and error.retriable)
+
+
+async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+    """Repeat a request, which must be safe to repeat, until the broker answers it."""
+    while True:
+        try:
+            return await request()
+        except KafkaError as error:
+            if not will_pass(error):
+                raise
+        await asyncio.sleep(_RETRY_SECONDS)

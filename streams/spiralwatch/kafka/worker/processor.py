@@ -1,0 +1,172 @@
+"""The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
+
+import asyncio
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import TopicPartition
+from prometheus_client import CollectorRegistry
+
+from spiralwatch.core import Engine
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
+from spiralwatch.kafka.worker.logs import log
+from spiralwatch.kafka.worker.marks import MarkReader
+from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.table import SessionStore
+from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
+from spiralwatch.model.policy import Policy
+
+
+class Processor:
+    def __init__(
+        self,
+        *,
+        policy: Policy,
+        topics: TopicNames,
+        partition_count: int,
+        consumer: BatchConsumer,
+        store: SessionStore,
+        outbox: Outbox,
+        marks: MarkReader,
+        registry: CollectorRegistry,
+    ) -> None:
+        self._topics = topics
+        self._partition_count = partition_count
+        self._consumer = consumer
+        self._store = store
+        self._outbox = outbox
+        self._marks = marks
+        self._engine = Engine(policy, on_fault=self._note_detector_fault)
+        self._router = Router(topics, partition_count, outbox, excerpts=policy.excerpts)
+        self._detection_metrics = DetectionMetrics(registry)
+        self._kafka_metrics = KafkaMetrics(registry)
+        self._faults_logged: set[tuple[str, type]] = set()
+        self._lock = asyncio.Lock()
+        self._closed = False
+        self._epoch: int | None = None
+        self._partitions: dict[int, Partition] = {}
+        self._uncommitted: dict[TopicPartition, int] = {}
+
+    @property
+    def ready(self) -> bool:
+        return self._epoch == self._consumer.epoch
+
+    @property
+    def waiting_for_broker(self) -> bool:
+        # Detection never awaits, so another task can only see the lock held during a request.
+        return self._lock.locked()
+
+    async def take_over(self, epoch: int) -> None:
+        """Start on a new assignment, whose shards of the table have been recovered."""
+        topics = self._topics
+        sources = [TopicPartition(*tp) for tp in self._consumer.assignment() if tp.topic != topics.state]
+        numbers = sorted(tp.partition for tp in sources if tp.topic == topics.events)
+        outputs = (topics.alerts, topics.advice)
+        marks = await self._marks.read([TopicPartition(topic, n) for topic in outputs for n in numbers])
+        if epoch != self._consumer.epoch or self._closed:
+            return
+        if set(numbers) != set(self._store.shards) or max(numbers, default=0) >= self._partition_count:
+            raise KafkaProblem(
+                f"{topics.events} and {topics.state} no longer have {self._partition_count} partitions each; "
+                "sessions cannot move between partitions, so use new topics to get more"
+            )
+        self._partitions = {
+            number: Partition(
+                number,
+                self._store.shards[number],
+                {topic: marks[TopicPartition(topic, number)] for topic in outputs},
+                engine=self._engine,
+                topics=topics,
+                outbox=self._outbox,
+            )
+            for number in numbers
+        }
+        self._epoch = epoch
+        self._consumer.open(epoch, sources)
+        self._kafka_metrics.count_rebalance()
+        self._report_sessions()
+        stored = sum(len(shard.sessions) for shard in self._store.shards.values())
+        log.info("Ready, with %d stored sessions on partitions %s of %s", stored, numbers, topics.events)
+
+    async def process(self, fetch: Fetch) -> None:
+        async with self._turn():
+            if fetch.epoch != self._epoch:
+                return
+            tally = Tally()
+            for tp, records in fetch.records.items():
+                partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
+                self._router.route(records, partition, tally)
+                self._uncommitted[tp] = records[-1].offset + 1
+            await self._outbox.flush()
+            tally.report(self._detection_metrics, self._kafka_metrics)
+            self._consumer.mark_processed(fetch)
+
+    async def checkpoint(self) -> None:
+        async with self._turn():
+            await self._checkpoint()
+
+    async def hand_over(self) -> None:
+        """Save everything and keep nothing: the next owner may change any of it."""
+        async with self._turn():
+            await self._checkpoint()
+            self._forget()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self.hand_over()
+
+    async def report_lag(self) -> None:
+        self._kafka_metrics.set_lag(await self._consumer.lag())
+
+    async def _checkpoint(self) -> None:
+        """Each step is acknowledged before the next starts, so a crash between any two loses nothing."""
+        if not self._uncommitted:
+            return
+        # 1. Signals, forwarded events and dead letters. `process` has seen them all acknowledged.
+        # 2. Changed sessions. From here on, a replay skips the events that they have seen.
+        for partition in self._partitions.values():
+            partition.write_changes()
+        await self._outbox.flush()
+        for partition in self._partitions.values():
+            partition.confirm_changes()
+        self._report_sessions()
+        # 3. Offsets. From here on, there is no replay.
+        if await self._consumer.commit_offsets(self._uncommitted):
+            self._uncommitted.clear()
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """One step at a time; and after a step that failed half way, nothing is ever saved."""
+        async with self._lock:
+            try:
+                yield
+            except BaseException:
+                self._closed = True
+                self._forget()
+                raise
+
+    def _forget(self) -> None:
+        self._epoch = None
+        self._partitions = {}
+        self._uncommitted = {}
+        self._report_sessions()
+
+    def _report_sessions(self) -> None:
+        shards = [partition.shard for partition in self._partitions.values()]
+        self._detection_metrics.set_sessions(
+            live=sum(shard.live for shard in shards), spiralling=sum(shard.spiralling for shard in shards)
+        )
+
+    def _note_detector_fault(self, pattern: str, error: Exception) -> None:
+        self._detection_metrics.count_detector_faults()
+        if (fault := (pattern, type(error))) not in self._faults_logged:
+            self._faults_logged.add(fault)
+            # The error's own text may quote an event, so only its place is logged.
+            stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            log.error("%s raised %s; repeats are only counted\n%s", pattern, type(error).__name__, stack)

@@ -1,0 +1,73 @@
+"""Decides what becomes of each record: applied here, forwarded to its session's partition, or refused."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from aiokafka import ConsumerRecord
+from aiokafka.partitioner import murmur2
+
+from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.headers import origin_header
+from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.model.codec import InvalidEvent, decode_event
+from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
+from spiralwatch.text.secrets import excerpt, reach
+
+_LONGEST_CHARACTER = 4
+
+
+@lru_cache(maxsize=65_536)
+def home_partition(session_id: str, partitions: int) -> int:
+    """Where Java's producer and aiokafka's put a record that has this key."""
+    return int(murmur2(session_id.encode()) & 0x7FFFFFFF) % partitions
+
+
+class Router:
+    def __init__(self, topics: TopicNames, partitions: int, outbox: Outbox, *, excerpts: bool) -> None:
+        self._topics = topics
+        self._partitions = partitions
+        self._outbox = outbox
+        self._excerpts = excerpts
+
+    def route(self, records: Iterable[ConsumerRecord], partition: Partition | None, tally: Tally) -> None:
+        """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
+        for record in records:
+            if not record.key:
+                tally.keyless += 1
+            try:
+                event = decode_event(record.value or b"")
+            except InvalidEvent as refusal:
+                self._refuse(record, refusal, tally)
+                continue
+            session_id = event.session_id
+            if partition is not None and (
+                session_id in partition.decoded
+                or home_partition(session_id, self._partitions) == partition.number
+            ):
+                partition.apply(record, event, tally)
+            elif partition is None and event.type == "control":
+                problem = f"an intake topic does not take control events; send them to {self._topics.events}"
+                self._refuse(record, InvalidEvent("invalid_field", problem, "type"), tally)
+            else:
+                self._forward(record, session_id, tally)
+
+    def _forward(self, record: ConsumerRecord, session_id: str, tally: Tally) -> None:
+        # The sender's headers stay behind, so nobody can forge an origin through an intake topic.
+        home = home_partition(session_id, self._partitions)
+        self._outbox.add(self._topics.events, home, session_id.encode(), record.value, origin_header(record))
+        tally.forwarded += 1
+
+    def _refuse(self, record: ConsumerRecord, refusal: InvalidEvent, tally: Tally) -> None:
+        start = (record.value or b"")[: reach(EXCERPT_LENGTH) * _LONGEST_CHARACTER].decode(errors="replace")
+        letter = DeadLetter(
+            origin=Origin(topic=record.topic, partition=record.partition, offset=record.offset),
+            reason=refusal.reason,
+            field=refusal.field,
+            message=str(refusal),
+            excerpt=excerpt(start, EXCERPT_LENGTH) if self._excerpts else None,
+        )
+        number = record.partition % self._partitions
+        self._outbox.add(self._topics.dead_letters, number, None, letter.model_dump_json().encode())
+        tally.refusals.append(refusal.reason)

@@ -1,0 +1,172 @@
+"""Runs one worker until it is told to stop or something fails."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
+
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import ensure_topics
+from spiralwatch.kafka.worker.app import WorkerApp
+from spiralwatch.kafka.worker.logs import log
+from spiralwatch.kafka.worker.marks import open_mark_reader
+from spiralwatch.kafka.worker.outbox import open_outbox
+from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.watchdog import Watchdog
+from spiralwatch.metrics.endpoint import serve_monitoring
+from spiralwatch.metrics.recorders import new_registry
+from spiralwatch.model.policy import Policy
+
+CHECKPOINT_SECONDS = 1.0
+DRAIN_SECONDS = 20
+DISCONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerSettings:
+    kafka: KafkaSettings
+    policy: Policy
+    session_timeout: float
+    metrics_host: str
+    metrics_port: int | None
+
+
+def run_worker(settings: WorkerSettings) -> None:
+    """Return after SIGTERM or SIGINT, with all work saved. The process should then exit."""
+    if sys.platform == "win32":
+        raise KafkaProblem("the worker needs Linux or macOS; on Windows, run it in WSL or a container")
+    import uvloop
+
+    # Not asyncio.run: that waits for every task, and a client that has lost its broker never finishes.
+    loop = uvloop.new_event_loop()
+    asyncio.set_event_loop(loop)
+    try:
+        loop.run_until_complete(_Worker(settings, loop).run())
+    except InvalidSessionTimeoutError as error:
+        raise KafkaProblem(
+            f"the broker refuses a session timeout of {settings.session_timeout:g} s; choose a "
+            "--session-timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms"
+        ) from error
+    except KafkaError as error:
+        raise KafkaProblem(f"Kafka at {settings.kafka.broker} stopped the worker: {error}") from error
+    finally:
+        # Whatever was left unfinished would complain as the interpreter shuts down.
+        logging.disable()
+
+
+class _Worker:
+    def __init__(self, settings: WorkerSettings, loop: asyncio.AbstractEventLoop) -> None:
+        self._settings = settings
+        self._registry = new_registry()
+        self._processor: Processor | None = None
+        self._watchdog: Watchdog | None = None
+        self._resources = AsyncExitStack()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._stopping = asyncio.Event()
+        self._failure: BaseException | None = None
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._stopping.set)
+
+    async def run(self) -> None:
+        self._spawn(self._start())
+        await self._stopping.wait()
+        if self._failure is None:
+            await self._drain()
+        failure = self._failure
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait([asyncio.create_task(self._disconnect())], timeout=DISCONNECT_SECONDS)
+        if failure:
+            raise failure
+        log.info("Stopped")
+
+    async def _start(self) -> None:
+        settings, enter = self._settings, self._resources.enter_async_context
+        partition_count = await ensure_topics(settings.kafka)
+        app = WorkerApp(settings.kafka, settings.session_timeout)
+        processor = self._processor = Processor(
+            policy=settings.policy,
+            topics=settings.kafka.topics,
+            partition_count=partition_count,
+            consumer=app.batch_consumer,
+            store=app.sessions.data,
+            outbox=await enter(open_outbox(settings.kafka)),
+            marks=await enter(open_mark_reader(settings.kafka)),
+            registry=self._registry,
+        )
+        await self._serve_metrics()
+        app.attach(processor, self._fail)
+        self._watchdog = Watchdog(app.batch_consumer, processor)
+        self._spawn(self._watchdog.watch())
+        self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
+        self._spawn(_every(CHECKPOINT_SECONDS, processor.report_lag))
+        self._spawn(_outlive(app))
+        self._resources.push_async_callback(app.stop)
+        log.info("Joining the group %s at %s", settings.kafka.group, settings.kafka.broker)
+        await app.start()
+
+    async def _serve_metrics(self) -> None:
+        host, port = self._settings.metrics_host, self._settings.metrics_port
+        if port is not None:
+            server = serve_monitoring(
+                self._registry, health=self._health, readiness=self._readiness, host=host, port=port
+            )
+            port = await self._resources.enter_async_context(server)
+            log.info("Serving /metrics, /healthz and /readyz on %s:%d", host, port)
+
+    async def _drain(self) -> None:
+        if self._processor is None:
+            return
+        try:
+            await asyncio.wait_for(self._processor.close(), DRAIN_SECONDS)
+        except TimeoutError:
+            problem = f"Kafka did not take the last checkpoint in {DRAIN_SECONDS} s"
+            self._fail(KafkaProblem(f"{problem}; the next worker will read those events again"))
+        except Exception as error:
+            self._fail(error)
+
+    async def _disconnect(self) -> None:
+        # The outcome is settled. Leaving the group only spares the others a session timeout.
+        with suppress(Exception):
+            await self._resources.aclose()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def check(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._fail(error)
+
+        self._tasks.append(asyncio.create_task(work))
+        self._tasks[-1].add_done_callback(check)
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self._stopping.set()
+
+    def _health(self) -> str | None:
+        if self._failure:
+            return "the worker has failed"
+        return self._watchdog.problem() if self._watchdog else None
+
+    def _readiness(self) -> str | None:
+        if self._stopping.is_set():
+            return "stopping"
+        return None if self._processor and self._processor.ready else "joining the group and recovering state"
+
+
+async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoReturn:
+    while True:
+        await asyncio.sleep(seconds)
+        await step()
+
+
+async def _outlive(app: WorkerApp) -> NoReturn:
+    """A crashed Faust app only sets a flag."""
+    await app.wait_until_stopped()
+    raise app.crash_reason or RuntimeError("Faust stopped by itself")

@@ -1,0 +1,80 @@
+"""A session as the changelog holds it: the core's state, inside what the worker must know about it.
+
+    version  flags  offset  appended_at  len(origins)  origins   session
+    1 byte   1      8       8            4             JSON      the core's own format
+
+The fixed part can be read without decoding the rest, which keeps recovery quick.
+"""
+
+import struct
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from spiralwatch.core import Session, dump_session, load_session
+from spiralwatch.kafka.errors import KafkaProblem
+
+FORMAT_VERSION = 1
+MAX_ORIGINS = 1024
+
+_FIXED = struct.Struct(">BBqqI")
+_LIVE = 1
+_SPIRALLING = 2
+
+
+class Summary(NamedTuple):
+    offset: int
+    appended_at: int
+    live: bool
+    spiralling: bool
+
+
+@dataclass(slots=True)
+class StoredSession:
+    session: Session
+    offset: int = -1
+    """The last offset applied. A replay skips everything up to it."""
+    appended_at: int = 0
+    """When the broker appended that record, in Unix milliseconds."""
+    origins: dict[str, int] = field(default_factory=dict)
+    """The highest offset forwarded from each `topic:partition`."""
+
+    def admit(self, origin: str, offset: int) -> bool:
+        """Note a forwarded record. False if it has been forwarded before."""
+        if offset <= self.origins.get(origin, -1):
+            return False
+        self.origins.pop(origin, None)
+        self.origins[origin] = offset
+        if len(self.origins) > MAX_ORIGINS:
+            del self.origins[next(iter(self.origins))]
+        return True
+
+
+def pack(stored: StoredSession) -> bytes:
+    session = stored.session
+    flags = 0 if session.ended else _LIVE | (_SPIRALLING if session.spiralling else 0)
+    origins = orjson.dumps(stored.origins) if stored.origins else b""
+    fixed = _FIXED.pack(FORMAT_VERSION, flags, stored.offset, stored.appended_at, len(origins))
+    return fixed + origins + dump_session(session)
+
+
+def unpack(raw: bytes) -> StoredSession:
+    _, offset, appended_at, length = _read_fixed(raw)
+    end = _FIXED.size + length
+    origins = orjson.loads(raw[_FIXED.size : end]) if length else {}
+    return StoredSession(load_session(raw[end:]), offset, appended_at, origins)
+
+
+def summarise(raw: bytes) -> Summary:
+    flags, offset, appended_at, _ = _read_fixed(raw)
+    return Summary(offset, appended_at, bool(flags & _LIVE), bool(flags & _SPIRALLING))
+
+
+def _read_fixed(raw: bytes) -> tuple[int, ...]:
+    if len(raw) < _FIXED.size or raw[0] != FORMAT_VERSION:
+        raise KafkaProblem(
+            f"the state topic holds a record that is not in format {FORMAT_VERSION}; "
+            "run the newer spiralwatch that wrote it, or name another topic with --state-topic"
+        )
+    return _FIXED.unpack_from(raw)[1:]

@@ -1,0 +1,84 @@
+"""The session table: stored sessions as bytes, in memory, with one shard for each changelog partition."""
+
+from collections import ChainMap
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import faust
+from aiokafka import ConsumerRecord
+from faust.stores import memory
+from faust.types import TP
+
+from spiralwatch.kafka.worker.headers import read_offset
+from spiralwatch.kafka.worker.stored import summarise
+
+
+class Shard:
+    """Holds only what the changelog has acknowledged, so it stays true whoever owned it meanwhile."""
+
+    def __init__(self) -> None:
+        self.sessions: dict[str, bytes] = {}
+        self.live = 0
+        self.spiralling = 0
+        self.restored_to = -1
+        """The last changelog offset read."""
+        self._deleted_at: dict[str, int] = {}
+
+    def put(self, session_id: str, raw: bytes) -> None:
+        """Keep whichever state has seen more, since a frozen worker may wake and write an older one."""
+        new = summarise(raw)
+        if new.offset > self._deleted_at.get(session_id, -1) and self._drop(session_id, up_to=new.offset):
+            self.sessions[session_id] = raw
+            self.live += new.live
+            self.spiralling += new.spiralling
+
+    def restore(self, records: Iterable[ConsumerRecord]) -> None:
+        for record in records:
+            session_id = record.key.decode()
+            if record.value is not None:
+                self.put(session_id, record.value)
+            elif (offset := read_offset(record.headers)) is not None and self._drop(session_id, up_to=offset):
+                self._deleted_at[session_id] = max(offset, self._deleted_at.get(session_id, -1))
+            self.restored_to = record.offset
+
+    def forget_tombstones(self) -> None:
+        self._deleted_at.clear()
+
+    def _drop(self, session_id: str, *, up_to: int) -> bool:
+        """Remove the session. False, and nothing removed, if it has seen a later offset."""
+        if (raw := self.sessions.get(session_id)) is not None:
+            old = summarise(raw)
+            if old.offset > up_to:
+                return False
+            del self.sessions[session_id]
+            self.live -= old.live
+            self.spiralling -= old.spiralling
+        return True
+
+
+class SessionStore(memory.Store[str, bytes]):
+    """Unlike Faust's memory store, it forgets a partition as soon as another worker is given it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.shards: dict[int, Shard] = {}
+
+    async def on_rebalance(self, assigned: set[TP], *_: Any, **__: Any) -> None:
+        changelog = self.table.changelog_topic.get_topic_name()
+        numbers = [tp.partition for tp in assigned if tp.topic == changelog]
+        self.shards = {number: self.shards.get(number) or Shard() for number in numbers}
+        self.data = ChainMap(*(shard.sessions for shard in self.shards.values()))
+
+    def persisted_offset(self, tp: TP) -> int:
+        return self.shards[tp.partition].restored_to
+
+    async def on_recovery_completed(self, active_tps: set[TP], standby_tps: set[TP]) -> None:
+        for shard in self.shards.values():
+            shard.forget_tombstones()
+
+
+class SessionTable(faust.Table[str, bytes]):
+    @cached_property
+    def data(self) -> SessionStore:  # type: ignore[override]
+        return SessionStore("memory://", self.app, self, loop=self.loop)

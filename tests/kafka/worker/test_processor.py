@@ -1,0 +1,135 @@
+"""The write order, with stand-ins for Kafka that record each request and can fail one."""
+
+import pytest
+from aiokafka import TopicPartition
+from prometheus_client import CollectorRegistry
+
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker import watchdog
+from spiralwatch.kafka.worker.consumer import Fetch
+from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
+from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.stored import summarise
+from spiralwatch.kafka.worker.table import Shard
+from spiralwatch.model.codec import encode_event, parse_event
+from spiralwatch.model.policy import Policy
+from tests.kafka.worker.records import FAILING_CALL, record, state
+
+TOPICS = TopicNames()
+EVENTS = TopicPartition(TOPICS.events, 0)
+STEP = encode_event(parse_event({"session_id": "s", **FAILING_CALL}))
+
+
+class Kafka:
+    """Plays the consumer, the store, the outbox and the mark reader."""
+
+    def __init__(self):
+        self.epoch = 1
+        self.turns = 0
+        self.shards = {0: Shard()}
+        self.acknowledged = []
+        self.refused_topic = None
+        self._waiting = set()
+
+    def assignment(self):
+        return {EVENTS}
+
+    def open(self, epoch, sources):
+        pass
+
+    def mark_processed(self, fetch):
+        pass
+
+    async def check_client(self):
+        pass
+
+    async def read(self, tps):
+        return dict.fromkeys(tps, NOTHING_PUBLISHED)
+
+    def add(self, topic, *_):
+        self._waiting.add(topic)
+
+    async def flush(self):
+        waiting, self._waiting = self._waiting, set()
+        if self.refused_topic in waiting:
+            raise KafkaProblem("refused")
+        if waiting:
+            self.acknowledged.append(waiting)
+
+    async def commit_offsets(self, offsets):
+        self.acknowledged.append(dict(offsets))
+        return True
+
+
+@pytest.fixture
+def kafka():
+    return Kafka()
+
+
+@pytest.fixture
+async def processor(kafka):
+    parts = dict.fromkeys(["consumer", "store", "outbox", "marks"], kafka)
+    processor = Processor(
+        policy=Policy(), topics=TOPICS, partition_count=1, registry=CollectorRegistry(), **parts
+    )
+    await processor.take_over(1)
+    return processor
+
+
+def fetch(values, *, start=0, epoch=1):
+    return Fetch(epoch, {EVENTS: [record(value, offset=n) for n, value in enumerate(values, start)]})
+
+
+async def test_signals_go_at_once_then_state_then_offsets(kafka, processor):
+    await processor.process(fetch([*[STEP] * 8, b"bad"]))
+    assert kafka.acknowledged == [{TOPICS.alerts, TOPICS.dead_letters}]
+    await processor.checkpoint()
+    await processor.checkpoint()
+    assert kafka.acknowledged[1:] == [{TOPICS.state}, {EVENTS: 9}]
+    assert summarise(kafka.shards[0].sessions["s"])[:2] == (7, 1007)
+
+
+@pytest.mark.parametrize(("topic", "written"), [(TOPICS.alerts, []), (TOPICS.state, [{TOPICS.alerts}])])
+async def test_nothing_is_saved_after_a_failed_write(kafka, processor, topic, written):
+    async def work():
+        await processor.process(fetch([STEP] * 8))
+        await processor.checkpoint()
+
+    kafka.refused_topic = topic
+    with pytest.raises(KafkaProblem):
+        await work()
+    kafka.refused_topic = None
+    await processor.take_over(1)
+    await processor.process(fetch([STEP], start=8))
+    await processor.hand_over()
+    assert kafka.acknowledged == written
+    assert not kafka.shards[0].sessions
+
+
+async def test_nothing_outlives_a_rebalance(kafka, processor):
+    await processor.process(fetch([STEP]))
+    await processor.hand_over()
+    kafka.acknowledged.clear()
+    kafka.shards[0].put("s", theirs := state(5))
+    kafka.epoch = 3
+    await processor.take_over(3)
+
+    await processor.process(fetch([STEP] * 20, start=1, epoch=1))
+    await processor.process(fetch([STEP], start=5, epoch=3))
+    await processor.checkpoint()
+    assert kafka.acknowledged == [{EVENTS: 6}]
+    assert kafka.shards[0].sessions["s"] == theirs
+
+
+async def test_the_watchdog_ends_a_stalled_worker_but_not_a_turning_one(kafka, processor):
+    dog = watchdog.Watchdog(kafka, processor)
+    for _ in range(watchdog.FATAL_TICKS + 1):
+        kafka.turns += 1
+        await dog.check()
+    assert dog.problem() is None
+    for _ in range(watchdog.FATAL_TICKS - 1):
+        await dog.check()
+    assert "stalled" in dog.problem()
+    with pytest.raises(KafkaProblem, match="stalled"):
+        await dog.check()

@@ -1,0 +1,47 @@
+import pytest
+
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.worker.stored import MAX_ORIGINS, StoredSession, Summary, pack, summarise, unpack
+from tests.kafka.worker.records import FAILING_CALL, session_after, state
+
+
+def test_a_stored_session_survives_the_round_trip():
+    raw = pack(StoredSession(session_after(FAILING_CALL), 41, 1_700_000_000_000, {"intake:3": 7}))
+    stored = unpack(raw)
+    assert (stored.offset, stored.appended_at, stored.origins) == (41, 1_700_000_000_000, {"intake:3": 7})
+    assert pack(stored) == raw
+
+
+@pytest.mark.parametrize(
+    ("events", "live", "spiralling"),
+    [
+        ([FAILING_CALL], True, False),
+        ([FAILING_CALL] * 8, True, True),
+        ([*[FAILING_CALL] * 8, {"type": "session_end"}], False, False),
+    ],
+)
+def test_the_summary_needs_no_decoding(events, live, spiralling):
+    assert summarise(state(9, *events)) == Summary(9, 0, live, spiralling)
+
+
+@pytest.mark.parametrize("raw", [b"", b"\x01", b"\x02" + bytes(40)])
+@pytest.mark.parametrize("read", [summarise, unpack])
+def test_other_formats_are_refused(read, raw):
+    with pytest.raises(KafkaProblem, match="not in format 1"):
+        read(raw)
+
+
+def test_each_origin_has_its_own_high_water_mark():
+    stored = StoredSession(session_after())
+    arrivals = [("a:0", 0), ("a:0", 5), ("a:1", 2), ("a:0", 5), ("a:0", 3), ("a:1", 3)]
+    assert [stored.admit(*arrival) for arrival in arrivals] == [True, True, True, False, False, True]
+
+
+def test_origins_are_bounded_and_the_idlest_goes():
+    stored = StoredSession(session_after())
+    for number in range(MAX_ORIGINS + 10):
+        stored.admit("busy:0", number)
+        stored.admit(f"once:{number}", 0)
+    assert len(stored.origins) == MAX_ORIGINS
+    assert "busy:0" in stored.origins
+    assert "once:0" not in stored.origins
