@@ -20,7 +20,7 @@ class Fleet:
         name = event.session_id
         session = self.sessions.get(name)
         if session is None:
-            session = self.sessions[name] = self._ended.pop(name, None) or Session(name)
+            session = self.sessions[name] = self._ended.pop(name, Session(name))
         verdict = self.engine.apply(session, event)
         if session.ended:
             self._ended[name] = self.sessions.pop(name)

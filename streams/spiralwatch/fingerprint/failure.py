@@ -15,7 +15,8 @@ _FAILURE_WORDS = (
     r"|not (?:allowed|permitted|exist|recognized|a valid)|n't exist|can(?:not|'t)|could(?: not|n't)|unable to"
     r"|segmentation fault|\berr!|usage:"
     r"|fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado|\bfout\b|błąd"
-    r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
+    r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗"
+    r"|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
 )
 _FAILURE = re.compile(_FAILURE_WORDS)
 # "0 failed", "no errors", "error": null and names such as errors.py report nothing wrong.

@@ -9,9 +9,10 @@ _COMMAND_REACH = 400
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _EDIT_VERBS = frozenset(
-    ["add", "append", "apply", "create", "delete", "edit", "editor", "insert", "install", "modify", "move", "patch", "put", "remove", "rename", "replace", "save", "send", "set", "update", "upload", "write"]
+    {"add", "append", "apply", "create", "delete", "edit", "editor", "insert", "install", "modify", "move"}
+    | {"patch", "put", "remove", "rename", "replace", "save", "send", "set", "update", "upload", "write"}
 )
-_READ_VERBS = frozenset(["check", "find", "get", "list", "read", "search", "show", "status", "view"])
+_READ_VERBS = frozenset({"check", "find", "get", "list", "read", "search", "show", "status", "view"})
 _SLEEP_VERBS = frozenset({"sleep", "wait", "poll"})
 
 _EDITING_COMMAND = re.compile(
@@ -32,7 +33,8 @@ _PENDING = re.compile(
     r"(?<![\w./-])(?<!not )(?<!no )(?<!\b0 )(?:queued|pending|in[ _-]progress|not (?:yet )?ready|please wait"
     r"|waiting (?:for|on)|still (?:running|processing|working|building)"
     r"|(?:running|processing|building|starting|provisioning|waiting)(?! (?!for |since )[a-z`'\"/.])"
-    r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento|в очереди|выполняется"
+    r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento"
+    r"|в очереди|выполняется"
     r")(?![\w/-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
 )
 

@@ -19,8 +19,8 @@ _UNSPACED_TIME_UNITS = "秒 毫秒 ミリ秒 초"
 # A number that follows one of these is a process id, a duration, a time or a count of the call itself.
 _NOISY_NAMES = (
     "pid ppid tid process thread process_id processid"
-    " duration elapsed took latency uptime time timestamp _at _ms _s _sec _secs _seconds _ns durationms elapsedms"
-    " retry-after retry_after"
+    " duration elapsed took latency uptime time timestamp _at _ms _s _sec _secs _seconds _ns"
+    " durationms elapsedms retry-after retry_after"
     " attempt attempts retry retries try tries call calls called invocation request"
     " call_count retry_count attempt_count request_count call_number attempt_number"
     " versuch intento tentative tentativa tentativo попытка Попытка 尝试 重试 試行 시도"

@@ -104,7 +104,7 @@ class Message(BaseEvent):
 
     type: Literal["message"] = "message"
     role: Literal["user", "assistant", "agent", "system"]
-    """`user` is a person, `assistant` the agent itself, `agent` another agent, `system` anything automatic."""
+    """`user` is a person, `assistant` the agent itself, `agent` another agent, `system` all else."""
     text: str | None = None
     sender: Name | None = None
     choice: Annotated[int, Field(ge=1, le=10**6)] | None = None

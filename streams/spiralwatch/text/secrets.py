@@ -15,7 +15,8 @@ _VALUE = r"""(?:\\{0,3}"[^"]*+"?|'[^']*+'?|[^\s"',;&}]++)"""
 _SHAPES = [
     re.compile(shape)
     for shape in (
-        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----|\Z)()",
+        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY"
+        r".*?(?:-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----|\Z)()",
         r"(://[^\s/:@]{0,200}+:)[^\s/]{1,200}(?=@)",
         r"(?i)(authorization\\{0,3}[\"']?\s?[:=]\s?\\{0,3}[\"']?(?:[a-z]{3,10} )?|\bbearer )[\w.~+/=-]{6,}+",
         rf"(?i)({_SECRET_NAME}\\{{0,3}}[\"']?[ ]{{0,3}}(?:=>|[:=])[ ]{{0,3}}){_VALUE}",

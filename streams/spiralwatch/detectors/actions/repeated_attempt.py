@@ -46,7 +46,7 @@ REPEATED_ATTEMPT = Detector(
     pattern="REPEATED_ATTEMPT",
     finds="One call is made again and again, with varying results and no progress. "
     "A different failure is progress only if an edit came before it.",
-    example="`make migrate` fails seven times with seven different errors, and nothing is changed in between.",
+    example="`make migrate` fails seven times with seven different errors, with no edit in between.",
     thresholds=("max_action_attempts", "require_no_progress"),
     false_alarms="The fixes are made with a tool that does not read as an edit: give it `edits = true`. "
     "A flaky test that is rerun on purpose.",

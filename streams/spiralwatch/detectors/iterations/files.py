@@ -41,7 +41,7 @@ class FileLedger(Struct, array_like=True):
         is_modified = set(modified)
         for path in dict.fromkeys([*modified, *sorted(hashes)]):
             key = path_key(path)
-            record = touched[key] = self.records.pop(key, None) or FileRecord()
+            record = touched[key] = self.records.pop(key, FileRecord())
             record.modified_running = record.modified_running + 1 if path in is_modified else 0
             if path not in hashes:
                 record.new_content_running = 0

@@ -8,7 +8,7 @@ def _check(latest: Latest, _profile: Profile) -> Finding | None:
     if current.score != 1 or current.gain != 0 or current.finished_an_item or not latest.modified:
         return None
     return Finding(
-        summary=f"The checklist was already complete, and this iteration modified {latest.phrase(latest.modified)}.",
+        summary=f"The work was complete, yet this iteration changed {latest.phrase(latest.modified)}.",
         evidence={"files": latest.names(latest.modified), "count": len(latest.modified)},
         constraint="Stop refining: the work is done.",
         since=current.before,

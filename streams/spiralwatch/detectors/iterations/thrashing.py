@@ -14,7 +14,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     ):
         return None
     return Finding(
-        summary=f"This iteration took {current.time_ms / 1000:,.1f} s against a usual {mean_ms / 1000:,.1f} s, "
+        summary=f"The iteration took {current.time_ms / 1000:,.1f} s, not the usual {mean_ms / 1000:,.1f} s, "
         "and the score did not rise.",
         evidence={"time_spent_ms": current.time_ms, "mean_ms": round(mean_ms, 3), "gain": current.gain},
         constraint="Drop this approach and ask for another.",

@@ -1,0 +1,117 @@
+import pytest
+
+from tests.support.run import ERROR, Run, patterns
+
+FAILURES = [f"{name}Error: it broke" for name in ("Key", "Type", "Value", "OS", "Name", "Index", "Memory")]
+
+
+def test_failures_count_whatever_lies_between_but_successes_count_afresh():
+    failing, passing = Run(), Run()
+    for _ in range(5):
+        failing.work(2), passing.work(2)
+        failing.fail(), passing.bash("pytest", "3 passed", True)
+    assert [alert.step for alert in failing.alerts] == [15]
+    assert not passing.alerts
+
+
+@pytest.mark.parametrize(("between", "fires"), [(59, True), (60, False)])
+def test_the_window_holds_64_actions(between, fires):
+    run = Run()
+    run.fail(4), run.work(between)
+    assert bool(run.fail()) == fires
+
+
+@pytest.mark.parametrize(("minutes", "fires"), [(30, True), (31, False)])
+def test_the_window_holds_30_minutes(minutes, fires):
+    run = Run()
+    run.fail(4, time=10**9)
+    assert bool(run.fail(time=10**9 + minutes * 60)) == fires
+
+
+def test_one_wild_time_does_not_blind_the_session():
+    run = Run()
+    run.work(time="2026-01-01T00:00:00Z"), run.work(time="2099-01-01T00:00:00Z")
+    assert run.fail(5, time="2026-01-01T00:00:09Z")
+
+
+@pytest.mark.parametrize(("args", "result"), [(None, "x"), ({"q": 1}, None), ({"q": "<redacted>"}, "x")])
+def test_two_unknowns_are_never_equal(args, result):
+    run = Run()
+    assert not any(run.call("search", args, result, True) for _ in range(20))
+
+
+@pytest.mark.parametrize(("edit", "found"), [(False, ["REPEATED_ATTEMPT"]), (True, [])])
+def test_a_different_failure_is_progress_only_after_an_edit(edit, found):
+    run = Run()
+    for failure in FAILURES:
+        run.edit() if edit else run.work()
+        verdict = run.bash("make", failure, False)
+    assert patterns(verdict) == found
+
+
+def test_attempts_can_be_a_plain_count():
+    run = Run(require_no_progress=False)
+    verdicts = [run.call("next_page", {}, f"page {page}", True) for page in range(7)]
+    assert [patterns(verdict) for verdict in verdicts] == [[]] * 6 + [["REPEATED_ATTEMPT"]]
+
+
+@pytest.mark.parametrize("length", [2, 3, 9, 16])
+def test_a_cycle_is_found_by_its_third_lap(length):
+    run = Run()
+    found = []
+    for step in range(1, 3 * length + 1):
+        verdict = run.call("read", {"path": f"f{step % length}"}, f"text {step % length}", True)
+        found += [(step, m.evidence["length"]) for m in verdict.patterns if m.pattern == "CYCLE"]
+    assert 2 * length < found[0][0] <= 3 * length
+    assert found[0][1] == length
+
+
+def test_the_same_calls_with_new_results_are_no_cycle():
+    run = Run()
+    for lap in range(20):
+        run.call("take_job", {}, f"job number {lap}", True)
+        run.call("finish_job", {}, "ok", True)
+    assert not run.alerts
+
+
+def test_batches_that_keep_failing_count_once_each():
+    run = Run()
+    for batch in range(5):
+        assert not run.alerts
+        for name in "abc":
+            run.call("fetch", {"name": f"{name}{batch}"}, ERROR, False, batch_id=str(batch))
+    assert run.alerts[0].patterns[0].pattern == "SAME_ERROR"
+
+
+def test_an_error_that_was_fixed_in_between_is_not_the_same_error():
+    run = Run(disabled=["REPEATED_ACTION"])
+    for _ in range(8):
+        run.edit(), run.fail(), run.edit(), run.bash("pytest -q", f"{run.count} passed", True)
+    assert not run.alerts
+
+
+@pytest.mark.parametrize(
+    ("limit", "fields"),
+    [
+        ({"max_steps": 10}, {}),
+        ({"max_tokens": 1000}, {"tokens": 100}),
+        ({"max_cost_usd": 1}, {"cost_usd": 0.1}),
+        ({"max_minutes": 10}, {"duration_ms": 60_000}),
+    ],
+)
+def test_a_budget_advises_once_at_80_percent_and_warns_when_passed(limit, fields):
+    run = Run(**limit)
+    run.work(11, **fields)
+    advice, alert = run.signals
+    assert (advice.event_id, advice.reason) == ("e8", "budget_near")
+    assert (alert.event_id, alert.patterns[0].pattern) == ("e11", "BUDGET")
+    run.control("continue")
+    assert not run.work(10, **fields)
+
+
+def test_tokens_spent_on_messages_count_towards_the_budget():
+    assert patterns(Run(max_tokens=10).say("assistant", "hello", tokens=11)) == ["BUDGET"]
+
+
+def test_a_pattern_can_be_switched_off():
+    assert not Run(disabled=["REPEATED_ACTION"]).fail(5)
