@@ -31,8 +31,8 @@ class _Show:
     def open(self, judge: str) -> None:
         stuck = sum(script.stuck for script in self._cast.values())
         self._console.print(
-            f"Watching {plural(len(self._cast), 'simulated agent')} on a fast clock. {stuck:,} will get stuck. "
-            f"{judge} is not told which.\n",
+            f"Watching {plural(len(self._cast), 'simulated agent')} on a fast clock.\n"
+            f"{stuck:,} will get stuck. {judge} is not told which.\n",
             style="bold",
         )
 

@@ -63,18 +63,17 @@ class SpiralReport:
         table.add_column("Step", justify="right", no_wrap=True)
         table.add_column("Worst", no_wrap=True)
         table.add_column("On what", overflow="fold")
-        table.add_column("Wasted")
         table.add_column("Outcome")
         for session_id, row in self._rows.items():
             findings = Text(printable(", ".join(row.summaries)))
             if evidence:
                 findings.append("\n" + printable(next(iter(row.summaries.values()), "")), "dim")
+            findings.append(f"\nwasted {describe_waste(row.wasted)}", "dim")
             table.add_row(
                 Text(printable(session_id)),
                 str(row.first_step),
                 Text(row.severity, SEVERITY_STYLES[row.severity]),
                 findings,
-                describe_waste(row.wasted),
                 "still open" if row.wasted_by_open_episode else row.outcome,
             )
         return table
