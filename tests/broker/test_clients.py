@@ -83,7 +83,7 @@ async def test_send_names_bad_lines_and_sends_the_rest(start, settings, tmp_path
     code, stdout, stderr = finish(start("send", path))
     assert code == 2
     assert f"{path}:2: iteration" in stderr
-    assert "refused 1" in stdout
+    assert "Sent 2 events" in stdout
     assert [json.loads(record.value)["args"] for record in await read_events(settings, 2)] == [1, 2]
 
 

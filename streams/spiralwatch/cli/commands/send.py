@@ -22,10 +22,12 @@ def send(
     ],
 ) -> None:
     """Send files of events to Kafka. Bad lines are named, the rest are sent, and the exit code is 2."""
+    from spiralwatch.cli.signal_view import plural
+
     sent, refused = asyncio.run(_send(kafka, files))
-    summary = f"Sent {sent:,} {'event' if sent == 1 else 'events'} to {kafka.topics.events}"
-    typer.echo(f"{summary}; refused {refused:,}." if refused else f"{summary}.")
+    typer.echo(f"Sent {plural(sent, 'event')} to {kafka.topics.events}.")
     if refused:
+        warn(f"{plural(refused, 'problem')} in the input")
         raise typer.Exit(BAD_INPUT)
 
 
