@@ -64,7 +64,7 @@ class ToolAction(BaseEvent):
     """One finished tool call."""
 
     type: Literal["tool_action"] = "tool_action"
-    tool: Annotated[str, Field(min_length=1, max_length=256)]
+    tool: Name
     args: Any = None
     result: Any = None
     success: bool | None = None
