@@ -883,8 +883,7 @@ components:
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
         role:
-          description: '`user` is a person, `assistant` the agent itself, `agent` another agent, `system` anything
-            automatic.'
+          description: '`user` is a person, `assistant` the agent itself, `agent` another agent, `system` all else.'
           enum:
           - user
           - assistant
@@ -1126,7 +1125,6 @@ components:
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
         tool:
           maxLength: 256
-          minLength: 1
           type: string
         args:
           default: null
