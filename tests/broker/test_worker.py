@@ -1,6 +1,7 @@
 """Workers on a real broker publish what the core gives in memory."""
 
 import json
+import re
 import subprocess
 from collections import Counter
 
@@ -57,9 +58,16 @@ def test_two_workers_publish_what_the_core_gives_and_count_it(deployment):
     assert total("signal_delay_seconds_count") == len(expected)
     assert total("dead_letters_total") == len(BAD_RECORDS)
     assert total("forwarded_records_total") == total("sessions_live") == 0
-    wait_until(lambda: total("consumer_lag_records") == 0, "the lag to reach 0")
+
+    def lags():
+        pages = "".join(worker.get("/metrics")[1] for worker in (first, second))
+        return re.findall(r"^spiralwatch_consumer_lag_records\S+ (\S+)", pages, re.MULTILINE)
+
+    sources = deployment.settings.partitions * (1 + len(deployment.topics.intake))
+    wait_until(lambda: lags() == ["0.0"] * sources, "every partition to report no lag")
     for worker in (first, second):
         assert worker.get("/healthz") == worker.get("/readyz") == (200, "ok\n")
+    for worker in (first, second):
         assert worker.stop() == 0
         assert " ERROR " not in worker.log
         assert "Traceback" not in worker.log

@@ -1,5 +1,6 @@
 import pytest
 
+from spiralwatch.core import dump_session
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.worker.stored import MAX_ORIGINS, StoredSession, Summary, pack, summarise, unpack
 from tests.kafka.worker.records import FAILING_CALL, session_after, state
@@ -29,6 +30,13 @@ def test_the_summary_needs_no_decoding(events, live, spiralling):
 def test_other_formats_are_refused(read, raw):
     with pytest.raises(KafkaProblem, match="not in format 1"):
         read(raw)
+
+
+def test_newer_state_inside_a_known_envelope_is_refused():
+    session = session_after(FAILING_CALL)
+    envelope = pack(StoredSession(session)).removesuffix(dump_session(session))
+    with pytest.raises(KafkaProblem, match="newer spiralwatch"):
+        unpack(envelope + b"\xff")
 
 
 def test_each_origin_has_its_own_high_water_mark():

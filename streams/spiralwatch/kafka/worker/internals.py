@@ -1,6 +1,8 @@
 """Every use of a private Faust or aiokafka name. Both libraries are pinned, and each name has a test."""
 
+import asyncio
 import math
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -34,6 +36,11 @@ class ClientThread(AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         self.client = self.consumer.new_client()
         return self.client
+
+    async def on_thread_stop(self) -> None:
+        # Stopped during an outage, the client lets the cancellation of its own retries escape.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
 
 class _DaemonThread(WorkerThread):

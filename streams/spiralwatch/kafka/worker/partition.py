@@ -1,6 +1,6 @@
 """One partition of the events topic, for as long as this worker owns it without a break."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from aiokafka import ConsumerRecord
 
@@ -78,7 +78,7 @@ class Partition:
         stored = self.decoded[session_id] = unpack(raw) if raw else StoredSession(Session(session_id))
         return stored
 
-    def _publish(self, signals: list[Signal], record: ConsumerRecord, tally: Tally) -> None:
+    def _publish(self, signals: Sequence[Signal], record: ConsumerRecord, tally: Tally) -> None:
         for index, signal in enumerate(signals):
             topic = self._topics.alerts if signal.type in ALERT_TYPES else self._topics.advice
             source = (record.offset, index)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import orjson
 
-from spiralwatch.core import Session, dump_session, load_session
+from spiralwatch.core import Session, UnreadableState, dump_session, load_session
 from spiralwatch.kafka.errors import KafkaProblem
 
 FORMAT_VERSION = 1
@@ -63,7 +63,10 @@ def unpack(raw: bytes) -> StoredSession:
     _, offset, appended_at, length = _read_fixed(raw)
     end = _FIXED.size + length
     origins = orjson.loads(raw[_FIXED.size : end]) if length else {}
-    return StoredSession(load_session(raw[end:]), offset, appended_at, origins)
+    try:
+        return StoredSession(load_session(raw[end:]), offset, appended_at, origins)
+    except UnreadableState as error:
+        raise KafkaProblem(str(error)) from error
 
 
 def summarise(raw: bytes) -> Summary:
