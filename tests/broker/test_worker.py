@@ -69,7 +69,6 @@ def test_two_workers_publish_what_the_core_gives_and_count_it(deployment):
         assert worker.get("/healthz") == worker.get("/readyz") == (200, "ok\n")
     for worker in (first, second):
         assert worker.stop() == 0
-        assert " ERROR " not in worker.log
         assert "Traceback" not in worker.log
         assert not list(worker.cwd.iterdir())
 

@@ -18,6 +18,10 @@ class _Repeats(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if not record.name.startswith("aiokafka"):
             return True
+        # A new cluster answers this once or twice while it creates its offsets topic.
+        starting_up = "GroupCoordinatorNotAvailableError" in record.getMessage()
+        if starting_up and record.relativeCreated < REPEAT_SECONDS * 1000:
+            return False
         place = (record.pathname, record.lineno)
         if record.created - self._logged_at.get(place, 0) < REPEAT_SECONDS:
             return False
