@@ -134,7 +134,7 @@ def test_bad_records_become_dead_letters_and_intake_is_not_trusted(deployment):
         (events, home, 1): ("not_json", None),
         (events, home, 2): ("invalid_field", "iteration"),
         (events, home, 3): ("too_large", None),
-        (intake, 1, 0): ("invalid_field", "type"),
+        (intake, 1, 0): ("not_allowed", "type"),
     }
     assert "does not take control events" in origins[intake, 1, 0].message
     assert origins[events, home, 0].excerpt == "{not json"

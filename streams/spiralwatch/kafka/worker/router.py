@@ -49,7 +49,7 @@ class Router:
                 partition.apply(record, event, tally)
             elif partition is None and event.type == "control":
                 problem = f"an intake topic does not take control events; send them to {self._topics.events}"
-                self._refuse(record, InvalidEvent("invalid_field", problem, "type"), tally)
+                self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
             else:
                 self._forward(record, session_id, tally)
 
