@@ -305,7 +305,7 @@ components:
           labels: {}
           time: null
           mode: advise
-          policy_digest: 87b08b85e8f1422b
+          policy_digest: 07da20d47c5eef76
           schema_version: 1
           message: An operator has halted this session. No further work is wanted until an operator says to continue.
           reason: operator
@@ -341,7 +341,7 @@ components:
             team: payments
           time: '2026-01-05T09:13:47.996000Z'
           mode: advise
-          policy_digest: 87b08b85e8f1422b
+          policy_digest: 07da20d47c5eef76
           schema_version: 1
           message: Iteration 1 shows no sign of a spiral.
           iteration: 1
@@ -369,7 +369,7 @@ components:
             team: platform
           time: '2026-01-05T09:12:53.866000Z'
           mode: advise
-          policy_digest: 87b08b85e8f1422b
+          policy_digest: 07da20d47c5eef76
           schema_version: 1
           message: 'The spiral is over: the session has ended.'
           episode_id: c18e4a702a11561d
@@ -395,37 +395,60 @@ components:
       examples:
       - payload:
           type: spiral_critical
-          signal_id: b0c1314f166b57c053ffb8962099138d
+          signal_id: 5e8bc6c8a8aaee7e74b2089550019560
           session_id: find-source-4
-          event_id: e13
+          event_id: e14
           agent: researcher
           labels:
             team: platform
-          time: '2026-01-05T09:09:51.333000Z'
+          time: '2026-01-05T09:10:35.973000Z'
           mode: advise
-          policy_digest: 87b08b85e8f1422b
+          policy_digest: 07da20d47c5eef76
           schema_version: 1
-          message: 'The last 9 calls go round a cycle of 2 with the same results, most recently `web_search {"query":"tidal
-            power output raw data"}`. Ways forward: try a different approach, read the error closely, finish if
-            the task is really done, or give up and say why.'
+          message: '`open_page {"url":"https://journal.example/survey"}` gave the same result 5 times. The last
+            10 calls go round a cycle of 2 with the same results, most recently `open_page {"url":"https://journal.example/survey"}`.
+            8 of the last 8 calls brought nothing new, most recently `open_page {"url":"https://journal.example/survey"}`.
+            Ways forward: try a different approach, read the error closely, finish if the task is really done, or
+            give up and say why.'
           episode_id: c18e4a702a11561d
-          step: 12
+          step: 13
           patterns:
+          - pattern: REPEATED_ACTION
+            severity: critical
+            summary: '`open_page {"url":"https://journal.example/survey"}` gave the same result 5 times.'
+            evidence:
+              tool: open_page
+              args: '{"url":"https://journal.example/survey"}'
+              result: Abstract only. See the publisher's site.
+              count: 5
+              failed: false
           - pattern: CYCLE
             severity: critical
-            summary: The last 9 calls go round a cycle of 2 with the same results, most recently `web_search {"query":"tidal
-              power output raw data"}`.
+            summary: The last 10 calls go round a cycle of 2 with the same results, most recently `open_page {"url":"https://journal.example/survey"}`.
             evidence:
-              tool: web_search
-              args: '{"query":"tidal power output raw data"}'
-              result: 1. Annual survey (journal.example/survey)
+              tool: open_page
+              args: '{"url":"https://journal.example/survey"}'
+              result: Abstract only. See the publisher's site.
               length: 2
-              count: 9
+              count: 10
+          - pattern: STAGNATION
+            severity: critical
+            summary: 8 of the last 8 calls brought nothing new, most recently `open_page {"url":"https://journal.example/survey"}`.
+            evidence:
+              tool: open_page
+              args: '{"url":"https://journal.example/survey"}'
+              result: Abstract only. See the publisher's site.
+              count: 8
+              score: 8.0
+              kinds:
+                repeat: 8
           recommendation:
             action: escalate
             rationale: The agent is unlikely to get out by itself; a person should decide.
             constraints:
             - Do not run this sequence of calls again.
+            - Do not go back over what has already been read or tried.
+            - Do not make this call again until something has changed.
             - Work on unfinished items only.
             options:
             - continue
@@ -436,6 +459,8 @@ components:
           commitment_delta: 2
           pattern_counts:
             CYCLE: 2
+            REPEATED_ACTION: 1
+            STAGNATION: 1
           recent_steps:
           - step: 1
             tool: web_search
@@ -509,11 +534,17 @@ components:
             result: 1. Annual survey (journal.example/survey)
             failed: false
             call_id: 12e6f39c
+          - step: 13
+            tool: open_page
+            args: '{"url":"https://journal.example/survey"}'
+            result: Abstract only. See the publisher's site.
+            failed: false
+            call_id: 759554cd
           wasted:
-            steps: 9
-            time_ms: 217935
-            tokens: 55128
-            cost_usd: 0.220512
+            steps: 10
+            time_ms: 262575
+            tokens: 61985
+            cost_usd: 0.24794
     spiral_warning:
       name: spiral_warning
       payload:
@@ -538,7 +569,7 @@ components:
             team: platform
           time: '2026-01-05T09:07:54.331000Z'
           mode: advise
-          policy_digest: 87b08b85e8f1422b
+          policy_digest: 07da20d47c5eef76
           schema_version: 1
           message: 'The last 5 calls go round a cycle of 2 with the same results, most recently `web_search {"query":"tidal
             power output raw data"}`. Ways forward: try a different approach, read the error closely, finish if

@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 
 import pytest
@@ -50,3 +51,8 @@ def _new_broker(folder):
         return KafkaBroker(folder)
     except BrokerUnavailable as error:
         unavailable(f"needs Apache Kafka, but {error}")
+
+
+def pytest_configure():
+    # A run started in the background ignores SIGINT, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

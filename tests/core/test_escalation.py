@@ -43,10 +43,12 @@ def test_recovery_gives_the_levels_back_and_is_not_counted_as_waste():
     assert cleared.wasted.model_dump() == {"steps": 10, "time_ms": 5000, "tokens": 100, "cost_usd": 1.0}
 
 
-def test_recovery_drops_the_evidence():
+@pytest.mark.parametrize("other", [Run.work, lambda run: run.call("job", 7, "queued")])
+def test_recovery_drops_the_evidence(other):
     run = Run()
     run.fail(5)
-    run.work(5)
+    for _ in range(5):
+        other(run)
     assert not run.fail(4)
     assert run.fail()
     assert run.alerts[0].episode_id != run.alerts[1].episode_id
@@ -100,6 +102,7 @@ def test_only_continue_lifts_a_halt():
     later = [run.work(), run.say("user", "continue"), run.iterate(), run.control("accept"), run.fail(5)]
     assert {verdict.action for verdict in later} == {"halt"}
     assert run.alerts[0].recommendation.action == "halt"
+    assert {advice.action for advice in run.of_type("advice")} == {"halt"}
     run.control("continue")
     assert not run.work()
 

@@ -115,3 +115,22 @@ def test_tokens_spent_on_messages_count_towards_the_budget():
 
 def test_a_pattern_can_be_switched_off():
     assert not Run(disabled=["REPEATED_ACTION"]).fail(5)
+
+
+@pytest.mark.parametrize("template", ['{{"failed":{}}}', "{} failing\nnpm ERR! Test failed."])
+def test_a_falling_count_of_failures_is_work(template):
+    run = Run()
+    for failing in range(20, 0, -1):
+        run.edit(), run.bash("npm test", template.format(failing), False)
+    assert not run.alerts
+
+
+def test_a_session_of_iterations_alone_has_a_budget_too():
+    run = Run(max_minutes=60)
+    verdicts = [run.iterate(time_spent_ms=25 * 60_000) for _ in range(3)]
+    assert [patterns(verdict) for verdict in verdicts] == [[], [], ["BUDGET"]]
+
+
+def test_one_wild_time_spends_no_budget():
+    run = Run(max_minutes=60)
+    assert not any(run.work(time=time) for time in (10**9, 1, 10**9 + 2))

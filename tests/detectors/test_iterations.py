@@ -22,6 +22,8 @@ THREE = ["a.py", "b.py", "c.py"]
         (["."], "a.py", True),
         (["."], "../a.py", False),
         ([], "a.py", False),
+        ([], "[REDACTED]", True),
+        (["[REDACTED]"], "a.py", True),
     ],
 )
 def test_scope(baseline, path, inside):
@@ -51,7 +53,7 @@ def test_new_content_under_a_flat_score_is_oscillation():
 
 
 @pytest.mark.parametrize(
-    ("contents", "fires"), [("ABA", False), ("AAAA", False), ("ABAC", False), ("ABCAB", True)]
+    ("contents", "fires"), [("ABA", False), ("AAAA", False), ("ABAC", False), ("ABCDEABCDE", True)]
 )
 def test_a_file_must_change_back_twice(contents, fires):
     run = Run()

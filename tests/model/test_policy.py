@@ -21,3 +21,9 @@ def test_the_digest_follows_meaning_not_spelling():
 def test_an_agent_must_name_a_real_profile():
     with pytest.raises(ValidationError, match=r"agents\.coder\.profile"):
         Policy(agents={"coder": {"profile": "lax"}})
+
+
+@pytest.mark.parametrize("thresholds", [{"max_action_repeats": 100}, {"scope_creep_tolerance": 10**30}])
+def test_thresholds_out_of_reach_are_refused(thresholds):
+    with pytest.raises(ValidationError, match=next(iter(thresholds))):
+        Policy(profiles={"default": thresholds})

@@ -1,14 +1,14 @@
 """Judges tool calls and messages. All their patterns share one episode."""
 
 from spiralwatch.core import wording
+from spiralwatch.core.on_spending import check_budget
 from spiralwatch.core.report import Findings, Report
-from spiralwatch.detectors.actions import ON_ACTION, ON_SPENDING
-from spiralwatch.detectors.actions.budget import Spending, has_budget, uses
+from spiralwatch.core.session import Session
+from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_WAIT
 from spiralwatch.detectors.actions.trail import TRAIL_LENGTH, Glimpse
-from spiralwatch.detectors.actions.window import Window
+from spiralwatch.detectors.actions.waits import LatestTry
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import fingerprint
-from spiralwatch.fingerprint.content import UNKNOWN, digest
 from spiralwatch.model.events import Message, ToolAction
 from spiralwatch.model.policy import ToolHints
 from spiralwatch.model.signals import ClearReason
@@ -24,7 +24,7 @@ def on_action(report: Report, event: ToolAction) -> None:
     session.meter = before.plus(1, untimed_ms, event.tokens, event.cost_usd)
     hints = report.policy.tools.get(event.tool, _NO_HINTS)
     findings = {} if hints.ignore else _find_patterns(report, event, hints, before)
-    findings |= _check_budget(report, before)
+    findings |= check_budget(report, before)
     if findings:
         _looping_step(report, findings)
     elif not hints.ignore:
@@ -37,35 +37,46 @@ def on_message(report: Report, event: Message) -> None:
     session.meter = before.plus(0, 0, event.tokens, event.cost_usd)
     if event.role == "user":
         _forgive(report, "user_turn")
-        session.window = Window()
-    elif event.role == "assistant" and (findings := _check_budget(report, before)):
+        session.forget_actions()
+        return
+    if event.role == "system":
+        return
+    findings: Findings = {}
+    # The words that go with an action are part of that step. Only talk that goes on is a step of its own.
+    is_step = bool(session.talk.remarks)
+    if event.text and event.text.strip():
+        latest = session.talk.add(event.text, event.role == "assistant", before, report.profile)
+        findings = report.detect(ON_MESSAGE, latest)
+        if is_step or findings:
+            _show(session, Glimpse.of_message(before.steps, event.role, event.text, report.policy.excerpts))
+    if is_step or findings or not session.tool_episode:
+        findings |= check_budget(report, before)
+    if findings:
         _looping_step(report, findings)
+    elif is_step:
+        _other_step(report)
 
 
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
-    session = report.session
+    session, now_ms = report.session, report.session.meter.ms
     action = fingerprint(event, hints)
     glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
+    _show(session, glimpse)
+    session.talk.remarks.clear()
+    if (waiting := session.waits.reason(action)) and hints.polls is not False:
+        wait = session.waits.count(action, waiting, before, now_ms, report.profile)
+        return report.detect(ON_WAIT, LatestTry(wait, event.time is not None, glimpse))
+    session.window.slide(now_ms, report.profile)
+    latest = session.window.add(action, glimpse, before)
+    session.waits.by_call.pop(action.call, None)
+    if latest.step.fresh:
+        session.waits.note_progress()
+    return report.detect(ON_ACTION, latest)
+
+
+def _show(session: Session, glimpse: Glimpse) -> None:
     session.trail.append(glimpse)
     del session.trail[:-TRAIL_LENGTH]
-    if action.waiting:
-        return {}
-    session.window.slide(session.meter.ms, report.profile)
-    batch = digest(event.batch_id.encode()) if event.batch_id else UNKNOWN
-    return report.detect(ON_ACTION, session.window.add(action, glimpse, batch, before))
-
-
-def _check_budget(report: Report, before: Meter) -> Findings:
-    session, profile = report.session, report.profile
-    if not has_budget(profile) or "BUDGET" in profile.disabled:
-        return {}
-    spending = Spending(session.budget_granted, before, session.meter)
-    for use in uses(spending, profile):
-        is_near = profile.budget_near_share <= round(use.used / use.limit, 9) <= 1
-        if is_near and use.measure not in session.budgets_near:
-            session.budgets_near.append(use.measure)
-            report.advise("budget_near", "wrap_up", f"The session has used {use}.", **use._asdict())
-    return report.detect(ON_SPENDING, spending)
 
 
 def _looping_step(report: Report, findings: Findings) -> None:
@@ -91,7 +102,9 @@ def _other_step(report: Report) -> None:
         episode.other_steps_running += 1
         if episode.other_steps_running >= report.profile.clear_after_steps:
             _forgive(report, "recovered")
-            report.session.window.keep_last(episode.other_steps_running)
+            report.session.window.drop_through(episode.until.steps)
+            report.session.waits.by_call.clear()
+            report.session.talk.remarks.clear()
 
 
 def _forgive(report: Report, reason: ClearReason) -> None:

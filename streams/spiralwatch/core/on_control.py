@@ -3,7 +3,6 @@
 from spiralwatch.core import wording
 from spiralwatch.core.ladder import Ladder
 from spiralwatch.core.report import Report
-from spiralwatch.detectors.actions.window import Window
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.model.events import Control
 from spiralwatch.model.signals import ClearReason
@@ -22,10 +21,13 @@ def on_control(report: Report, event: Control) -> None:
         case "accept" | "skip":
             _restart_evidence(report)
             session.ladder = Ladder(halted=session.ladder.halted)
+    still_halted = session.halted and event.command != "halt"
     report.advise(
         "operator",
-        event.command,
-        wording.ANSWERED[event.command],
+        "halt" if still_halted else event.command,
+        f"{wording.ANSWERED[event.command]} {wording.HALTED}"
+        if still_halted
+        else wording.ANSWERED[event.command],
         command=event.command,
         by=event.by,
         commitment_level=session.ladder.level,
@@ -44,7 +46,7 @@ def clear_episodes(report: Report, reason: ClearReason) -> None:
 def _restart_evidence(report: Report) -> None:
     session = report.session
     clear_episodes(report, "operator")
-    session.window = Window()
+    session.forget_actions()
     session.history = None
     session.budget_granted = session.meter
     session.budgets_near.clear()

@@ -1,5 +1,6 @@
 """Judges iterations. Each that ran gets exactly one of a pass, a warning and a critical."""
 
+from spiralwatch.core.on_spending import check_budget
 from spiralwatch.core.report import Findings, Report, worst
 from spiralwatch.detectors.iterations import ON_ITERATION
 from spiralwatch.detectors.iterations.history import History
@@ -21,7 +22,11 @@ def on_iteration(report: Report, event: Iteration) -> None:
     session.iteration_meter = Meter(own.steps, own.ms, session.meter.tokens, session.meter.micro_usd)
     history = session.history = session.history or History()
     latest = history.add(event, before, session.scope, report.profile, report.policy.excerpts)
-    if findings := report.detect(ON_ITERATION, latest):
+    findings = report.detect(ON_ITERATION, latest)
+    if not session.meter.steps:  # otherwise the tool calls answer for the budget
+        session.meter = session.meter.plus(0, 0 if event.time else own.ms - before.ms, None, None)
+        findings |= check_budget(report, before)
+    if findings:
         history.has_oscillated |= "OSCILLATION" in findings
         _alert(report, event, findings, history)
     else:

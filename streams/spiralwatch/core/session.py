@@ -8,7 +8,9 @@ from xxhash import xxh3_64_digest, xxh3_128_digest
 
 from spiralwatch.core.episode import Episode
 from spiralwatch.core.ladder import Ladder
+from spiralwatch.detectors.actions.talk import Talk
 from spiralwatch.detectors.actions.trail import Glimpse
+from spiralwatch.detectors.actions.waits import Waits
 from spiralwatch.detectors.actions.window import Window
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.detectors.iterations.scope import Scope
@@ -21,6 +23,7 @@ _ID_BYTES = 6
 _MOST_LABELS = 16
 # A step back this large means that the sender's clock was wrong, not that events crossed on the way.
 _CLOCK_RESET_MS = 3_600_000
+_IMPOSSIBLE_GAP_MS = 30 * 24 * 3_600_000
 
 
 class Session(Struct, array_like=True):
@@ -42,6 +45,8 @@ class Session(Struct, array_like=True):
     budget_granted: Meter = Meter()
     budgets_near: list[str] = field(default_factory=list)
     window: Window = field(default_factory=Window)
+    waits: Waits = field(default_factory=Waits)
+    talk: Talk = field(default_factory=Talk)
     trail: list[Glimpse] = field(default_factory=list)
     tool_episode: Episode | None = None
 
@@ -79,6 +84,9 @@ class Session(Struct, array_like=True):
             self._advance_clock(time_ms)
         return True
 
+    def forget_actions(self) -> None:
+        self.window, self.waits, self.talk = Window(), Waits(), Talk()
+
     def end(self) -> None:
         """Shrink to a marker, which still knows a late redelivery for what it is."""
         self._become(Session(self.id, ended=True, recent_ids=self.recent_ids, last_time_ms=self.last_time_ms))
@@ -89,7 +97,7 @@ class Session(Struct, array_like=True):
 
     def _advance_clock(self, time_ms: int) -> None:
         gap_ms = 0 if self.last_time_ms is None else time_ms - self.last_time_ms
-        if gap_ms > 0:
+        if 0 < gap_ms < _IMPOSSIBLE_GAP_MS:
             self.meter = self.meter.plus(0, gap_ms, None, None)
         if not -_CLOCK_RESET_MS < gap_ms < 0:
             self.last_time_ms = time_ms

@@ -28,7 +28,7 @@ CLEARED: dict[ClearReason, str] = {
 }
 ANSWERED: dict[Answer, str] = {
     "continue": "An operator has said to continue. Earlier constraints still hold.",
-    "accept": "An operator has accepted the current item as it stands. The next item can begin.",
-    "skip": "An operator has skipped the current item. The next item can begin.",
+    "accept": "An operator has accepted the current item as it stands, so that item is over.",
+    "skip": "An operator has skipped the current item, so that item is over.",
     "halt": f"{HALTED} No further work is wanted until an operator says to continue.",
 }

@@ -19,7 +19,9 @@ class Fingerprint(Struct, gc=False):
     failed: bool
     failure: int
     failure_kind: int
+    batch: int
     edit: bool
+    one_text: bool  # the arguments are one command or query, not several fields
     waiting: Waiting
     only_sleeps: bool
     args_text: bytes
@@ -38,7 +40,9 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
     command = content.command_of(args)
     failed = failure.has_failed(action.success, result, clean_result)
     edit = intent.edits(action.tool, command) if hints.edits is None else hints.edits
-    sleeps = intent.sleeps(action.tool, command) if hints.polls is None else hints.polls
+    sleeps = hints.polls
+    if sleeps is None:
+        sleeps = intent.sleeps(action.tool, command) or content.is_timed_pause(args)
     waiting = Waiting.NO
     if hints.polls is not False:
         waiting = intent.waiting_for(clean_result, failed, edit) or (Waiting.PAUSE if sleeps else Waiting.NO)
@@ -48,14 +52,16 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
     outcome = _digest("", clean_result if result_known else None, action.result_hash)
     exact = kind = UNKNOWN
     if failed:
-        exact, kind = failure.signatures(clean_result) if result_known else (outcome, outcome)
+        exact, kind = failure.signatures(clean_result, args_text) if result_known else (outcome, outcome)
     return Fingerprint(
         call=UNKNOWN if action.tool in REDACTION_MARKERS else call,
         result=outcome,
         failed=failed,
         failure=exact,
         failure_kind=kind,
+        batch=digest(action.batch_id.encode()) if action.batch_id else UNKNOWN,
         edit=edit,
+        one_text=bool(command) or not isinstance(args, dict | list) or len(args) == 1,
         waiting=waiting,
         only_sleeps=sleeps and intent.only_sleeps(action.tool, command),
         args_text=args_text,

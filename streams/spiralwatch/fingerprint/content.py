@@ -17,8 +17,8 @@ _PER_CALL_NAME = re.compile(
     r"|nonce|idempotency[-_]?(?:key|token)|traceparent)"
 )
 _PER_CALL_HINT = re.compile(rb'(?i)(?:id|nonce|key|token|parent)":')
-_COMMAND_KEYS = ("command", "cmd", "code", "script", "keystrokes")
-_COMMENTARY_KEYS = ("description", "explanation", "justification")
+_COMMAND_KEYS = ("command", "cmd", "script", "keystrokes")
+_BESIDE_THE_COMMAND = ("description", "explanation", "justification", "timeout", "timeout_ms", "duration")
 
 
 def digest(content: bytes) -> int:
@@ -38,7 +38,9 @@ def unwrap(value: Any) -> Any:
 
 def is_hidden(value: Any) -> bool:
     """Whether a tracer has blanked every value, leaving only the keys."""
-    return bool(value) and isinstance(value, dict) and all(v in REDACTION_MARKERS for v in value.values())
+    if not value or not isinstance(value, dict | list):
+        return False
+    return all(inner in REDACTION_MARKERS for inner in (value.values() if isinstance(value, dict) else value))
 
 
 def command_of(args: Any) -> str:
@@ -50,12 +52,23 @@ def command_of(args: Any) -> str:
     return args if isinstance(args, str) else ""
 
 
+def is_timed_pause(args: Any) -> bool:
+    """No command but a duration: how an agent at a terminal waits for more output."""
+    if not isinstance(args, dict) or not args.get("duration"):
+        return False
+    return any(args.get(key) == "" for key in _COMMAND_KEYS)
+
+
 def render_args(args: Any, noise_names: Collection[str]) -> bytes:
     """Arguments in sorted order, less those that differ on every call."""
     if isinstance(args, str):
         return args.strip().encode()
-    if isinstance(args, dict) and len(args) > 1 and not args.keys().isdisjoint(_COMMAND_KEYS):
-        args = {name: value for name, value in args.items() if name not in _COMMENTARY_KEYS}
+    if isinstance(args, dict) and not args.keys().isdisjoint(_COMMAND_KEYS):
+        args = {
+            name: value.strip() if name in _COMMAND_KEYS and isinstance(value, str) else value
+            for name, value in args.items()
+            if name not in _BESIDE_THE_COMMAND
+        }
     rendered = _dump(args)
     if noise_names or _PER_CALL_HINT.search(rendered):
         rendered = _dump(_without_noise(args, noise_names))

@@ -8,21 +8,27 @@ from spiralwatch.fingerprint.content import UNKNOWN, digest
 _EDGE_BYTES = 240
 _SIGNATURE_BYTES = 1500
 _REFUSAL_BYTES = 600
+_ECHO_BYTES = 80
 
 _FAILURE_WORDS = (
-    r"error|exception|fail(?:ed|ure|s)?\b|fatal|panic|traceback|assert|invalid|illegal|denied|refused|rejected"
-    r"|forbidden|unauthori[sz]ed|unrecognized|unknown (?:command|option|tool)|timed out|not found|no such"
+    r"error|exception|fail(?:ed|ure|s)?\b|fatal|panic|traceback|assert|invalid|illegal|denied|refused"
+    r"|rejected"
+    r"|forbidden|unauthori[sz]ed|unrecognized|unknown (?:command|option|tool)|timed out|not found"
+    r"|no such|no module"
     r"|not (?:allowed|permitted|exist|recognized|a valid)|n't exist|can(?:not|'t)|could(?: not|n't)|unable to"
-    r"|segmentation fault|\berr!|usage:"
-    r"|fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado|\bfout\b|błąd"
+    r"|segmentation fault|reset by peer|^http/[\d.]+ [45]\d\d|missing (?:\w+ ){0,2}(?:operand|argument)"
+    r"|--help' for more|\berr!|usage:"
+    r"|fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado"
+    r"|\bfout\b|błąd"
     r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗"
     r"|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
 )
 _FAILURE = re.compile(_FAILURE_WORDS)
 # "0 failed", "no errors", "error": null and names such as errors.py report nothing wrong.
 _ALL_CLEAR = re.compile(
-    r"\b(?:0|no|zero|without|keine|sin|aucune) (?:\w{1,20} )?(?:errors?|fail\w*|exceptions?|fehler|erreur)"
-    r"|(?:errors?|fail(?:ed|ures?))\"?[:=] ?(?:0\b|null|none|false|\[\]|\"\")"
+    r"\b(?:0|no|zero|without|keine|sin|aucune) (?:\w{1,20} )?(?:errors?|invalid|fail\w*|exceptions?"
+    r"|fehler|erreur)"
+    r"|(?:errors?|fail(?:ed|ures?))[\"']?[:=] ?(?:0\b|null|none|false|\[\]|\"\")"
     r"|(?:error|exception|fail|invalid|assert)\w{0,30}+(?:\.[a-z]{1,4}\b|/)"
 )
 _REFUSAL = re.compile(
@@ -34,8 +40,15 @@ _REFUSAL = re.compile(
     r"|zugriff verweigert|accès refusé|acceso denegado|доступ запрещ|拒绝访问|アクセスが拒否"
 )
 _NUMBERED_LINE = re.compile(r"\s*+(?:[\w./-]++[:-])?\d++(?:[:\t→|](?!\d| (?:fatal )?error))")
-_WHERE = re.compile(r"\bline \d++|:\d++(?::\d++)?+")
-_PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+|\d++")
+_EXIT_CODE = re.compile(
+    r"^[<\[(]?(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
+    r"(?:exit|return)(?:ed with)?[ _]?(?:code|status)[>:= ]{1,3}(-?\d++)"
+)
+_CLOSING_TAG = re.compile(r"</\w{1,30}>")
+_WORD = re.compile(r"\w++")
+_LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")
+_WHERE = re.compile(rb"line \d++|\.[a-z]{1,4}:\d++(?::\d++)?+")
+_PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+")
 
 _FLAGS = {"is_error": True, "isError": True, "ok": False, "success": False}
 _ERROR_KEYS = ("error", "errors", "exception")
@@ -53,18 +66,26 @@ def has_failed(success: bool | None, result: Any, text: bytes) -> bool:
     return success is None and _looks_failed(result)
 
 
-def signatures(text: bytes) -> tuple[int, int]:
-    """Digests of a failure: its exact complaints, and its kind, whatever names and numbers it mentions."""
-    if len(text) > 2 * _SIGNATURE_BYTES:
-        text = text[:_SIGNATURE_BYTES] + b"\n" + text[-_SIGNATURE_BYTES:]
-    lines = [line for line in text.decode(errors="replace").lower().splitlines() if line.strip()]
-    if not lines:
+def signatures(text: bytes, args: bytes) -> tuple[int, int]:
+    """Digests of a failure: all of it bar line numbers and listings, and the kind of its last complaint."""
+    if not text:
         return UNKNOWN, UNKNOWN
-    complaints = [line for line in lines if _complains(line)]
-    if not complaints:
-        return digest(text), digest(text)
-    exact = _WHERE.sub("", "\n".join([*complaints, lines[-1]]))
-    return digest(exact.encode()), digest(_PARTICULARS.sub("", complaints[-1]).encode())
+    placeless = _WHERE.sub(b"", _LISTED_LINE.sub(b"", text))
+    exact = digest(placeless)
+    if len(placeless) > 2 * _SIGNATURE_BYTES:
+        placeless = placeless[:_SIGNATURE_BYTES] + b"\n" + placeless[-_SIGNATURE_BYTES:]
+    lines = placeless.decode(errors="replace").lower().splitlines()
+    complaint = next(filter(_complains, reversed(lines)), None)
+    if complaint is None:
+        return exact, exact
+    # What a complaint echoes of the call says which call it was, not what went wrong.
+    # Long arguments share words with any sentence by chance.
+    is_short = len(args) <= _ECHO_BYTES and b"\\n" not in args
+    echoes = set(_WORD.findall(args.decode().lower())) if is_short else set()
+    words = _WORD.findall(_PARTICULARS.sub("", complaint))
+    return exact, digest(
+        " ".join(word for word in words if word not in echoes or _FAILURE.match(word)).encode()
+    )
 
 
 def _looks_failed(result: Any, depth: int = 0) -> bool:
@@ -94,16 +115,20 @@ def _declared_failure(result: dict[str, Any]) -> bool | None:
             return True
         if isinstance(status, str) and _complains(status[:40].lower()):
             return True
+        if status in ("ok", "success") and not result.get("error"):
+            return False
     return any(result.get(key) for key in _ERROR_KEYS) or None
 
 
 def _text_looks_failed(text: str) -> bool:
     """Programs complain first or last. In between, the same words are mostly someone's source code."""
-    first = text[:_EDGE_BYTES].lstrip().partition("\n")[0]
-    last = text[-_EDGE_BYTES:].rstrip().rpartition("\n")[2]
+    first = text[:_EDGE_BYTES].lstrip().partition("\n")[0].lower()
+    last = _CLOSING_TAG.sub("", text[-_EDGE_BYTES:]).rstrip().rpartition("\n")[2].lower()
+    if exit_code := _EXIT_CODE.search(first) or _EXIT_CODE.search(last):
+        return exit_code[1] != "0"
     return (
-        _complains(first.lower())
-        or (last != first and _complains(last.lower()))
+        _complains(first)
+        or (last != first and _complains(last))
         or "\nTraceback (most recent call last):\n" in text
     )
 

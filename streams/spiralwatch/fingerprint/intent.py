@@ -18,24 +18,25 @@ _SLEEP_VERBS = frozenset({"sleep", "wait", "poll"})
 _EDITING_COMMAND = re.compile(
     r"\b(?:(?:sed|perl) -\w*i|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|apply_patch) "
     r"|git (?:apply|checkout|restore|revert|stash|commit|merge|reset))"
-    r"|(?<![2&=>-])>>? ?(?!/dev/)[\w.~-]*+[./][\w/]|\.write(?:_text)?\("
+    r"|(?<![2&=>-])>>? ?(?!/dev/)[\w.~-]{0,80}?(?:/\w|\.[a-z])|\.write(?:_text)?\("
 )
 _SLEEP = re.compile(r"(?i)(?:^|[;&|\n'\"] ?|\bdo |\bthen )(?:start-)?sleep (?:-s\w* )?[\d.]++[smh]?")
 _SLEEP_LENGTH = re.compile(rb"(?<=leep )[\d.]++")
 
 _OUTAGE = re.compile(
     r"(?:^|http(?:/[\d.]+)?|status|code|error|returned)[\"':= (]{0,4}(?:429|50[234])(?![\w.,]\d|\w)"
-    r"|rate.?limit|too many requests|(?:service|temporarily|currently) unavailable|bad gateway"
-    r"|gateway time-?out|try again (?:later|in )|throttl|overloaded"
+    r"|(?<![\w/])(?:rate.?limit(?:ed|s|_?error|_?exceeded)?|throttl(?:ed|ing(?:exception)?))(?!\w|\.[a-z])"
+    r"|too many requests|(?:service|temporarily|currently) unavailable|bad gateway|gateway time-?out"
+    r"|try again (?:later|in )|overloaded(?:_error|\W*$|[.,])"
     r"|vorübergehend nicht|temporairement indisponible|временно недоступ|请求过于频繁|暂时不可用|稍后重试"
 )
 _PENDING = re.compile(
     r"(?<![\w./-])(?<!not )(?<!no )(?<!\b0 )(?:queued|pending|in[ _-]progress|not (?:yet )?ready|please wait"
     r"|waiting (?:for|on)|still (?:running|processing|working|building)"
-    r"|(?:running|processing|building|starting|provisioning|waiting)(?! (?!for |since )[a-z`'\"/.])"
+    r"|(?:running|processing|building|starting|provisioning|waiting)(?! (?!for |since )(?:\d+ )?[a-z`'\"/.])"
     r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento"
     r"|в очереди|выполняется"
-    r")(?![\w/-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
+    r")(?![\w/(-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
 )
 
 

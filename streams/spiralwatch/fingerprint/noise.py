@@ -18,11 +18,11 @@ _UNSPACED_TIME_UNITS = "秒 毫秒 ミリ秒 초"
 
 # A number that follows one of these is a process id, a duration, a time or a count of the call itself.
 _NOISY_NAMES = (
-    "pid ppid tid process thread process_id processid"
-    " duration elapsed took latency uptime time timestamp _at _ms _s _sec _secs _seconds _ns"
-    " durationms elapsedms retry-after retry_after"
-    " attempt attempts retry retries try tries call calls called invocation request"
-    " call_count retry_count attempt_count request_count call_number attempt_number"
+    "pid ppid tid process thread process_id processid (node"
+    " duration elapsed took latency uptime runtime time timestamp retry-after retry_after"
+    " elapsedtime executiontime responsetime durationms elapsedms timems _ms _s _sec _secs _seconds _ns"
+    " attempt attempts retry retries try tries call called invocation"
+    " call_count retry_count attempt_count call_number attempt_number"
     " versuch intento tentative tentativa tentativo попытка Попытка 尝试 重试 試行 시도"
 )
 
@@ -41,7 +41,9 @@ _CLOCK = rb"(?::00)?+(?:[.,]0++)?+(?:z|[+-]00:?00)?+"
 _STARTING_WITH_A_DIGIT = re.compile(
     rb"0(?<![0a-z]0)(?:"
     rb"000[-/]00[-/]00[t _]00:00" + _CLOCK + rb"|0?:00(?=:00)" + _CLOCK + rb"|x[0a-f]{6,}+"
-    rb"|0*+(?:[.,]0++|m ?0++(?:\.0++)?+)?+ ?+(?:(?:" + _any_of(_TIME_UNITS) + rb")(?![\w\x80-\xff])"
+    rb"|(?<=[a-z ]{3} 0)0? 00:00"  # a day and time, as ls -l writes them
+    rb"|0{2,6}+(?=\]:| killed| aborted| terminated| segmentation)"  # process ids
+    rb"|0*+(?:[hm] ?0++){0,2}+(?:[.,]0++)?+ ?+(?:(?:" + _any_of(_TIME_UNITS) + rb")(?![\w\x80-\xff])"
     rb"|" + _any_of(_UNSPACED_TIME_UNITS) + rb"))"
 )
 # Read backwards, a name that comes before its number can begin with a digit too.
@@ -49,7 +51,7 @@ _AFTER_A_NOISY_NAME = re.compile(
     rb"0(?<!00)0*+(?:\.0++)?+(?=[ :=#\"'(-]{1,4}+(?:" + _any_of_reversed(_NOISY_NAMES) + rb"))"
 )
 _UUID_FROM_FIRST_DASH = re.compile(rb"-(?<=[0a-f]{8}-)(?:[0a-f]{4}-){3}[0a-f]{12}")
-_TEN_DIGITS = re.compile(rb"0000000000(?<![\w.]0{10})(?:000|\.0++)?+(?!\w)")
+_TEN_DIGITS = re.compile(rb"0000000000(?<![\w.]0{10})(?:(?:000){1,3}|\.0++)?+(?!\w| byte)")
 _UNIX_TIME_STARTS = (b"16", b"17", b"18", b"19")
 
 # In each of these, group 1 is the noise.
@@ -58,7 +60,8 @@ _MARKED = [
     for pattern in (
         rb"sh: (?:eval: |-c: )?(?:[^\s0]{2,14} )?(0++):",  # the shell's line counter
         rb"/(?:tmp|temp|var/folders/[^/\s]{1,9}/[^/\s]{1,40}/t)/((?:tmp|pytest-of-\w++/)[\w.-]{4,}+"
-        rb"|(?=[a-z_.-]{0,60}+0)[\w.-]{8,}+)",
+        rb"|(?=[a-z_.-]{0,60}+0)[\w.-]{8,}+|[a-z]++[_.-]\w{6,}+(?![.-]))",
+        rb"\[0\] (0{3,7}+)(?!\S)",  # a job sent to the background
         rb"\\temp\\{1,2}([\w.-]{6,}+)",
         # A generated id mixes letters and digits, and one named for the call is noise whatever it holds.
         rb"id[\"']?[:=] ?[\"']?(?=[a-z_-]{0,40}+0)(?=[0_-]{0,40}+[a-z])([\w-]{10,}+)",

@@ -1,8 +1,8 @@
 """The numbers that detection goes by. A profile is one named set of them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 PatternName = Literal[
     "OSCILLATION",
@@ -14,11 +14,15 @@ PatternName = Literal[
     "REPEATED_ATTEMPT",
     "CYCLE",
     "SAME_ERROR",
+    "STAGNATION",
+    "STALLED_WAIT",
+    "REPEATED_MESSAGE",
     "BUDGET",
 ]
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+AtLeastZero = Annotated[int, Field(ge=0, le=10**12)]
 AtLeastOne = Annotated[int, Field(ge=1, le=10**12)]
 # Bounded, because each of these sizes something that a session stores.
 Repeats = Annotated[int, Field(ge=2, le=256)]
@@ -38,7 +42,7 @@ class Profile(Section):
     """How many files must be modified in every iteration of the span."""
     oscillation_iteration_span: Repeats = 3
     """How many iterations running, the current one included."""
-    scope_creep_tolerance: Annotated[int, Field(ge=0)] = 0
+    scope_creep_tolerance: AtLeastZero = 0
     """How many modified files may lie outside the baseline."""
     diminishing_returns_span: Annotated[int, Field(ge=1, le=256)] = 2
     """How many small gains running."""
@@ -65,6 +69,18 @@ class Profile(Section):
     """How many laps a cycle must run."""
     max_cycle_length: Annotated[int, Field(ge=2, le=64)] = 16
     """The longest sequence of calls that counts as a cycle."""
+    stagnation_score: Positive = 3.5
+    """The score at which a stretch of steps is stagnant: about this many plain repeats running."""
+    stalled_wait_tries: AtLeastOne = 20
+    """How many tries a wait may show no change for."""
+    stalled_wait_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 10.0
+    """How long it may show no change for, where events have times."""
+    max_message_repeats: Repeats = 4
+    """How many near-identical replies may come with no action between."""
+    max_phrase_repeats: Repeats = 10
+    """How many times running one reply may say a phrase."""
+    max_acknowledgements: Repeats = 8
+    """How many bare acknowledgements agents may trade."""
 
     max_steps: AtLeastOne | None = None
     """A limit on the session's tool calls."""
@@ -77,16 +93,23 @@ class Profile(Section):
     budget_near_share: Share = 0.8
     """The share of a limit at which `budget_near` advice is given."""
 
-    critical_after_steps: AtLeastOne = 4
+    critical_after_steps: AtLeastOne = 5
     """How many more looping steps turn a warning into a critical."""
     repeat_critical_after_steps: AtLeastOne = 10
     """Looping steps until the second critical. The gap doubles each time."""
     clear_after_steps: AtLeastOne = 5
     """How many other steps running end an episode."""
-    constrained_warnings: Annotated[int, Field(ge=0)] = 2
+    constrained_warnings: AtLeastZero = 2
     """How many of a session's warnings only constrain it. Later ones escalate."""
     forgive_after_iterations: AtLeastOne = 5
     """How many passing iterations running give back one commitment level."""
+
+    @model_validator(mode="after")
+    def _counts_fit_the_window(self) -> Self:
+        for name in ("max_action_repeats", "max_action_attempts", "max_same_errors"):
+            if getattr(self, name) > self.window_actions:
+                raise ValueError(f"{name} can never be reached: raise window_actions, or disable the pattern")
+        return self
 
 
 BUILT_IN_PROFILES: dict[str, dict[str, Any]] = {
@@ -97,5 +120,7 @@ BUILT_IN_PROFILES: dict[str, dict[str, Any]] = {
         "max_action_attempts": 14,
         "max_same_errors": 10,
         "cycle_laps": 5.0,
+        "window_actions": 128,
+        "stagnation_score": 7.0,
     },
 }

@@ -7,6 +7,8 @@ speed of C, and the oldest fall off the front. About one new entry in a hundred 
 import re
 import string
 from collections.abc import Iterable
+from itertools import filterfalse
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
@@ -23,33 +25,47 @@ _LINE_NUMBER = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
+class Tally(NamedTuple):
+    all: int
+    new: int
+    new_numbers: int = 0  # counted apart: a new offset is no new target, but a new id is
+
+
 class Memory(Struct, array_like=True, gc=False):
     lines: str = ""
     words: str = ""
 
-    def learn_lines(self, result: bytes) -> tuple[int, int]:
-        """How many of a result's lines are new, and how many were looked at."""
+    def learn_lines(self, result: bytes) -> Tally:
         lines = _ends(_LINE_NUMBER.sub(b"\n", b"\n" + result).split(b"\n"), _MOST_LINES)
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
             digests = {digest for digest in digests if digest < 2**30}
-        new = _unseen(digests, self.lines)
+        new = _unseen(_marks(digests), self.lines)
         self.lines = (self.lines + new)[-_LINE_CAPACITY:]
-        return len(new), len(digests)
+        return Tally(len(digests), len(new))
 
-    def learn_words(self, args: bytes) -> tuple[int, int]:
-        """How many of a call's words are new, and how many were looked at."""
-        digests = set(map(crc32, _ends(args.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS)))
-        new = _unseen(digests, self.words)
-        self.words = (self.words + new)[-_WORD_CAPACITY:]
-        return len(new), len(digests)
+    def learn_words(self, args: bytes) -> Tally:
+        words, numbers = word_marks(args)
+        new_words, new_numbers = _unseen(words, self.words), _unseen(numbers, self.words)
+        self.words = (self.words + new_words + new_numbers)[-_WORD_CAPACITY:]
+        return Tally(len(words) + len(numbers), len(new_words), len(new_numbers))
+
+
+def word_marks(text: bytes) -> tuple[str, str]:
+    """The marks of a text's words, and those of its numbers."""
+    words = set(_ends(text.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS))
+    numbers = set(filter(bytes.isdigit, words))
+    return _marks(map(crc32, words - numbers)), _marks(map(crc32, numbers))
 
 
 def _ends(items: list[bytes], most: int) -> list[bytes]:
     return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
-def _unseen(digests: Iterable[int], seen: str) -> str:
-    return "".join(
-        [mark for digest in sorted(digests) if (mark := chr(_FIRST_MARK + digest % _MARKS)) not in seen]
-    )
+def _marks(digests: Iterable[int]) -> str:
+    # Sorted, because the order of a set differs between processes.
+    return "".join([chr(_FIRST_MARK + digest % _MARKS) for digest in sorted(digests)])
+
+
+def _unseen(marks: str, seen: str) -> str:
+    return "".join(filterfalse(seen.__contains__, marks))

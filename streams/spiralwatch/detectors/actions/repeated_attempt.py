@@ -1,4 +1,5 @@
-from spiralwatch.detectors.actions.window import Latest, Step
+from spiralwatch.detectors.actions.novelty import Step
+from spiralwatch.detectors.actions.window import Latest
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.fingerprint.content import UNKNOWN
 from spiralwatch.model.signals import RecentStep
 from spiralwatch.text.secrets import excerpt, reach
 from spiralwatch.text.terminal import printable
@@ -29,6 +30,17 @@ class Glimpse(Struct, array_like=True, gc=False):
         args = _head(action.args_text, _ARGS_LENGTH) if excerpts and action.args_text else None
         result = _head(action.result_text, _RESULT_LENGTH) if excerpts and action.result_text else None
         return cls(step, tool, action.call, action.failed, args, result)
+
+    @classmethod
+    def of_message(cls, step: int, role: str, text: str, excerpts: bool) -> "Glimpse":
+        return cls(
+            step,
+            f"{role} message",
+            UNKNOWN,
+            False,
+            text[: reach(_ARGS_LENGTH) + 1] if excerpts else None,
+            None,
+        )
 
     def mask(self) -> "Glimpse":
         if not self.masked:

@@ -9,7 +9,7 @@ from spiralwatch.detectors.iterations.scope import path_key
 from spiralwatch.fingerprint.content import digest
 
 _MOST_FILES = 4096
-_MOST_CONTENTS = 6
+_MOST_CONTENTS = 16
 
 
 class FileRecord(Struct, array_like=True):
@@ -45,7 +45,7 @@ class FileLedger(Struct, array_like=True):
             record.modified_running = record.modified_running + 1 if path in is_modified else 0
             if path not in hashes:
                 record.new_content_running = 0
-            elif record.take_content(digest(hashes[path].encode())):
+            elif record.take_content(digest(hashes[path].encode()) & 0xFFFF):
                 reverted.append(path)
         # A file left alone ends its run, but may still change back later.
         resting = {key: FileRecord(0, 0, old.contents) for key, old in self.records.items() if old.contents}

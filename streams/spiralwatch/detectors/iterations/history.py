@@ -1,10 +1,13 @@
 """A session's recent iterations, which the iteration detectors read."""
 
+from typing import TypeGuard
+
 from msgspec import Struct, field
 
 from spiralwatch.detectors.iterations.files import FileLedger
 from spiralwatch.detectors.iterations.scope import Scope, normalise
 from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.codec import REDACTION_MARKERS
 from spiralwatch.model.events import Iteration
 from spiralwatch.model.signals import RecentStep
 from spiralwatch.model.thresholds import Profile
@@ -13,6 +16,10 @@ from spiralwatch.text.terminal import printable
 
 _SHOWN_ITERATIONS = 6
 _NAMED_FILES = 10
+
+
+def _is_known(text: str | None) -> TypeGuard[str]:
+    return bool(text) and text not in REDACTION_MARKERS
 
 
 class Pass(Struct, array_like=True, gc=False):
@@ -50,8 +57,12 @@ class History(Struct, array_like=True):
     def add(
         self, event: Iteration, before: Meter, scope: Scope | None, profile: Profile, excerpts: bool
     ) -> "Latest":
-        modified = sorted({normalise(path) for path in event.files_modified or () if path})
-        hashes = {normalise(path): content for path, content in (event.file_hashes or {}).items() if content}
+        modified = sorted({normalise(path) for path in event.files_modified or () if _is_known(path)})
+        hashes = {
+            normalise(path): content
+            for path, content in (event.file_hashes or {}).items()
+            if _is_known(content)
+        }
         mean_earlier_ms = self.timed_ms / self.timed_passes if self.timed_passes else None
         if event.time_spent_ms is not None:
             self.timed_passes += 1

@@ -8,9 +8,11 @@ from itertools import accumulate
 from msgspec import Struct
 from xxhash import xxh3_64_digest
 
+from spiralwatch.model.codec import REDACTION_MARKERS
 from spiralwatch.model.events import is_glob
 
 _KEY_BYTES = 6
+_MOST_FOLDERS = 32  # what lies deeper counts as one name, which bounds the cost of matching
 
 
 def normalise(path: str) -> str:
@@ -27,7 +29,10 @@ class Scope(Struct, array_like=True):
     globs: list[str]
 
     @classmethod
-    def of(cls, baseline: Iterable[str]) -> "Scope":
+    def of(cls, baseline: list[str]) -> "Scope | None":
+        """None if part of the baseline is hidden, since any file might then lie inside it."""
+        if any(entry in REDACTION_MARKERS for entry in baseline):
+            return None
         entries = sorted({normalise(entry) for entry in baseline if entry})
         # A glob is also taken literally, for folders such as app/[id].
         return cls(b"".join(map(path_key, entries)), list(filter(is_glob, entries)))
@@ -35,8 +40,8 @@ class Scope(Struct, array_like=True):
     def outside(self, paths: Iterable[str]) -> list[str]:
         keys = {self.keys[at : at + _KEY_BYTES] for at in range(0, len(self.keys), _KEY_BYTES)}
         # As in .gitignore, a glob with no folder applies at any depth.
-        globs = [(glob if "/" in glob else f"**/{glob}").split("/") for glob in self.globs]
-        return [path for path in paths if not _is_inside(path.split("/"), keys, globs)]
+        globs = [(glob if "/" in glob else f"**/{glob}").split("/", _MOST_FOLDERS) for glob in self.globs]
+        return [path for path in paths if not _is_inside(path.split("/", _MOST_FOLDERS), keys, globs)]
 
 
 def _is_inside(parts: list[str], keys: set[bytes], globs: list[list[str]]) -> bool:

@@ -1,0 +1,122 @@
+"""Sorts a step by what it brought: something new, or which kind of nothing."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from msgspec import Struct
+
+from spiralwatch.detectors.actions.memory import Memory
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.fingerprint.content import UNKNOWN
+
+_FAILURE_REACH = 8
+# Anything shorter is a reply such as "ok", which says nothing by being the same as before.
+_PAGE_LINES, _PAGE_BYTES = 4, 200
+
+
+class Novelty(IntEnum):
+    """The numbers are stored: never reuse one."""
+
+    NEW_RESULT = 1
+    NEW_EDIT = 2
+    NEW_TARGET = 3  # another item, with a reply seen before
+    FEW_NEW_LINES = 4
+    NEW_FAILURE = 5
+    RECHECK = 6  # the same success after an edit, or a further failure of one batch
+    REREAD = 7
+    REWORDED = 8
+    SMALL_EDIT = 9
+    OLD_EDIT = 10
+    REPEAT = 11
+    SIMILAR_FAILURE = 12
+    SAME_FAILURE = 13
+    FAILED_AGAIN = 14
+
+
+class Step(Struct, array_like=True, gc=False):
+    """What is kept of one action. A digest of `UNKNOWN` equals nothing, itself included."""
+
+    call: int
+    result: int
+    failed: bool
+    failure: int
+    failure_kind: int
+    batch: int
+    edited: bool  # it changed something in a way not tried before
+    before: Meter
+    novelty: Novelty = Novelty.NEW_RESULT
+
+    @property
+    def fresh(self) -> bool:
+        return self.novelty <= Novelty.NEW_FAILURE or self.edited
+
+    def repeats(self, other: "Step") -> bool:
+        return self.call == other.call != UNKNOWN and self.result == other.result != UNKNOWN
+
+
+def classify(
+    step: Step, action: Fingerprint, earlier: Sequence[Step], same_call: Sequence[Step], memory: Memory
+) -> Novelty:
+    if any(map(step.repeats, same_call)):
+        edited = _edited_since(same_call[-1], earlier)
+        if step.failed:
+            return Novelty.SAME_FAILURE if edited else Novelty.FAILED_AGAIN
+        if edited:
+            return Novelty.OLD_EDIT if action.edit else Novelty.RECHECK
+        return Novelty.REPEAT
+    if step.failed:
+        memory.learn_words(action.args_text)
+        return _classify_failure(step, earlier[-_FAILURE_REACH:])
+    if not action.args_text or not step.result:
+        return Novelty.NEW_RESULT
+    if action.edit:
+        return _classify_edit(action, memory) if step.edited else Novelty.OLD_EDIT
+    return _classify_read(step, action, earlier, bool(same_call), memory)
+
+
+def _edited_since(mark: Step, steps: Sequence[Step]) -> bool:
+    for step in reversed(steps):
+        if step is mark or step.edited:
+            return step is not mark
+    return False
+
+
+def _classify_failure(step: Step, recent: Sequence[Step]) -> Novelty:
+    alike = [other for other in recent if other.failure_kind == step.failure_kind != UNKNOWN]
+    if not alike:
+        return Novelty.NEW_FAILURE
+    if step.batch and step.batch == alike[-1].batch:
+        return Novelty.RECHECK
+    if any(other.failure == step.failure for other in alike):
+        return Novelty.SAME_FAILURE
+    return Novelty.SIMILAR_FAILURE
+
+
+def _classify_edit(action: Fingerprint, memory: Memory) -> Novelty:
+    """Where a tool shows the file after an edit, an edit that changed little shows as one."""
+    words, lines = memory.learn_words(action.args_text), memory.learn_lines(action.clean_result)
+    if not _is_page(action) or lines.new * 5 > lines.all or words.new * 4 > words.all:
+        return Novelty.NEW_EDIT
+    return Novelty.SMALL_EDIT if words.new or words.new_numbers else Novelty.OLD_EDIT
+
+
+def _classify_read(
+    step: Step, action: Fingerprint, earlier: Sequence[Step], known_call: bool, memory: Memory
+) -> Novelty:
+    words, lines = memory.learn_words(action.args_text), memory.learn_lines(action.clean_result)
+    if lines.new:
+        return Novelty.NEW_RESULT if lines.new * 5 > lines.all else Novelty.FEW_NEW_LINES
+    seen = any(other.result == step.result for other in earlier)
+    if known_call and not seen:  # something changed, if only in a line that was not sampled
+        return Novelty.FEW_NEW_LINES
+    if not words.new and _is_page(action):
+        return Novelty.REWORDED if seen and not words.new_numbers else Novelty.REREAD
+    # Known values in a new combination of fields name a new item. Known words in one text do not.
+    if seen and action.one_text and not words.new and not words.new_numbers:
+        return Novelty.REWORDED
+    return Novelty.NEW_TARGET
+
+
+def _is_page(action: Fingerprint) -> bool:
+    return len(action.clean_result) >= _PAGE_BYTES and action.clean_result.count(b"\n") >= _PAGE_LINES - 1

@@ -1,0 +1,17 @@
+"""Every detector, in the order of the documentation."""
+
+from typing import Any
+
+from spiralwatch.detectors import actions, iterations
+from spiralwatch.detectors.base import Detector
+
+FAMILIES: dict[str, tuple[Detector[Any], ...]] = {
+    "Tool calls and messages": (
+        *actions.ON_ACTION,
+        *actions.ON_WAIT,
+        *actions.ON_MESSAGE,
+        *actions.ON_SPENDING,
+    ),
+    "Iterations": iterations.ON_ITERATION,
+}
+DETECTORS = {detector.pattern: detector for family in FAMILIES.values() for detector in family}

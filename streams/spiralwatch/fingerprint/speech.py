@@ -1,0 +1,55 @@
+"""The fingerprint of a message."""
+
+import re
+
+_PROBE = 24
+_PROBES = 8
+_LONGEST_UNIT = 600
+_CHANT_LENGTH = 200
+_BARE_LENGTH = 120
+
+_WORD = re.compile(r"\w++")
+_COURTESY_WORDS = (
+    "ack acknowledged agree agreed appreciate appreciated bye cheers confirmed copy excellent fine good"
+    " goodbye got great likewise noted ok okay perfect pleasure received roger sounds standing sure thank"
+    " thanks understood welcome yes danke verstanden merci compris gracias entendido obrigado grazie"
+    " спасибо понял 谢谢 好的 收到 了解 了解しました ありがとうございます 감사합니다"
+)
+_FILLER_WORDS = (
+    "a again all am and anything anytime are as by care day do else for glad happy have help i if is it know"
+    " let m me much my need no problem re ready s so take that the to too very well will you your"
+)
+_COURTESIES = frozenset(_COURTESY_WORDS.split())
+_FILLERS = frozenset(_FILLER_WORDS.split())
+
+
+def is_bare_acknowledgement(text: str) -> bool:
+    words = set(_WORD.findall(text.lower())) if len(text) <= _BARE_LENGTH else set()
+    return words - _FILLERS <= _COURTESIES and not words.isdisjoint(_COURTESIES)
+
+
+def chant_repeats(text: str, at_least: int) -> int:
+    """How often a phrase is said over and over in `text`, or 0 if it holds no chant.
+
+    A chant is long, so a few probes spread over the text land in it, and each probe's next occurrence gives
+    the phrase. That keeps the cost linear.
+    """
+    if len(text) < _CHANT_LENGTH:
+        return 0
+    for probe in range(_PROBES):
+        end = len(text) - probe * len(text) // _PROBES
+        start = end - _PROBE
+        previous = text.rfind(text[start:end], max(0, start - _LONGEST_UNIT), end - 1)
+        if previous < 0:
+            continue
+        phrase = text[previous:start]
+        in_code = text.count("```", 0, start) % 2
+        if _is_words(phrase) and not in_code and phrase * max(at_least, _CHANT_LENGTH // len(phrase)) in text:
+            return text.count(phrase)
+    return 0
+
+
+def _is_words(phrase: str) -> bool:
+    """Rules, tables and rows of zeros repeat too, and mean no harm."""
+    letters = list(filter(str.isalpha, phrase))
+    return len(set(letters)) > 1 and len(letters) * 2 >= len(phrase) and "|" not in phrase
