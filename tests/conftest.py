@@ -9,6 +9,8 @@ from tests.support.tools import unavailable
 
 
 def pytest_configure():
+    # A run started in the background ignores SIGINT, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The developer's own settings must reach neither the tests nor the commands they start.
     for name in list(os.environ):
         if name.startswith("SPIRALWATCH_") and not name.startswith("SPIRALWATCH_TEST_"):
@@ -51,8 +53,3 @@ def _new_broker(folder):
         return KafkaBroker(folder)
     except BrokerUnavailable as error:
         unavailable(f"needs Apache Kafka, but {error}")
-
-
-def pytest_configure():
-    # A run started in the background ignores SIGINT, and the commands under test would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
