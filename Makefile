@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help install demo test lint kafka schemas constraints
+.PHONY: help install demo test lint kafka schemas patterns constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,9 @@ kafka: $(VENV)/.installed-dev ## Run a local Apache Kafka broker; needs Java 17 
 
 schemas: $(VENV)/.installed-dev ## Generate schemas/ from the models
 	$(BIN)/python -m tools.generate_schemas
+
+patterns: $(VENV)/.installed ## Generate docs/patterns.md from the detectors
+	$(BIN)/python -m tools.generate_patterns
 
 constraints: ## Pin the newest dependencies in constraints.txt; run it on the oldest Python supported
 	rm -rf .cache/pins

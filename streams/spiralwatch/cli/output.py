@@ -59,9 +59,13 @@ def byte_progress(total: int | None, *, visible: bool) -> Iterator[tuple[Callabl
             progress.stop()
 
 
-def write_json_line(record: bytes) -> None:
-    """Flushed at once, for whoever reads a live pipe."""
+def json_line(record: bytes) -> bytes:
     if not record.isascii() or b"\x7f" in record:
         record = _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", record.decode()).encode()
-    sys.stdout.buffer.write(record + b"\n")
+    return record + b"\n"
+
+
+def write_json_line(record: bytes) -> None:
+    """Flushed at once, for whoever reads a live pipe."""
+    sys.stdout.buffer.write(json_line(record))
     sys.stdout.buffer.flush()

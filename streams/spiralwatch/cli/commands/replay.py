@@ -1,18 +1,17 @@
 """`spiralwatch replay`: the worker's core, run over files."""
 
 import sys
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import BAD_INPUT, PolicyOption, policy_or_fail, warn
-from spiralwatch.text.terminal import printable
+from spiralwatch.cli.common import PolicyOption, policy_or_fail
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
+    from spiralwatch.model.events import Event
     from spiralwatch.model.policy import Policy
     from spiralwatch.model.signals import Signal
 
@@ -38,13 +37,6 @@ _FAILING_TYPES = {
 }
 
 
-@dataclass
-class _Tally:
-    events: int = 0
-    refused: int = 0
-    signal_types: set[str] = field(default_factory=set)
-
-
 @app.command()
 def replay(
     files: Annotated[
@@ -66,49 +58,39 @@ def replay(
     Exits with 1 when --fail-on matches, and with 2 when any input was refused.
     """
     from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe
-    from spiralwatch.cli.signal_view import plural
+    from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.cli.spiral_report import SpiralReport
 
     rules = policy_or_fail(policy)
+    # Lines and a bar would garble each other on one screen.
+    events = RecordedEvents(files, show_progress=output is Format.TABLE or not sys.stdout.isatty())
     with quiet_on_closed_pipe():
         if output is Format.JSONL:
-            # Lines and a bar would garble each other on one screen.
-            tally = _run(files, rules, _print_json, show_progress=not sys.stdout.isatty())
+            signal_types = _run(events, rules, _print_json)
         else:
             report = SpiralReport()
-            tally = _run(files, rules, report.add, show_progress=True)
+            signal_types = _run(events, rules, report.add)
             console = plain_console()
             if report.session_ids:
                 console.print(report.table(), "")
-            if tally.events or not tally.refused:
-                console.print(report.summary(tally.events))
+            if events.read or not events.refused:
+                console.print(report.summary(events.read))
 
-    if tally.refused:
-        warn(f"{plural(tally.refused, 'problem')} in the input; {plural(tally.events, 'event')} read")
-        raise typer.Exit(BAD_INPUT)
-    if tally.signal_types & _FAILING_TYPES[fail_on]:
+    events.exit_if_any_refused()
+    if signal_types & _FAILING_TYPES[fail_on]:
         raise typer.Exit(SPIRAL_FOUND)
 
 
-def _run(
-    files: list[str], policy: "Policy", emit: "Callable[[Signal], None]", *, show_progress: bool
-) -> _Tally:
-    from spiralwatch.cli.output import byte_progress
+def _run(events: "Iterable[Event]", policy: "Policy", emit: "Callable[[Signal], None]") -> set[str]:
+    """Returns the types of the signals emitted."""
     from spiralwatch.core import Engine, Fleet
-    from spiralwatch.formats import BadRecord, read_events, total_bytes
 
-    fleet, tally = Fleet(Engine(policy)), _Tally()
-    with byte_progress(total_bytes(files), visible=show_progress) as (advance, stderr):
-        for item in read_events(files, advance):
-            if isinstance(item, BadRecord):
-                tally.refused += 1
-                stderr.out(printable(str(item)))
-                continue
-            tally.events += 1
-            for signal in fleet.apply(item).signals:
-                tally.signal_types.add(signal.type)
-                emit(signal)
-    return tally
+    fleet, signal_types = Fleet(Engine(policy)), set[str]()
+    for event in events:
+        for signal in fleet.apply(event).signals:
+            signal_types.add(signal.type)
+            emit(signal)
+    return signal_types
 
 
 def _print_json(signal: "Signal") -> None:

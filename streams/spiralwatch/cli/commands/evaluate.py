@@ -1,0 +1,93 @@
+"""`spiralwatch evaluate`: how a policy does on recorded runs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+
+if TYPE_CHECKING:
+    from spiralwatch.evaluation import Evaluation, Truth
+
+_MOST_PROBLEMS = 20
+_EXAMPLES = 3
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+@app.command()
+def evaluate(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Recorded events, as `replay` takes them.")
+    ],
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="CSV or JSON Lines with session_id, label, outcome and onset."),
+    ] = None,
+    policy: PolicyOption = None,
+    compare: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second policy, to set beside the first.")
+    ] = None,
+    output: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="Tables, or one JSON object.")
+    ] = Format.TABLE,
+) -> None:
+    """Show what a policy catches in recorded runs, what it flags wrongly, and what stopping would save.
+
+    Exits with 2 when any input was refused.
+    """
+    import msgspec
+
+    from spiralwatch import evaluation
+    from spiralwatch.cli.evaluation_view import render_evaluation
+    from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe, write_json_line
+    from spiralwatch.cli.recorded import RecordedEvents
+
+    paths = [policy, compare] if compare else [policy]
+    recorder = evaluation.Recorder([policy_or_fail(path) for path in paths])
+    truths = _labels_or_fail(labels) if labels else {}
+    events = RecordedEvents(files)
+    for event in events:
+        recorder.add(event)
+    if not events.read:
+        events.exit_if_any_refused()
+        fail("the input holds no event, so there is nothing to evaluate")
+
+    result = evaluation.evaluate(recorder, [str(path or "default policy") for path in paths], truths)
+    with quiet_on_closed_pipe():
+        if output is Format.JSON:
+            write_json_line(msgspec.json.encode(result))
+        else:
+            console = plain_console()
+            for part in render_evaluation(result):
+                console.print(part)
+    _warn_of_gaps(result, len(truths))
+    events.exit_if_any_refused()
+
+
+def _labels_or_fail(path: Path) -> "dict[str, Truth]":
+    from spiralwatch.cli.signal_view import plural
+    from spiralwatch.formats.labels_file import read_labels
+
+    truths, problems = read_labels(path)
+    for problem in problems[:_MOST_PROBLEMS]:
+        warn(str(problem))
+    if problems:
+        fail(f"{plural(len(problems), 'problem')} in the labels; nothing was evaluated")
+    return truths
+
+
+def _warn_of_gaps(result: "Evaluation", labelled: int) -> None:
+    if unmatched := result.unmatched_labels:
+        examples = ", ".join(map(repr, unmatched[:_EXAMPLES]))
+        warn(f"the labels of {len(unmatched):,} of {labelled:,} sessions match no session read: {examples}")
+    if unread := result.unread_outcomes:
+        examples = ", ".join(repr(text[:40]) for text in list(unread)[:_EXAMPLES])
+        warn(f"outcomes such as {examples} were taken as unknown; give success or failure in --labels")

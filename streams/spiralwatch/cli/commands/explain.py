@@ -1,0 +1,48 @@
+"""`spiralwatch explain`: what each pattern finds, and the thresholds in force."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
+from spiralwatch.text.terminal import printable
+
+app = typer.Typer()
+
+
+@app.command()
+def explain(
+    pattern: Annotated[
+        str | None, typer.Argument(metavar="[PATTERN]", help="Such as CYCLE, in any letter case.")
+    ] = None,
+    profile: Annotated[str, typer.Option(metavar="NAME", help="Show this profile's values.")] = "default",
+    policy: PolicyOption = None,
+) -> None:
+    """List the patterns, or describe one: an example, its thresholds and its known false alarms."""
+    from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe
+    from spiralwatch.cli.pattern_view import pattern_in_full, pattern_list
+    from spiralwatch.detectors.catalogue import DETECTORS
+    from spiralwatch.formats.spellings import snake_case
+
+    profiles = policy_or_fail(policy).profiles
+    if profile not in profiles:
+        fail(f"there is no profile {profile!r}; {_suggest(profile, profiles)}")
+    if pattern is None:
+        parts = pattern_list(profiles[profile])
+    else:
+        by_letters = {name.replace("_", ""): detector for name, detector in DETECTORS.items()}
+        detector = by_letters.get(snake_case(pattern).replace("_", "").upper())
+        if detector is None:
+            fail(f"there is no pattern {pattern!r}; {_suggest(pattern.upper(), DETECTORS)}")
+        parts = pattern_in_full(detector, profiles[profile], printable(profile))
+    with quiet_on_closed_pipe():
+        console = plain_console()
+        for part in parts:
+            console.print(part)
+
+
+def _suggest(given: str, known: Collection[str]) -> str:
+    close = [name for name in known if given and given in name] or get_close_matches(given, known, n=2)
+    return f"did you mean {' or '.join(close)}?" if close else f"choose from {', '.join(known)}"

@@ -1,0 +1,103 @@
+"""`spiralwatch export`: recorded runs out of Kafka."""
+
+import asyncio
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.kafka.settings import KafkaSettings
+
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SKIPPED = {
+    "invalid": "not valid as events",
+    "other_type": "of no public event type",
+    "misplaced": "on the wrong partition (the copy that a worker forwards is exported)",
+    "repeated": "forwarded a second time",
+}
+
+app = typer.Typer()
+
+
+@app.command()
+@kafka_options
+def export(
+    kafka: KafkaSettings,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="An age such as 30m, 24h or 7d, or a date. Otherwise all events."),
+    ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this agent's sessions. May be repeated.")
+    ] = None,
+    session: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this session. May be repeated.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, and not to standard output.")
+    ] = None,
+) -> None:
+    """Write the events that Kafka holds as JSON Lines, for `replay` and `evaluate`."""
+    from spiralwatch.cli.output import json_line, quiet_on_closed_pipe
+    from spiralwatch.cli.signal_view import plural
+    from spiralwatch.kafka.event_reader import Selection, export_events
+    from spiralwatch.model.codec import encode_event
+
+    selection = Selection(None if since is None else _moment(since), agent or (), session or ())
+    with quiet_on_closed_pipe(), _destination(output) as file:
+        counts = asyncio.run(
+            export_events(kafka, selection, lambda event: file.write(json_line(encode_event(event))))
+        )
+        file.flush()
+    warn(f"exported {plural(counts['exported'], 'event')} from {kafka.topics.events}")
+    for kind, reason in _SKIPPED.items():
+        if counts[kind]:
+            warn(f"skipped {plural(counts[kind], 'record')}: {reason}")
+
+
+def _moment(text: str) -> datetime:
+    from spiralwatch.formats.dates import Ambiguous, read_date
+
+    try:
+        if age := _AGE.fullmatch(text.strip().lower()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
+        moment = read_date(text.strip())
+    except Ambiguous as error:
+        fail(f"--since: {error}")
+    except OverflowError:
+        fail(f"--since: {text!r} is too long ago; leave it out to export everything")
+    if moment is None:
+        fail(f"--since: {text!r} is neither an age, such as 30m or 7d, nor a date, such as 2026-03-01T09:00Z")
+    return moment
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file is replaced only by a finished export."""
+    try:
+        if path is None or str(path) == "-":
+            yield sys.stdout.buffer
+        elif path.exists() and not path.is_file():  # a pipe or a device
+            with path.open("wb") as file:
+                yield file
+        else:
+            target = path.resolve()
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
+                draft = Path(folder, target.name)
+                draft.touch(0o600)  # Events are not masked.
+                with draft.open("wb") as file:
+                    yield file
+                draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        fail(f"cannot write {path or 'the output'}: {error.strerror or error}")

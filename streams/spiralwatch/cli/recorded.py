@@ -1,0 +1,35 @@
+"""Events from the files on a command line, with a progress bar and each problem on stderr."""
+
+from collections.abc import Iterator
+
+import typer
+
+from spiralwatch.cli.common import BAD_INPUT, warn
+from spiralwatch.cli.output import byte_progress
+from spiralwatch.cli.signal_view import plural
+from spiralwatch.formats import BadRecord, read_events, total_bytes
+from spiralwatch.model.events import Event
+from spiralwatch.text.terminal import printable
+
+
+class RecordedEvents:
+    def __init__(self, files: list[str], *, show_progress: bool = True) -> None:
+        self.read = 0
+        self.refused = 0
+        self._files = files
+        self._show_progress = show_progress
+
+    def __iter__(self) -> Iterator[Event]:
+        with byte_progress(total_bytes(self._files), visible=self._show_progress) as (advance, stderr):
+            for item in read_events(self._files, advance):
+                if isinstance(item, BadRecord):
+                    self.refused += 1
+                    stderr.out(printable(str(item)))
+                else:
+                    self.read += 1
+                    yield item
+
+    def exit_if_any_refused(self) -> None:
+        if self.refused:
+            warn(f"{plural(self.refused, 'problem')} in the input; {plural(self.read, 'event')} read")
+            raise typer.Exit(BAD_INPUT)

@@ -1,0 +1,102 @@
+"""Replays events under several policies at once, and keeps a few numbers for each session."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from spiralwatch.core import Engine, Fleet
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.events import Event, Iteration, Message, SessionEnd, ToolAction
+from spiralwatch.model.policy import Policy
+from spiralwatch.model.signals import Alert, Wasted
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """How far a run had come, by each measure that it may turn out to have."""
+
+    calls: Meter = field(default_factory=Meter)
+    iterations: Meter = field(default_factory=Meter)
+    clock_ms: int = 0
+
+
+@dataclass(slots=True)
+class Alerts:
+    """What one policy made of one run."""
+
+    first: Moment | None = None
+    first_critical: Moment | None = None
+    patterns: list[str] = field(default_factory=list)
+
+    def add(self, alert: Alert, now: Moment) -> None:
+        self.first = self.first or now
+        if alert.severity == "critical":
+            self.first_critical = self.first_critical or now
+        self.patterns += [match.pattern for match in alert.patterns if match.pattern not in self.patterns]
+
+
+@dataclass(slots=True)
+class Run:
+    session_id: str
+    alerts: list[Alerts]
+    """One for each policy."""
+    agent: str | None = None
+    outcome: str | None = None
+    now: Moment = Moment()
+    started_ms: int | None = None
+
+    def add(self, event: Event) -> None:
+        calls, iterations, clock_ms = self.now.calls, self.now.iterations, self.now.clock_ms
+        match event:
+            case ToolAction():
+                calls = calls.plus(1, round(event.duration_ms or 0), event.tokens, event.cost_usd)
+            case Message():
+                calls = calls.plus(0, 0, event.tokens, event.cost_usd)
+            case Iteration():
+                iterations = iterations.plus(1, round(event.time_spent_ms or 0), None, None)
+            case SessionEnd():
+                self.outcome = event.outcome or self.outcome
+        # An operator may answer long after the agent has stopped.
+        if event.time and event.type != "control":
+            time_ms = round(event.time.timestamp() * 1000)
+            if self.started_ms is None:
+                self.started_ms = time_ms
+            clock_ms = max(clock_ms, time_ms - self.started_ms)
+        self.agent = event.agent or self.agent
+        self.now = Moment(calls, iterations, clock_ms)
+
+    def step_at(self, moment: Moment | None) -> int | None:
+        return self._meter_at(moment).steps if moment else None
+
+    def spent_after(self, moment: Moment) -> Wasted:
+        return self._meter_at(self.now).spent_since(self._meter_at(moment))
+
+    def _meter_at(self, moment: Moment) -> Meter:
+        """Steps are tool calls, or iterations in a run with none. Durations stand in for missing times."""
+        end = self.now
+        steps = moment.calls if end.calls.steps else moment.iterations
+        durations = moment.iterations if end.iterations.ms else moment.calls
+        return replace(moment.calls, steps=steps.steps, ms=moment.clock_ms if end.clock_ms else durations.ms)
+
+
+class Recorder:
+    def __init__(self, policies: Sequence[Policy]) -> None:
+        self.policies = policies
+        self.runs: dict[str, Run] = {}
+        self.events = 0
+        self._fleets = [Fleet(Engine(policy)) for policy in policies]
+
+    def add(self, event: Event) -> None:
+        self.events += 1
+        verdicts = [fleet.apply(event) for fleet in self._fleets]
+        if verdicts[0].duplicate:
+            return
+        name = event.session_id
+        if (run := self.runs.get(name)) is None:
+            run = self.runs[name] = Run(name, [Alerts() for _ in verdicts])
+        run.add(event)
+        for alerts, verdict in zip(run.alerts, verdicts, strict=True):
+            for signal in verdict.signals:
+                if isinstance(signal, Alert):
+                    alerts.add(signal, run.now)

@@ -1,0 +1,84 @@
+"""An export from a real broker holds what the worker counted."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.kafka.worker.headers import ORIGIN
+from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.model.codec import decode_event
+from tests.cli.running import loop, spiralwatch
+from tests.support.workers import Deployment
+
+
+@pytest.fixture
+def deployment(broker, namespace, tmp_path):
+    with Deployment(broker, namespace, tmp_path) as deployment:
+        yield deployment
+
+
+def export(deployment, *arguments):
+    settings = deployment.settings
+    done = spiralwatch("export", "--broker", settings.broker, "--namespace", settings.namespace, *arguments)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def events(lines):
+    return [decode_event(line) for line in lines.encode().splitlines()]
+
+
+def test_replaying_an_export_gives_the_workers_signal_ids(deployment, tmp_path):
+    topic, partitions = deployment.topics.events, deployment.settings.partitions
+    deployment.start()
+    deployment.send(SimulatedFleet(sessions=20, seed=3))
+    deployment.send(events(loop(6, "intake")), deployment.topics.intake[0])
+    astray = (home_partition("astray", partitions) + 1) % partitions
+    deployment.produce(topic, [{"value": loop(1, "astray").encode(), "partition": astray}] * 6)
+    copies = [
+        {"key": b"twice", "value": loop(1, "twice").encode(), "headers": [(ORIGIN, b"old:0:%d" % offset)]}
+        for offset in (0, 1, 2, 0, 1, 2, 3, 4)
+    ]
+    deployment.produce(topic, [*copies, {"value": b"{oops"}, {"value": b'{"type":"tick","session_id":"x"}'}])
+    deployment.wait_drained()
+
+    done = export(deployment, "--since", "24h", "--output", tmp_path / "runs.jsonl")
+    replayed = spiralwatch("replay", "--format", "jsonl", tmp_path / "runs.jsonl").stdout.splitlines()
+
+    published = deployment.signals()
+    assert {"intake", "astray", "twice"} <= {signal.session_id for signal in published}
+    assert sorted(json.loads(line)["signal_id"] for line in replayed) == sorted(
+        s.signal_id for s in published
+    )
+    for skipped in ("1 record: not valid", "1 record: of no", "6 records: on the wrong", "3 records: forw"):
+        assert f"skipped {skipped}" in done.stderr
+
+
+def test_choosing_by_time_agent_and_session(deployment):
+    early = events(loop(1, "a", agent="coder") + loop(2, "b", agent="clerk"))
+    deployment.send(early)
+    last_ms = max(record.timestamp for record in deployment.read(deployment.topics.events))
+    since = datetime.fromtimestamp((last_ms + 1) / 1000, UTC).isoformat()
+    deployment.send(events(loop(2, "a") + loop(1, "b") + loop(1, "c") + loop(1, "c", agent="coder")))
+
+    def sessions(*arguments):
+        return "".join(sorted(event.session_id for event in events(export(deployment, *arguments).stdout)))
+
+    assert sessions("--agent", "coder") == "aaacc"
+    assert sessions("--agent", "clerk", "--since", since) == "b"
+    assert sessions("--session", "b", "--session", "c") == "bbbcc"
+
+
+def test_a_failed_export_leaves_the_old_file(broker, namespace, tmp_path):
+    (old := tmp_path / "runs.jsonl").write_text("kept")
+    done = spiralwatch("export", "--broker", broker, "--namespace", namespace, "--output", old)
+    assert (done.returncode, old.read_text(), list(tmp_path.iterdir())) == (1, "kept", [old])
+    assert "there is no topic" in done.stderr
+
+
+def test_a_time_that_cannot_be_read_is_refused(broker):
+    done = spiralwatch("export", "--broker", broker, "--since", "lately")
+    assert done.returncode == 2
+    assert "such as 30m" in done.stderr

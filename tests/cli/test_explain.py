@@ -1,0 +1,37 @@
+from typing import get_args
+
+from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
+from spiralwatch.model.thresholds import PatternName, Profile
+from tests.cli.running import spiralwatch
+from tools.generate_patterns import PAGE, render_page
+
+
+def test_the_catalogue_has_each_pattern_once():
+    patterns = [detector.pattern for family in FAMILIES.values() for detector in family]
+    assert sorted(patterns) == sorted(get_args(PatternName))
+
+
+def test_the_page_is_current_and_has_every_setting():
+    page = PAGE.read_text(encoding="utf-8")
+    assert page == render_page(), "run `make patterns`"
+    assert [name for name in Profile.model_fields if f"| `{name}` |" not in page] == []
+
+
+def test_the_list_names_every_pattern():
+    assert set(DETECTORS) <= set(spiralwatch("explain").stdout.split())
+
+
+def test_one_pattern_shows_the_values_in_force(tmp_path):
+    (policy := tmp_path / "policy.toml").write_text(
+        '[profiles.patient]\nmax_same_errors = 19\ndisabled = ["SAME_ERROR"]'
+    )
+    shown = spiralwatch("explain", "Same-error", "--policy", policy, "--profile", "patient").stdout
+    assert f"max_same_errors = 19 (default: {Profile().max_same_errors})" in shown
+    assert "switched off" in shown
+
+
+def test_a_slip_gets_a_suggestion():
+    done = spiralwatch("explain", "trashing")
+    assert done.returncode == 2
+    assert "did you mean THRASHING" in done.stderr
+    assert "did you mean strict" in spiralwatch("explain", "--profile", "strikt").stderr

@@ -1,0 +1,56 @@
+"""Writes docs/patterns.md from the detectors' own text. Run it with `make patterns`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from spiralwatch.cli.pattern_view import gist, setting_meaning, setting_value
+from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
+from spiralwatch.model.thresholds import Profile
+
+PAGE = Path(__file__).parent.parent / "docs" / "patterns.md"
+
+_INTRODUCTION = """\
+<!-- Generated from the detectors by `make patterns`. -->
+# Patterns
+
+Each alert names one or more of these. Thresholds are set in a profile of [the policy](policy.md), and
+[tuning](tuning.md) says which way to move them. `spiralwatch explain PATTERN` prints the same text,
+with the values in force under `--policy FILE` and `--profile NAME`."""
+
+
+def render_page() -> str:
+    return "\n\n".join(_blocks()) + "\n"
+
+
+def _blocks() -> Iterator[str]:
+    yield _INTRODUCTION
+    links = ((f"[{name}](#{name.lower()})", gist(detector)) for name, detector in DETECTORS.items())
+    yield _table(("Pattern", "Finds"), links)
+    for family, detectors in FAMILIES.items():
+        yield f"## {family}"
+        for detector in detectors:
+            yield f"### {detector.pattern}"
+            yield detector.finds
+            yield f"**Example.** {detector.example}"
+            if detector.thresholds:
+                yield _settings(detector.thresholds)
+            yield f"**Known false alarms.** {detector.false_alarms}"
+    named = {name for detector in DETECTORS.values() for name in detector.thresholds}
+    yield "## Other settings of a profile"
+    yield "These belong to no single pattern."
+    yield _settings(name for name in Profile.model_fields if name not in named)
+
+
+def _settings(names: Iterable[str]) -> str:
+    rows = ((f"`{name}`", setting_value(Profile(), name), setting_meaning(name)) for name in names)
+    return _table(("Setting", "Default", "Meaning"), rows)
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in (header, *rows)]
+    lines.insert(1, "|---" * len(header) + "|")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render_page(), encoding="utf-8")
