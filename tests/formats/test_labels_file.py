@@ -9,6 +9,7 @@ SAVED = {
     "utf-16 tabs": CSV.replace(",", "\t").encode("utf-16"),
     "excel": ("sep=;\r\n" + CSV.replace(",", ";").replace("\n", "\r\n") + ";;;\r\n").encode("cp1252"),
     "typed": "Runs\n\nOnset,Session ID,Outcome,Label\n3.0, café , FAILED, Spiral\nN/A,7,ok,HEALTHY".encode(),
+    "totals": (CSV.replace("3", "3E+00") + "Total,,,3").encode(),
     "joined": (CSV + CSV).encode("utf-8-sig"),
     "json": b'{"session_id":"caf\\u00e9","label":"spiral","outcome":false,"onset":3,"why":{}}\n'
     b'{"sessionId":7,"label":"healthy","outcome":"success","onset":null}',
@@ -29,6 +30,7 @@ def test_every_way_of_saving_gives_the_same(form, tmp_path):
     [
         (CSV + "x,sprial,,", ":4: label: 'sprial'"),
         (CSV + "x,spiral,,soon", ":4: onset: 'soon'"),
+        (CSV + "x,spiral,,1.000", ":4: onset: '1.000'"),
         (CSV + "7,spiral,,", ":4: label: spiral, but an earlier row"),
         (CSV + ",spiral,,", ":4: session_id is missing"),
         ("run,verdict\na,spiral", "needs session_id"),

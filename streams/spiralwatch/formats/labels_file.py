@@ -14,7 +14,7 @@ from spiralwatch.formats.encodings import from_windows_1252
 from spiralwatch.formats.json_frames import Damage, Framer, Line
 from spiralwatch.formats.reader import BadRecord
 from spiralwatch.formats.source import SourceError, read_text_chunks
-from spiralwatch.formats.spellings import snake_case
+from spiralwatch.formats.spellings import read_count, snake_case
 
 MAX_LABELS_BYTES = 64 * 1024 * 1024
 
@@ -30,7 +30,7 @@ _LABELS: dict[str, Label | None] = {
     "unsure": None,
 }
 _BLANKS = {"", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "-", "\u2013", "\u2014", "?"}
-_STEP = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
+_POINT_OR_THOUSANDS = re.compile(r"\d+\.\d{3}")
 _EXPECTED = "it needs session_id and at least one of label and outcome, as CSV columns or JSON fields"
 
 _Row = tuple[int, Mapping[str, object]]
@@ -52,7 +52,9 @@ def read_labels(path: str | Path) -> tuple[dict[str, Truth], list[BadRecord]]:
             _take(row[1], truths)
         except ValueError as error:
             problems.append(BadRecord(str(path), row[0], str(error)))
-    if not problems and not any(truth.label or truth.outcome for truth in truths.values()):
+    # This also drops what is no session at all, such as a row of totals.
+    truths = {name: truth for name, truth in truths.items() if truth.label or truth.outcome}
+    if not (problems or truths):
         problems.append(BadRecord(str(path), 0, f"holds no label or outcome; {_EXPECTED}"))
     return truths, problems
 
@@ -150,6 +152,7 @@ def _label(text: str | None) -> Label | None:
 def _onset(text: str | None) -> int | None:
     if text is None:
         return None
-    if not (match := _STEP.fullmatch(text)) or not int(match[1]):
+    step = read_count(text)
+    if not isinstance(step, int) or not 1 <= step <= 10**12 or _POINT_OR_THOUSANDS.fullmatch(text):
         raise ValueError(f"onset: {text[:40]!r} is not a step; write a whole number from 1, or nothing")
-    return int(match[1])
+    return step

@@ -78,7 +78,7 @@ def _number(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _count(value: object) -> object:
+def read_count(value: object) -> object:
     """A count has no decimals, so here a comma can only group thousands."""
     if isinstance(value, str) and _THOUSANDS.fullmatch(_plain(value)):
         value = value.replace(",", "")
@@ -109,7 +109,7 @@ def _time(value: object) -> object:
 _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("type", "role", "command"), _keyword),
     **dict.fromkeys(("session_id", "event_id", "batch_id", "agent"), _identifier),
-    **dict.fromkeys(("iteration", "checklist_total", "tokens", "choice"), _count),
+    **dict.fromkeys(("iteration", "checklist_total", "tokens", "choice"), read_count),
     **dict.fromkeys(("duration_ms", "time_spent_ms"), _number),
     "checklist_score": _score,
     "cost_usd": _money,
