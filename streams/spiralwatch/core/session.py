@@ -1,6 +1,7 @@
 """All that is remembered of one session. Every part of it is bounded.
 
-Sessions are stored as arrays of their fields, so a new field goes last and has a default.
+Sessions are stored as arrays of their fields, so a new field goes last, has a default and raises
+`STATE_VERSION`.
 """
 
 from msgspec import Struct, field

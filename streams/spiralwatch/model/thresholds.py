@@ -108,7 +108,7 @@ class Profile(Section):
     def _counts_fit_the_window(self) -> Self:
         for name in ("max_action_repeats", "max_action_attempts", "max_same_errors"):
             if getattr(self, name) > self.window_actions:
-                raise ValueError(f"{name} can never be reached: raise window_actions, or disable the pattern")
+                raise ValueError(f"{name} can never be reached: lower it, or raise window_actions")
         return self
 
 

@@ -106,7 +106,7 @@ class Latest(Struct):
 
     def names(self, paths: list[str]) -> list[str]:
         """A few of the paths, fit to publish."""
-        return [printable(excerpt(path, 120)) for path in paths[:_NAMED_FILES]] if self.excerpts else []
+        return [excerpt(printable(path), 120) for path in paths[:_NAMED_FILES]] if self.excerpts else []
 
     def phrase(self, paths: list[str]) -> str:
         names = self.names(paths)

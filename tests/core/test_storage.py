@@ -1,0 +1,75 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from spiralwatch.core import Engine, dump_session, load_session
+from spiralwatch.model.codec import parse_event
+from tests.support.run import Run, raise_fault
+
+SAMPLES = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.bin")), ids=lambda path: path.stem)
+def test_state_that_a_release_stored_opens_and_goes_on(sample):
+    """Never regenerate a sample. A new format version adds one."""
+    session = load_session(sample.read_bytes())
+    engine = Engine(on_fault=raise_fault)
+    for step in json.loads(sample.with_suffix(".json").read_text()):
+        verdict = engine.apply(session, parse_event(step["event"]))
+        seen = {
+            "duplicate": verdict.duplicate,
+            "level": verdict.level,
+            "patterns": [match.pattern for match in verdict.patterns],
+            "signal_ids": [signal.signal_id for signal in verdict.signals],
+        }
+        assert seen == step["verdict"]
+
+
+def test_there_is_a_sample_of_the_current_version():
+    assert dump_session(Run().session)[:1] in {sample.read_bytes()[:1] for sample in SAMPLES.glob("*.bin")}
+
+
+def fill_every_buffer(run, rounds):
+    """The longest, widest and most varied values that the limits allow."""
+    chance = random.Random(1)
+
+    def wide(length):
+        return "".join(map(chr, chance.choices(range(0x20000, 0x2A000), k=length)))
+
+    def words(count):
+        return " ".join(map(str, chance.choices(range(10**9), k=count)))
+
+    files = [f"{number}" for number in range(2100)] + [f"!{wide(130)}" for _ in range(10)]
+    baseline = [str(number) for number in range(19_800)] + [f"{wide(40)}*" for _ in range(200)]
+    run.send("session_start", agent=wide(256), profile=wide(256), scope_baseline=[])
+    for lap in range(17):
+        hashes = {path: f"{path}{lap}" for path in files}
+        run.iterate(1, files, file_hashes=hashes, labels={wide(64): wide(512)}, time_spent_ms=1e12)
+    run.send("session_start", scope_baseline=baseline)
+    for _ in range(rounds):
+        run.call(wide(256), words(70) + wide(300), wide(300) + words(30).replace(" ", "\n"), tokens=10**12)
+        run.call("poll", wide(9), wide(9), cost_usd=1e12, batch_id=wide(9))
+    for _ in range(rounds):
+        run.say("assistant", wide(300) + words(70))
+
+
+def test_state_stays_under_512_kb_and_stops_growing():
+    sizes = []
+    for rounds in (300, 600):
+        run = Run(window_actions=256, max_acknowledgements=256)
+        fill_every_buffer(run, rounds)
+        sizes.append(len(dump_session(run.session)))
+    assert sizes[1] < 512_000
+    assert sizes[1] < sizes[0] * 1.01
+
+
+def test_the_largest_events_are_read():
+    run = Run()
+    nested = json.loads("[" * 150 + "]" * 150)
+    for _ in range(5):
+        verdict = run.call("read", nested, "0.0 /tmp/ id= error: 'x" * 50_000, False)
+    assert verdict
+    files = [f"src/{number}.py" for number in range(10_000)]
+    assert [bool(run.iterate(files=files, scope_baseline=files)) for _ in range(3)] == [False, False, True]
