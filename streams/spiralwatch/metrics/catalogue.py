@@ -82,6 +82,15 @@ KEYLESS = Counter("spiralwatch_keyless_records_total", "Records with no key, who
 FORWARDED = Counter(
     "spiralwatch_forwarded_records_total", "Records moved to their session's partition of the events topic."
 )
+SESSIONS_STORED = Gauge(
+    "spiralwatch_sessions_stored", "Sessions that count towards `--max-sessions`, ended ones included."
+)
+SESSIONS_EXPIRED = Counter(
+    "spiralwatch_sessions_expired_total", "Sessions deleted after `--idle-timeout`.", ("state",)
+)
+SESSIONS_EVICTED = Counter(
+    "spiralwatch_sessions_evicted_total", "Sessions deleted to keep to `--max-sessions`.", ("state",)
+)
 REBALANCES = Counter("spiralwatch_rebalances_total", "Times that this worker was assigned partitions.")
 CONSUMER_LAG = Gauge(
     "spiralwatch_consumer_lag_records",

@@ -6,6 +6,7 @@ from typing import get_args
 from spiralwatch.model.signals import AnySignal, Mode, Severity
 from spiralwatch.text.terminal import printable
 
+SESSION_STATES = ("ended", "live", "halted")
 MODES: tuple[str, ...] = get_args(Mode)
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 SIGNAL_TYPES: tuple[str, ...] = tuple(

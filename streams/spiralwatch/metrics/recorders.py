@@ -7,7 +7,7 @@ from itertools import product
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
 from spiralwatch.metrics import catalogue
-from spiralwatch.metrics.labels import MODES, SEVERITIES, SIGNAL_TYPES, AgentLabels
+from spiralwatch.metrics.labels import MODES, SESSION_STATES, SEVERITIES, SIGNAL_TYPES, AgentLabels
 from spiralwatch.model.codec import REFUSAL_REASONS
 from spiralwatch.model.events import EVENT_TYPES
 from spiralwatch.model.signals import Alert, Signal, SpiralCleared
@@ -100,6 +100,11 @@ class KafkaMetrics:
             self._dead_letters.labels(reason)
         self._keyless = catalogue.KEYLESS.register(registry)
         self._forwarded = catalogue.FORWARDED.register(registry)
+        self._stored = catalogue.SESSIONS_STORED.register(registry)
+        expired = catalogue.SESSIONS_EXPIRED.register(registry)
+        evicted = catalogue.SESSIONS_EVICTED.register(registry)
+        self._expired = {state: expired.labels(state) for state in SESSION_STATES}
+        self._evicted = {state: evicted.labels(state) for state in SESSION_STATES}
         self._rebalances = catalogue.REBALANCES.register(registry)
         self._lag = catalogue.CONSUMER_LAG.register(registry)
 
@@ -111,6 +116,15 @@ class KafkaMetrics:
 
     def count_forwarded(self, count: int = 1) -> None:
         self._forwarded.inc(count)
+
+    def set_stored(self, count: int) -> None:
+        self._stored.set(count)
+
+    def count_expiry(self, state: str) -> None:
+        self._expired[state].inc()
+
+    def count_eviction(self, state: str) -> None:
+        self._evicted[state].inc()
 
     def count_rebalance(self) -> None:
         self._rebalances.inc()

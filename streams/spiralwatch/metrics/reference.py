@@ -7,6 +7,7 @@ from spiralwatch.metrics.labels import (
     MODES,
     NO_AGENT,
     OTHER_AGENTS,
+    SESSION_STATES,
     SEVERITIES,
 )
 from spiralwatch.model.codec import REFUSAL_REASONS
@@ -49,6 +50,7 @@ No label holds a session id.
 `{OTHER_AGENTS}`. A session that names none is `{NO_AGENT}`. |
 | `severity` | {_code(SEVERITIES)} |
 | `mode` | {_code(MODES)}. Leave `observe` out of any rule that pages. |
+| `state` | {_code(SESSION_STATES)}: what the session was when it was deleted |
 | `reason` | {_code(REFUSAL_REASONS)} |
 
 Series start at zero when their labels are known in advance. Those of a pattern or a named agent appear

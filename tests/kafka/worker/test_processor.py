@@ -10,6 +10,7 @@ from spiralwatch.kafka.worker import watchdog
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
 from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.stored import summarise
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.model.codec import encode_event, parse_event
@@ -71,7 +72,12 @@ def kafka():
 async def processor(kafka):
     parts = dict.fromkeys(["consumer", "store", "outbox", "marks"], kafka)
     processor = Processor(
-        policy=Policy(), topics=TOPICS, partition_count=1, registry=CollectorRegistry(), **parts
+        policy=Policy(),
+        retention=Retention(60, 100),
+        topics=TOPICS,
+        partition_count=1,
+        registry=CollectorRegistry(),
+        **parts,
     )
     await processor.take_over(1)
     return processor

@@ -40,6 +40,24 @@ def worker(
             help="How long the group waits for a silent worker before it moves its partitions.",
         ),
     ] = 15,
+    idle_timeout: Annotated[
+        float,
+        typer.Option(
+            envvar="SPIRALWATCH_IDLE_TIMEOUT",
+            metavar="SECONDS",
+            min=0.1,
+            help="Forget a session that has sent nothing for this long.",
+        ),
+    ] = 24 * 3600,
+    max_sessions: Annotated[
+        int,
+        typer.Option(
+            envvar="SPIRALWATCH_MAX_SESSIONS",
+            metavar="COUNT",
+            min=1,
+            help="The most sessions that this worker keeps. Ended ones go first, then the idlest.",
+        ),
+    ] = 100_000,
     verbose: Annotated[
         bool, typer.Option("--verbose", envvar="SPIRALWATCH_VERBOSE", help="Log what Faust and aiokafka do.")
     ] = False,
@@ -48,6 +66,7 @@ def worker(
     rules = policy_or_fail(policy)
 
     from spiralwatch.kafka.worker.logs import set_up_logging
+    from spiralwatch.kafka.worker.retention import Retention
     from spiralwatch.kafka.worker.run import WorkerSettings, run_worker
     from spiralwatch.metrics.endpoint import CannotListen
 
@@ -55,6 +74,7 @@ def worker(
     settings = WorkerSettings(
         kafka=kafka,
         policy=rules,
+        retention=Retention(idle_timeout, max_sessions),
         session_timeout=session_timeout,
         metrics_host=metrics_host,
         metrics_port=metrics_port,

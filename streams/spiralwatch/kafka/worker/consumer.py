@@ -9,7 +9,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -17,7 +17,12 @@ from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import ConsumerRebalanceListener
 from faust.types import TP
 
-from spiralwatch.kafka.worker.internals import ClientThread, OwnClientConsumer, raise_client_fault
+from spiralwatch.kafka.worker.internals import (
+    ClientThread,
+    OwnClientConsumer,
+    committed_offsets,
+    raise_client_fault,
+)
 from spiralwatch.kafka.worker.patience import patiently
 
 MAX_FETCH_RECORDS = 2000
@@ -35,6 +40,8 @@ Records = Mapping[TopicPartition, list[ConsumerRecord]]
 class Fetch:
     epoch: int
     records: Records
+    positions: Mapping[TopicPartition, int] = field(default_factory=dict)
+    """Where reading goes on, if that has moved. A transaction's marker moves it with no record."""
 
 
 class _EpochListener(ConsumerRebalanceListener):
@@ -69,6 +76,7 @@ class BatchConsumer(OwnClientConsumer):
         self._sources: list[TopicPartition] = []
         self._sources_epoch = -1
         self._sources_opened = asyncio.Event()
+        self._positions: dict[TopicPartition, int] = {}
         self._unprocessed: Counter[TopicPartition] = Counter()
 
     def new_client(self) -> AIOKafkaConsumer:
@@ -98,6 +106,7 @@ class BatchConsumer(OwnClientConsumer):
     def open(self, epoch: int, sources: Iterable[TopicPartition]) -> None:
         """Start on the source partitions, from the group's committed offsets."""
         self._sources, self._sources_epoch = list(sources), epoch
+        self._positions.clear()
         self._unprocessed.clear()
         self._sources_opened.set()
 
@@ -106,10 +115,12 @@ class BatchConsumer(OwnClientConsumer):
         self.turns += 1
         if self.is_open and self._sources:
             epoch = self._sources_epoch
-            records = await self.fetch(epoch, self._sources, MAX_FETCH_RECORDS)
-            if records and epoch == self.epoch:
+            records, positions = await self._ask(lambda client: self._read_sources(client, epoch))
+            moved = {tp: at for tp, at in positions.items() if at != self._positions.get(tp, 0)}
+            if (records or moved) and epoch == self.epoch:
+                self._positions |= moved
                 self._unprocessed.update({tp: len(batch) for tp, batch in records.items()})
-                await self.deliver(Fetch(epoch, records))
+                await self.deliver(Fetch(epoch, records, moved))
         else:
             self._sources_opened.clear()
             with suppress(TimeoutError):
@@ -122,18 +133,7 @@ class BatchConsumer(OwnClientConsumer):
 
     async def fetch(self, epoch: int, tps: Collection[TopicPartition], limit: int | None = None) -> Records:
         """Read from these partitions and pause all others. In a past epoch, read nothing."""
-
-        async def read(client: AIOKafkaConsumer) -> Records:
-            if epoch != self.epoch:
-                await asyncio.sleep(POLL_MS / 1000)
-                return {}
-            if client.paused() != (others := client.assignment().difference(tps)):
-                client.pause(*others)
-                client.resume(*tps)
-            records: Records = await client.getmany(*tps, timeout_ms=POLL_MS, max_records=limit)
-            return records
-
-        return await self._ask(read)
+        return await self._ask(lambda client: self._read(client, epoch, tps, limit))
 
     async def move_to(self, epoch: int, offsets: Mapping[TopicPartition, int]) -> None:
         async def seek(client: AIOKafkaConsumer) -> None:
@@ -163,6 +163,20 @@ class BatchConsumer(OwnClientConsumer):
 
         return {tp: count + self._unprocessed[tp] for tp, count in (await self._ask(unfetched)).items()}
 
+    async def topic_ends(self, topics: Iterable[str]) -> dict[TopicPartition, int]:
+        """The end of every partition of these topics, whoever owns it."""
+
+        async def ends(client: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+            tps = [
+                TopicPartition(name, n) for name in topics for n in client.partitions_for_topic(name) or ()
+            ]
+            return dict(await client.end_offsets(tps))
+
+        return await self._ask(ends)
+
+    async def group_offsets(self, tps: list[TopicPartition]) -> dict[TopicPartition, int]:
+        return await self._ask(lambda client: committed_offsets(client, tps))
+
     async def check_client(self) -> None:
         """Raise if the client has failed. This needs no broker, so it returns unless the thread hangs."""
 
@@ -183,6 +197,28 @@ class BatchConsumer(OwnClientConsumer):
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Not needed: Faust would take a paused changelog for a stall, and the watchdog finds real ones."""
+
+    async def _read(
+        self, client: AIOKafkaConsumer, epoch: int, tps: Collection[TopicPartition], limit: int | None
+    ) -> Records:
+        if epoch != self.epoch:
+            await asyncio.sleep(POLL_MS / 1000)
+            return {}
+        if client.paused() != (others := client.assignment().difference(tps)):
+            client.pause(*others)
+            client.resume(*tps)
+        records: Records = await client.getmany(*tps, timeout_ms=POLL_MS, max_records=limit)
+        return records
+
+    async def _read_sources(
+        self, client: AIOKafkaConsumer, epoch: int
+    ) -> tuple[Records, dict[TopicPartition, int]]:
+        records = await self._read(client, epoch, self._sources, MAX_FETCH_RECORDS)
+        positions = {}
+        for tp in self._sources:
+            if epoch == self.epoch and client.highwater(tp) is not None:
+                positions[tp] = await client.position(tp)
+        return records, positions
 
     async def _ask(self, request: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
         # Faust's own bridge to the thread runs two calls at a time, and cannot cancel one.

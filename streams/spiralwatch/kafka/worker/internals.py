@@ -5,7 +5,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
@@ -81,6 +81,12 @@ def raise_client_fault(client: AIOKafkaConsumer) -> None:
     client._coordinator.check_errors()
     if client._fetcher.error_future.done():
         client._fetcher.error_future.result()
+
+
+async def committed_offsets(client: AIOKafkaConsumer, tps: list[TopicPartition]) -> dict[TopicPartition, int]:
+    """The group's offsets, whoever owns the partitions. The public method takes a request for each."""
+    found = await client._coordinator.fetch_committed_offsets(tps)
+    return {tp: max(0, commit.offset) for tp, commit in found.items()}
 
 
 def never_expire_batches(producer: AIOKafkaProducer) -> None:

@@ -6,14 +6,23 @@ from aiokafka import ConsumerRecord
 
 from spiralwatch.core import Engine, Session
 from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.expiry import Cause, Expire, encode_expire, read_cause
 from spiralwatch.kafka.worker.headers import Source, offset_header, read_origin, source_header
+from spiralwatch.kafka.worker.horizon import now_ms
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.stored import StoredSession, pack, unpack
+from spiralwatch.kafka.worker.stored import StoredSession, pack, standing_of, unpack
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.kafka.worker.tally import Tally
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal
+
+LOG_APPEND_TIME = 1
+
+
+def _appended_at(record: ConsumerRecord) -> int:
+    """A topic on CreateTime holds the sender's word, so there the time of reading stands in."""
+    return record.timestamp if record.timestamp_type == LOG_APPEND_TIME else now_ms()
 
 
 class Partition:
@@ -32,7 +41,10 @@ class Partition:
         self.shard = shard
         self.decoded: dict[str, StoredSession] = {}
         """Sessions in use. The others stay in the shard, as bytes, until an event comes for them."""
+        self.expiring: set[str] = set()
+        """Sessions whose `expire` record has been appended, and not yet read back."""
         self._changed: set[str] = set()
+        self._tombstones: dict[str, int] = {}
         self._unacknowledged: dict[str, bytes] = {}
         self._published = published
         self._engine = engine
@@ -44,39 +56,70 @@ class Partition:
         stored = self.decoded.get(session_id) or self._open(session_id)
         if record.offset <= stored.offset:
             return
+        # Even a second copy moves the offset, or a replay could find it behind the session's tombstone.
+        stored.offset = record.offset
+        stored.appended_at = _appended_at(record)
+        self._changed.add(session_id)
         if record.headers and (origin := read_origin(record.headers)) and not stored.admit(*origin):
             tally.redeliveries += 1
             return
         verdict = self._engine.apply(stored.session, event)
-        stored.offset = record.offset
-        stored.appended_at = record.timestamp
-        self._changed.add(session_id)
         tally.events[event.type] += 1
         tally.redeliveries += verdict.duplicate
         if verdict.signals:
             self._publish(verdict.signals, record, tally)
 
+    def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
+        """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
+        self.expiring.add(session_id)
+        raw = encode_expire(session_id, last_offset, cause)
+        self._outbox.add(self._topics.events, self.number, session_id.encode(), raw)
+
+    def expire(self, record: ConsumerRecord, expire: Expire, tally: Tally) -> None:
+        session_id = expire.session_id
+        self.expiring.discard(session_id)
+        stored = self.decoded.get(session_id) or self._load(session_id)
+        if stored is None or not stored.offset == expire.last_offset < record.offset:
+            return
+        tally.expiries.append((read_cause(record.value), standing_of(stored.session)))
+        self._publish(self._engine.expire(stored.session), record, tally)
+        self.decoded.pop(session_id, None)
+        self._changed.discard(session_id)
+        self._tombstones[session_id] = record.offset
+
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
-        for session_id in self._changed:
+        for session_id, offset in self._tombstones.items():
+            self._write_state(session_id, None, offset)
+        for session_id in sorted(self._changed, key=lambda name: self.decoded[name].offset):
             stored = self.decoded[session_id]
             raw = self._unacknowledged[session_id] = pack(stored)
-            header = offset_header(stored.offset)
-            self._outbox.add(self._topics.state, self.number, session_id.encode(), raw, header)
+            self._write_state(session_id, raw, stored.offset)
         self._changed.clear()
 
     def confirm_changes(self) -> None:
         """The changelog has what `write_changes` wrote, so the table may have it too."""
+        for session_id, offset in self._tombstones.items():
+            self.shard.drop(session_id, up_to=offset)
+        self._tombstones.clear()
         for session_id, raw in self._unacknowledged.items():
             self.shard.put(session_id, raw)
             if self.decoded[session_id].session.ended:
                 del self.decoded[session_id]
         self._unacknowledged.clear()
 
+    def _write_state(self, session_id: str, raw: bytes | None, offset: int) -> None:
+        self._outbox.add(self._topics.state, self.number, session_id.encode(), raw, offset_header(offset))
+
     def _open(self, session_id: str) -> StoredSession:
-        raw = self.shard.sessions.get(session_id)
-        stored = self.decoded[session_id] = unpack(raw) if raw else StoredSession(Session(session_id))
+        stored = self.decoded[session_id] = self._load(session_id) or StoredSession(Session(session_id))
+        # A session that starts again before its tombstone is written replaces the old one instead.
+        self._tombstones.pop(session_id, None)
         return stored
+
+    def _load(self, session_id: str) -> StoredSession | None:
+        raw = None if session_id in self._tombstones else self.shard.sessions.get(session_id)
+        return unpack(raw) if raw else None
 
     def _publish(self, signals: Sequence[Signal], record: ConsumerRecord, tally: Tally) -> None:
         for index, signal in enumerate(signals):
@@ -85,4 +128,4 @@ class Partition:
             if source > self._published[topic]:
                 key = signal.session_id.encode()
                 self._outbox.add(topic, self.number, key, encode_signal(signal), source_header(source))
-                tally.signals.append((signal, record.timestamp))
+                tally.signals.append((signal, _appended_at(record)))

@@ -12,10 +12,12 @@ from spiralwatch.core import Engine
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
+from spiralwatch.kafka.worker.horizon import Horizon, now_ms
 from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import MarkReader
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.tally import Tally
@@ -28,6 +30,7 @@ class Processor:
         self,
         *,
         policy: Policy,
+        retention: Retention,
         topics: TopicNames,
         partition_count: int,
         consumer: BatchConsumer,
@@ -36,6 +39,8 @@ class Processor:
         marks: MarkReader,
         registry: CollectorRegistry,
     ) -> None:
+        self._retention = retention
+        self._horizon = Horizon(consumer, (topics.events, *topics.intake))
         self._topics = topics
         self._partition_count = partition_count
         self._consumer = consumer
@@ -52,6 +57,7 @@ class Processor:
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
 
     @property
     def ready(self) -> bool:
@@ -103,6 +109,7 @@ class Processor:
                 partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
                 self._router.route(records, partition, tally)
                 self._uncommitted[tp] = records[-1].offset + 1
+            self._uncommitted.update(fetch.positions)
             await self._outbox.flush()
             tally.report(self._detection_metrics, self._kafka_metrics)
             self._consumer.mark_processed(fetch)
@@ -110,6 +117,20 @@ class Processor:
     async def checkpoint(self) -> None:
         async with self._turn():
             await self._checkpoint()
+
+    async def sweep(self) -> None:
+        """Ask for idle and surplus sessions to be expired."""
+        if not any(self._retention.due(self._partitions.values(), now_ms())):
+            return
+        await self._horizon.advance()
+        async with self._turn():
+            # The choice is made from the shards, which only a checkpoint brings up to date.
+            await self._checkpoint()
+            due = list(self._retention.due(self._partitions.values(), self._horizon.reached))
+            for (_, session_id, offset, partition), cause in due:
+                if offset < self._committed.get(TopicPartition(self._topics.events, partition.number), 0):
+                    partition.ask_to_expire(session_id, offset, cause)
+            await self._outbox.flush()
 
     async def hand_over(self) -> None:
         """Save everything and keep nothing: the next owner may change any of it."""
@@ -138,6 +159,7 @@ class Processor:
         self._report_sessions()
         # 3. Offsets. From here on, there is no replay.
         if await self._consumer.commit_offsets(self._uncommitted):
+            self._committed |= self._uncommitted
             self._uncommitted.clear()
 
     @asynccontextmanager
@@ -155,10 +177,12 @@ class Processor:
         self._epoch = None
         self._partitions = {}
         self._uncommitted = {}
+        self._committed = {}
         self._report_sessions()
 
     def _report_sessions(self) -> None:
         shards = [partition.shard for partition in self._partitions.values()]
+        self._kafka_metrics.set_stored(sum(len(shard.sessions) for shard in shards))
         self._detection_metrics.set_sessions(
             live=sum(shard.live for shard in shards), spiralling=sum(shard.spiralling for shard in shards)
         )

@@ -7,6 +7,7 @@ from aiokafka import ConsumerRecord
 from aiokafka.partitioner import murmur2
 
 from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.expiry import read_expire
 from spiralwatch.kafka.worker.headers import origin_header
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import Partition
@@ -39,7 +40,7 @@ class Router:
             try:
                 event = decode_event(record.value or b"")
             except InvalidEvent as refusal:
-                self._refuse(record, refusal, tally)
+                self._route_non_event(record, refusal, partition, tally)
                 continue
             session_id = event.session_id
             if partition is not None and (
@@ -52,6 +53,18 @@ class Router:
                 self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
             else:
                 self._forward(record, session_id, tally)
+
+    def _route_non_event(
+        self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
+    ) -> None:
+        expire = read_expire(record.value) if refusal.reason == "unknown_type" else None
+        if expire is None:
+            self._refuse(record, refusal, tally)
+        elif partition is None:
+            problem = "only workers expire sessions; send session_end to end one"
+            self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
+        else:
+            partition.expire(record, expire, tally)
 
     def _forward(self, record: ConsumerRecord, session_id: str, tally: Tally) -> None:
         # The sender's headers stay behind, so nobody can forge an origin through an intake topic.

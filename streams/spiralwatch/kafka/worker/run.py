@@ -19,6 +19,7 @@ from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import open_mark_reader
 from spiralwatch.kafka.worker.outbox import open_outbox
 from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.watchdog import Watchdog
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.metrics.recorders import new_registry
@@ -33,6 +34,7 @@ DISCONNECT_SECONDS = 5
 class WorkerSettings:
     kafka: KafkaSettings
     policy: Policy
+    retention: Retention
     session_timeout: float
     metrics_host: str
     metrics_port: int | None
@@ -93,6 +95,7 @@ class _Worker:
         app = WorkerApp(settings.kafka, settings.session_timeout)
         processor = self._processor = Processor(
             policy=settings.policy,
+            retention=settings.retention,
             topics=settings.kafka.topics,
             partition_count=partition_count,
             consumer=app.batch_consumer,
@@ -107,6 +110,7 @@ class _Worker:
         self._spawn(self._watchdog.watch())
         self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
         self._spawn(_every(CHECKPOINT_SECONDS, processor.report_lag))
+        self._spawn(_every(CHECKPOINT_SECONDS, processor.sweep))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
         log.info("Joining the group %s at %s", settings.kafka.group, settings.kafka.broker)

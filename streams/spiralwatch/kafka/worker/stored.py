@@ -8,7 +8,7 @@ The fixed part can be read without decoding the rest, which keeps recovery quick
 
 import struct
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import orjson
 
@@ -21,6 +21,11 @@ MAX_ORIGINS = 1024
 _FIXED = struct.Struct(">BBqqI")
 _LIVE = 1
 _SPIRALLING = 2
+_HALTED = 4
+
+Standing = Literal["ended", "live", "halted"]
+STANDINGS: tuple[Standing, ...] = get_args(Standing)
+"""In the order in which the cap evicts."""
 
 
 class Summary(NamedTuple):
@@ -28,6 +33,11 @@ class Summary(NamedTuple):
     appended_at: int
     live: bool
     spiralling: bool
+    halted: bool = False
+
+    @property
+    def standing(self) -> Standing:
+        return "halted" if self.halted else "live" if self.live else "ended"
 
 
 @dataclass(slots=True)
@@ -51,9 +61,13 @@ class StoredSession:
         return True
 
 
+def standing_of(session: Session) -> Standing:
+    return "ended" if session.ended else "halted" if session.halted else "live"
+
+
 def pack(stored: StoredSession) -> bytes:
     session = stored.session
-    flags = 0 if session.ended else _LIVE | (_SPIRALLING if session.spiralling else 0)
+    flags = 0 if session.ended else _LIVE | _SPIRALLING * session.spiralling | _HALTED * session.halted
     origins = orjson.dumps(stored.origins) if stored.origins else b""
     fixed = _FIXED.pack(FORMAT_VERSION, flags, stored.offset, stored.appended_at, len(origins))
     return fixed + origins + dump_session(session)
@@ -71,7 +85,7 @@ def unpack(raw: bytes) -> StoredSession:
 
 def summarise(raw: bytes) -> Summary:
     flags, offset, appended_at, _ = _read_fixed(raw)
-    return Summary(offset, appended_at, bool(flags & _LIVE), bool(flags & _SPIRALLING))
+    return Summary(offset, appended_at, bool(flags & _LIVE), bool(flags & _SPIRALLING), bool(flags & _HALTED))
 
 
 def _read_fixed(raw: bytes) -> tuple[int, ...]:

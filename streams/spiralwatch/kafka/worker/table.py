@@ -1,6 +1,6 @@
 """The session table: stored sessions as bytes, in memory, with one shard for each changelog partition."""
 
-from collections import ChainMap
+from collections import ChainMap, OrderedDict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from faust.stores import memory
 from faust.types import TP
 
 from spiralwatch.kafka.worker.headers import read_offset
-from spiralwatch.kafka.worker.stored import summarise
+from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
 
 
 class Shard:
@@ -19,6 +19,8 @@ class Shard:
 
     def __init__(self) -> None:
         self.sessions: dict[str, bytes] = {}
+        self.queues: dict[Standing, OrderedDict[str, None]] = {name: OrderedDict() for name in STANDINGS}
+        """Session ids in the order written, which puts the idlest first."""
         self.live = 0
         self.spiralling = 0
         self.restored_to = -1
@@ -28,8 +30,9 @@ class Shard:
     def put(self, session_id: str, raw: bytes) -> None:
         """Keep whichever state has seen more, since a frozen worker may wake and write an older one."""
         new = summarise(raw)
-        if new.offset > self._deleted_at.get(session_id, -1) and self._drop(session_id, up_to=new.offset):
+        if new.offset > self._deleted_at.get(session_id, -1) and self.drop(session_id, up_to=new.offset):
             self.sessions[session_id] = raw
+            self.queues[new.standing][session_id] = None
             self.live += new.live
             self.spiralling += new.spiralling
 
@@ -38,20 +41,21 @@ class Shard:
             session_id = record.key.decode()
             if record.value is not None:
                 self.put(session_id, record.value)
-            elif (offset := read_offset(record.headers)) is not None and self._drop(session_id, up_to=offset):
+            elif (offset := read_offset(record.headers)) is not None and self.drop(session_id, up_to=offset):
                 self._deleted_at[session_id] = max(offset, self._deleted_at.get(session_id, -1))
             self.restored_to = record.offset
 
     def forget_tombstones(self) -> None:
         self._deleted_at.clear()
 
-    def _drop(self, session_id: str, *, up_to: int) -> bool:
+    def drop(self, session_id: str, *, up_to: int) -> bool:
         """Remove the session. False, and nothing removed, if it has seen a later offset."""
         if (raw := self.sessions.get(session_id)) is not None:
             old = summarise(raw)
             if old.offset > up_to:
                 return False
             del self.sessions[session_id]
+            del self.queues[old.standing][session_id]
             self.live -= old.live
             self.spiralling -= old.spiralling
         return True

@@ -4,6 +4,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from spiralwatch.kafka.worker.expiry import Cause
+from spiralwatch.kafka.worker.stored import Standing
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
 from spiralwatch.model.signals import Signal
 
@@ -15,6 +17,7 @@ class Tally:
     keyless: int = 0
     forwarded: int = 0
     refusals: list[str] = field(default_factory=list)
+    expiries: list[tuple[Cause, Standing]] = field(default_factory=list)
     signals: list[tuple[Signal, int]] = field(default_factory=list)
     """Each with the time, in Unix milliseconds, at which its event was appended."""
 
@@ -24,6 +27,8 @@ class Tally:
             detection.count_signal(signal, now - appended_at / 1000)
         for reason in self.refusals:
             kafka.count_dead_letter(reason)
+        for cause, standing in self.expiries:
+            (kafka.count_eviction if cause == "cap" else kafka.count_expiry)(standing)
         detection.count_events(self.events)
         detection.count_redeliveries(self.redeliveries)
         kafka.count_keyless(self.keyless)

@@ -1,0 +1,60 @@
+"""Chooses the sessions to expire. The cost follows the number chosen, not the number stored."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from heapq import merge
+from itertools import chain, islice, takewhile
+from typing import NamedTuple
+
+from spiralwatch.kafka.worker.expiry import Cause
+from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
+
+MAX_OUTSTANDING = 10_000
+"""`expire` records that a worker has appended and not yet read back."""
+
+
+class Candidate(NamedTuple):
+    appended_at: int
+    session_id: str
+    offset: int
+    partition: Partition
+
+
+@dataclass(frozen=True)
+class Retention:
+    idle_timeout: float
+    """In seconds."""
+    max_sessions: int
+    """For one worker, markers included."""
+
+    def due(self, partitions: Collection[Partition], horizon: int) -> Iterator[tuple[Candidate, Cause]]:
+        """What should go, if the group has committed everything appended before `horizon`."""
+        asked = sum(len(partition.expiring) for partition in partitions)
+        excess = sum(len(partition.shard.sessions) for partition in partitions) - asked - self.max_sessions
+        return islice(self._choose(partitions, horizon, excess), max(0, MAX_OUTSTANDING - asked))
+
+    def _choose(
+        self, partitions: Collection[Partition], horizon: int, excess: int
+    ) -> Iterator[tuple[Candidate, Cause]]:
+        idle_before = horizon - self.idle_timeout * 1000
+        for standing in STANDINGS:
+            for idle in takewhile(lambda c: c.appended_at < idle_before, _idlest(partitions, standing)):
+                excess -= 1
+                yield idle, "idle"
+        in_order = chain.from_iterable(_idlest(partitions, standing) for standing in STANDINGS)
+        others = (candidate for candidate in in_order if candidate.appended_at >= idle_before)
+        for surplus in islice(others, max(0, excess)):
+            # One that is too fresh keeps its turn: a session further down the order must not go for it.
+            if surplus.appended_at < horizon:
+                yield surplus, "cap"
+
+
+def _idlest(partitions: Collection[Partition], standing: Standing) -> Iterator[Candidate]:
+    def queue(partition: Partition) -> Iterator[Candidate]:
+        for session_id in partition.shard.queues[standing]:
+            if session_id not in partition.expiring:
+                summary = summarise(partition.shard.sessions[session_id])
+                yield Candidate(summary.appended_at, session_id, summary.offset, partition)
+
+    return merge(*map(queue, partitions), key=lambda candidate: candidate.appended_at)
