@@ -18,12 +18,14 @@ from spiralwatch.core import Engine, Fleet
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import MAX_RECORD_BYTES, ensure_topics
+from spiralwatch.kafka.worker.patience import patiently
 from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES
 from tests.support.tools import wait_until
 
 SHORTEST_SESSION_TIMEOUT = 6  # that a broker allows by default
+SPIRALWATCH = (sys.executable, "-m", "spiralwatch")
 
 _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -45,11 +47,11 @@ def by_session(signals):
 class Worker:
     """One `spiralwatch worker` process, in an empty working directory."""
 
-    def __init__(self, folder, arguments):
+    def __init__(self, folder, arguments, program=SPIRALWATCH):
         self.cwd = Path(folder, "cwd")
         self.cwd.mkdir(parents=True)
         self._log = Path(folder, "worker.log")
-        command = [sys.executable, "-m", "spiralwatch", "worker", "--metrics-port=0", *arguments]
+        command = [*program, "worker", "--metrics-port=0", *arguments]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(command, cwd=self.cwd, stdout=log, stderr=log)
 
@@ -114,14 +116,15 @@ class Deployment:
     def running(self):
         return [worker for worker in self.workers if worker.process.returncode is None]
 
-    def launch(self, *arguments):
+    def launch(self, *arguments, program=SPIRALWATCH):
         """Start a worker without waiting for it."""
         common = [
             f"--broker={self.settings.broker}",
             f"--namespace={self.settings.namespace}",
             f"--session-timeout={SHORTEST_SESSION_TIMEOUT}",
         ]
-        self.workers.append(Worker(self._folder / f"worker-{len(self.workers)}", [*common, *arguments]))
+        folder = self._folder / f"worker-{len(self.workers)}"
+        self.workers.append(Worker(folder, [*common, *arguments], program))
         return self.workers[-1]
 
     def start(self, *arguments):
@@ -129,11 +132,11 @@ class Deployment:
         self.wait_ready()
         return worker
 
-    def wait_ready(self):
-        """Until the running workers are all ready, and own each partition once between them."""
+    def wait_ready(self, workers=None):
+        """Until these workers, or those running, are all ready, and own each partition once between them."""
 
         def settled():
-            shares = [worker.partitions() for worker in self.running]
+            shares = [worker.partitions() for worker in workers or self.running]
             if None in shares:
                 return False
             return sorted(number for share in shares for number in share) == [
@@ -145,6 +148,10 @@ class Deployment:
     def wait_drained(self, timeout=90):
         """Until every record so far is committed, and with it everything that it caused."""
         asyncio.run(asyncio.wait_for(self._drained(), timeout))
+
+    def wait_caught_up(self, timeout=90):
+        """Until the records that are there now are committed, while more may keep coming."""
+        asyncio.run(asyncio.wait_for(patiently(self._caught_up), timeout))
 
     def send(self, events, topic=None):
         """Produce events, keyed by session."""
@@ -199,9 +206,23 @@ class Deployment:
                 ends = await reader.end_offsets(tps)
                 if all(end == (commits[tp].offset if tp in commits else 0) for tp, end in ends.items()):
                     return
-                for worker in self.running:
-                    assert worker.process.poll() is None, f"a worker exited:\n{worker.log}"
+                self._check_running()
                 await asyncio.sleep(0.1)
+
+    async def _caught_up(self):
+        tps = self._partitions_of(self.topics.events, *self.topics.intake)
+        async with self._client(AIOKafkaAdminClient) as admin, self._client(AIOKafkaConsumer) as reader:
+            ends = await reader.end_offsets(tps)
+            while True:
+                commits = await admin.list_consumer_group_offsets(self.settings.group)
+                if all(end <= (commits[tp].offset if tp in commits else 0) for tp, end in ends.items()):
+                    return
+                self._check_running()
+                await asyncio.sleep(0.1)
+
+    def _check_running(self):
+        for worker in self.running:
+            assert worker.process.poll() is None, f"a worker exited:\n{worker.log}"
 
     async def _rewind(self):
         options = {"group_id": self.settings.group, "enable_auto_commit": False}

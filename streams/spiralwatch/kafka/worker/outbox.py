@@ -20,7 +20,7 @@ from spiralwatch.kafka.worker.patience import patiently
 
 _BATCH_BYTES = 512 * 1024
 
-_Record = tuple[bytes | None, bytes, list[Header]]
+_Record = tuple[bytes | None, bytes | None, list[Header]]
 
 
 class Outbox:
@@ -28,7 +28,9 @@ class Outbox:
         self._producer = producer
         self._waiting: defaultdict[tuple[str, int], list[_Record]] = defaultdict(list)
 
-    def add(self, topic: str, partition: int, key: bytes | None, value: bytes, *headers: Header) -> None:
+    def add(
+        self, topic: str, partition: int, key: bytes | None, value: bytes | None, *headers: Header
+    ) -> None:
         self._waiting[topic, partition].append((key, value, list(headers)))
 
     async def flush(self) -> None:

@@ -1,0 +1,69 @@
+"""A seeded, endless stream of simulated agents, sent by every route that a worker accepts."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice
+from random import Random
+
+from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.kafka.worker.outbox import open_outbox
+from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.model.codec import encode_event
+
+TICK_SECONDS = 0.05
+SESSIONS_AT_ONCE = 48
+ROUTES = ("home", "home", "intake", "misrouted", "keyless")
+
+
+def records(settings, seed):
+    """Yields (topic, partition, key, value)."""
+    rng = Random(seed)
+    topics, partitions = settings.topics, settings.partitions
+    for wave in count():
+        # Every tenth wave reuses the ids of an earlier one, whose sessions have ended or expired.
+        fleet = SimulatedFleet(SESSIONS_AT_ONCE, seed=seed + wave, prefix=f"{wave - 9 * (wave % 10 == 9)}-")
+        routes = {session_id: rng.choice(ROUTES) for session_id, _ in fleet.cast()}
+        abandoned = {session_id for session_id in routes if rng.random() < 1 / 3}
+        for event in fleet:
+            if event.type == "session_end" and event.session_id in abandoned:
+                continue
+            # With its id, the core would hide an event that the worker applies twice.
+            key, value = event.session_id.encode(), encode_event(event.model_copy(update={"event_id": None}))
+            home = home_partition(event.session_id, partitions)
+            yield {
+                "home": (topics.events, home, key, value),
+                "intake": (topics.intake[home % len(topics.intake)], (home + 1) % partitions, key, value),
+                "misrouted": (topics.events, (home + 1) % partitions, key, value),
+                "keyless": (topics.events, rng.randrange(partitions), None, value),
+            }[routes[event.session_id]]
+            if rng.random() < 0.01:
+                yield rng.choice((topics.events, *topics.intake)), home, key, value[: len(value) // 2]
+
+
+class Traffic:
+    """Sends on a thread of its own, and waits out a broker outage."""
+
+    def __init__(self, settings, seed, per_second):
+        self.sent = 0
+        self._stopping = threading.Event()
+        self._thread = ThreadPoolExecutor(1)
+        self._sending = self._thread.submit(asyncio.run, self._run(settings, seed, per_second))
+
+    def finish(self):
+        """Stop, once every record is acknowledged."""
+        self._stopping.set()
+        self._sending.result()
+
+    def close(self):
+        self._stopping.set()
+        self._thread.shutdown(wait=False)
+
+    async def _run(self, settings, seed, per_second):
+        source = records(settings, seed)
+        async with open_outbox(settings) as outbox:
+            while not self._stopping.is_set():
+                for record in islice(source, int(per_second * TICK_SECONDS)):
+                    outbox.add(*record)
+                    self.sent += 1
+                await asyncio.wait_for(asyncio.gather(outbox.flush(), asyncio.sleep(TICK_SECONDS)), 180)

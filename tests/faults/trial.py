@@ -1,0 +1,109 @@
+"""A deployment under steady traffic, the faults that can be done to it, and the audit at its end."""
+
+import signal
+import sys
+import time
+from collections import Counter
+from random import Random
+
+from spiralwatch.kafka.worker.headers import read_offset
+from tests.faults import launcher
+from tests.faults.oracle import audit
+from tests.faults.traffic import Traffic
+from tests.support.tools import wait_until
+from tests.support.workers import Deployment
+
+BRIEF = 1.5
+PATIENT = 60
+"""A session timeout that no busy machine reaches, for a worker that the group must never give up on."""
+FEWEST_RECORDS = 1500
+"""Two waves of sessions, which hold everything that the audit asks for."""
+AFTER_A_FREEZE = {"repeated", "counted_twice"}
+"""The errors that the promise allows a worker that wakes."""
+
+
+class Trial(Deployment):
+    def __init__(self, broker, namespace, folder, *, seed, partitions=4, per_second=400, idle_timeout=3):
+        super().__init__(broker, namespace, folder, partitions)
+        self.faults = Counter()
+        self.rng = Random(seed)
+        self._load = (seed, per_second)
+        self._idle_timeout = idle_timeout
+        self._traps = {}
+
+    def __enter__(self):
+        super().__enter__()
+        self.traffic = Traffic(self.settings, *self._load)
+        return self
+
+    def __exit__(self, *_):
+        self.traffic.close()
+        super().__exit__()
+
+    def add_worker(self, session_timeout, crash_at=None):
+        """Start a worker without waiting for it."""
+        path = self._folder / f"worker-{len(self.workers)}.trap"
+        trap = launcher.Trap(path)
+        if crash_at:
+            trap.arm(crash_at, signal.SIGKILL)
+        worker = self.launch(
+            f"--session-timeout={session_timeout}",
+            f"--idle-timeout={self._idle_timeout}",
+            program=(sys.executable, launcher.__file__, path),
+        )
+        self._traps[worker] = trap
+        return worker
+
+    def wait_crashed(self, worker):
+        assert worker.process.wait(120) == -signal.SIGKILL, worker.log
+        self.faults["kill -9 at a gap in the write order"] += 1
+
+    def crash(self, worker, gap):
+        self._traps[worker].arm(gap, signal.SIGKILL)
+        self.wait_crashed(worker)
+
+    def kill_at_random(self, worker):
+        """At any point of a checkpoint's cycle."""
+        time.sleep(self.rng.uniform(0, 1.2))
+        assert worker.process.poll() is None, worker.log
+        worker.kill()
+        self.faults["kill -9 at a random time"] += 1
+
+    def terminate(self, worker):
+        assert worker.stop() == 0, worker.log
+        self.faults["SIGTERM"] += 1
+
+    def freeze(self, worker, gap):
+        """Until the others have taken its partitions and moved on. It wakes with a write in its hand."""
+        trap = self._traps[worker]
+        trap.arm(gap, signal.SIGSTOP)
+        wait_until(lambda: trap.gap is None, f"the worker to freeze {gap}")
+        self.wait_ready([other for other in self.running if other is not worker])
+        self.wait_caught_up()
+        worker.process.send_signal(signal.SIGCONT)
+        self.wait_ready()
+        self.faults["frozen past the session timeout"] += 1
+
+    def finish(self):
+        """End the traffic, let every session expire, stop the workers, and return every topic's records."""
+        wait_until(lambda: self.traffic.sent >= FEWEST_RECORDS, "enough traffic")
+        self.traffic.finish()
+        self.wait_drained()
+        wait_until(lambda: not self._stored_sessions(), "every session to expire")
+        for worker in (workers := self.running):
+            worker.process.terminate()
+        assert [worker.process.wait(60) for worker in workers] == [0] * len(workers)
+        return {topic: self.read(topic) for topic in self.topics.all()}
+
+    def audit(self, records=None):
+        found = audit(self.settings, records or self.finish(), self.traffic.sent)
+        for needed in ("signals", "forwarded", "refused", "sessions ended", "episodes expired"):
+            assert found.seen[needed], f"the traffic proves nothing about {needed}"
+        return found
+
+    def _stored_sessions(self):
+        newest = {}
+        for record in self.read(self.topics.state):
+            version = (read_offset(record.headers), record.value is None)
+            newest[record.key] = max(version, newest.get(record.key, version))
+        return [key for key, (_, deleted) in newest.items() if not deleted]

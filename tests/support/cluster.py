@@ -1,0 +1,73 @@
+"""Three real brokers on loopback, which keep three copies of everything and survive the loss of one."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from tests.support.kafka import KafkaBroker, new_cluster_id
+from tests.support.tools import wait_until
+
+NODES = (1, 2, 3)
+
+
+class KafkaCluster:
+    def __init__(self, folder):
+        cluster_id = new_cluster_id()
+        self.brokers = {
+            node: KafkaBroker(Path(folder, f"node-{node}"), cluster_id=cluster_id) for node in NODES
+        }
+        self.address = ",".join(broker.address for broker in self.brokers.values())
+        voters = ",".join(f"{node}@{broker.controller_address}" for node, broker in self.brokers.items())
+        for node, broker in self.brokers.items():
+            broker.properties |= {
+                "node.id": node,
+                "controller.quorum.voters": voters,
+                "offsets.topic.replication.factor": len(NODES),
+                "min.insync.replicas": len(NODES) - 1,
+            }
+
+    def __enter__(self):
+        try:
+            # No node serves before a majority of them run.
+            with ThreadPoolExecutor(len(NODES)) as pool:
+                list(pool.map(KafkaBroker.start, self.brokers.values()))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for broker in self.brokers.values():
+            broker.kill()
+
+    def leaders(self, topic):
+        """The node that leads each partition."""
+        return [partition["leader"] for partition in wait_until(lambda: self._partitions(topic), "metadata")]
+
+    def wait_led_by(self, nodes):
+        self._wait_for_all(lambda partition: partition["leader"] in nodes, f"{nodes} to lead every partition")
+
+    def wait_in_sync(self):
+        self._wait_for_all(lambda partition: len(partition["isr"]) == len(NODES), "every replica to catch up")
+
+    def _wait_for_all(self, condition, what):
+        wait_until(lambda: (partitions := self._partitions()) and all(map(condition, partitions)), what)
+
+    def _partitions(self, name=None):
+        """Of one topic or of all; none if the broker that was asked is down."""
+        try:
+            topics = asyncio.run(self._describe())
+        except KafkaError:
+            return []
+        return [partition for t in topics if name in (None, t["topic"]) for partition in t["partitions"]]
+
+    async def _describe(self):
+        admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
+        try:
+            await admin.start()
+            return await admin.describe_topics()
+        finally:
+            await admin.close()
