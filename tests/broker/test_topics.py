@@ -1,12 +1,17 @@
 import asyncio
+import re
 from dataclasses import replace
 
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from typer.testing import CliRunner
 
+from spiralwatch.cli.app import build_app
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.layout import topic_specs
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics, partition_leaders
 
@@ -32,8 +37,8 @@ async def config_of(admin, topic):
     return {name: value for name, value, *_ in response.resources[0][-1]}
 
 
-async def create(admin, topic, partitions):
-    await admin.create_topics([NewTopic(topic, partitions, 1)])
+async def create(admin, topic, partitions, config=None):
+    await admin.create_topics([NewTopic(topic, partitions, 1, topic_configs=config)])
     while topic not in await admin.list_topics():
         await asyncio.sleep(0.02)
 
@@ -72,3 +77,47 @@ async def test_an_output_topic_with_another_count_is_refused(admin, settings):
 async def test_the_brokers_refusal_is_passed_on(settings):
     with pytest.raises(KafkaProblem, match=r"cannot create the topic .*replication factor"):
         await ensure_topics(replace(settings, replication=99))
+
+
+async def check(settings):
+    """The exit code of `topics --check`, and its lines on stderr."""
+    arguments = ["topics", "--check", f"--broker={settings.broker}", f"--namespace={settings.namespace}"]
+    result = await asyncio.to_thread(CliRunner().invoke, build_app(), arguments)
+    return result.exit_code, result.stderr.splitlines()
+
+
+async def test_check_creates_nothing_and_passes_what_is_created(settings):
+    for _ in range(2):
+        code, lines = await check(settings)
+        assert (code, ["does not exist" in line for line in lines]) == (1, [True] * 7)
+    await ensure_topics(settings)
+    assert await check(settings) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("purpose", "key", "value", "stops_a_worker"),
+    [
+        ("state", "cleanup.policy", "delete", True),
+        ("state", "cleanup.policy", "compact,delete", True),
+        ("alerts", "cleanup.policy", "compact", True),
+        ("events", "message.timestamp.type", "CreateTime", True),
+        ("events", "max.message.bytes", "1000000", False),
+        ("state", "min.compaction.lag.ms", "0", False),
+    ],
+)
+async def test_a_wrong_setting_is_named_with_its_cure(
+    admin, settings, caplog, purpose, key, value, stops_a_worker
+):
+    [spec] = [spec for spec in topic_specs(settings) if spec.name == getattr(settings.topics, purpose)]
+    await create(admin, spec.name, 2, {**spec.config, key: value})
+    message = rf"{spec.name} has {key}={value}, so .*; set {key}={spec.config[key]} on it"
+    starting = ensure_topics(replace(settings, role=Role.WORKER))
+    if stops_a_worker:
+        with pytest.raises(KafkaProblem, match=message):
+            await starting
+    else:
+        await starting
+        assert re.search(message, caplog.text)
+    code, [line] = await check(settings)
+    assert code == 1
+    assert re.search(message, line)

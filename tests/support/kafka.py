@@ -111,9 +111,10 @@ def new_cluster_id():
 class KafkaBroker:
     """One KRaft node on loopback. Its data and ports outlive `stop` and `kill`."""
 
-    def __init__(self, folder, *, port=None, properties=None, cluster_id=None):
+    def __init__(self, folder, *, port=None, properties=None, cluster_id=None, format_arguments=()):
         self._java = [find_java(), *JVM_FLAGS, "-cp", f"{find_jars()}/*"]
         self.cluster_id = cluster_id or new_cluster_id()
+        self._format_arguments = format_arguments
         self._process = None
         self.folder = Path(folder)
         self.log = self.folder / "broker.log"
@@ -151,7 +152,7 @@ class KafkaBroker:
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
         if not (self.folder / "data").exists():
             arguments = ["format", f"--cluster-id={self.cluster_id}", f"--config={config}"]
-            if self._spawn("kafka.tools.StorageTool", *arguments).wait():
+            if self._spawn("kafka.tools.StorageTool", *arguments, *self._format_arguments).wait():
                 raise RuntimeError(f"Kafka could not format its storage:\n{self.log.read_text()}")
         self._process = self._spawn("kafka.Kafka", config)
 
@@ -181,8 +182,13 @@ class KafkaBroker:
         if self._process.poll() is not None:
             raise RuntimeError(f"Kafka exited while starting:\n{self.log.read_text()[-4000:]}")
         # The broker opens its port only once the controller has let it serve.
+        return self._accepts(self.address)
+
+    @staticmethod
+    def _accepts(address):
+        host, _, port = address.partition(":")
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            return probe.connect_ex((host, int(port))) == 0
 
 
 def main():

@@ -4,44 +4,56 @@
     @kafka_options
     def example(kafka: KafkaSettings, other: OtherOption = False) -> None: ...
 
-The command's `kafka` parameter becomes the parameters of `_read_settings`. A KafkaProblem that
+The command's `kafka` parameter becomes the parameters of `_flags`. A KafkaProblem that
 the command raises is printed as one line.
 """
 
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import typer
 
 from spiralwatch.cli.common import fail
-from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.settings import DEFAULT_PARTITIONS, InvalidSettings, KafkaSettings, TopicNames
+from spiralwatch.kafka.environment import variable_of
+from spiralwatch.kafka.errors import InvalidSettings, KafkaProblem
+from spiralwatch.kafka.roles import Role
+from spiralwatch.kafka.settings import DEFAULT_PARTITIONS, NO_BROKER, KafkaSettings, TopicNames
 
 KAFKA_PROBLEM = 1
 
 Command = Callable[..., None]
 
+_READERS = {"tail": Role.READER, "demo": Role.READER, "export": Role.EXPORTER}
+
 
 def kafka_options(command: Command) -> Command:
     """Pass `kafka`, a KafkaSettings. --broker is required."""
-    return _with_settings(command, broker_required=True)
+    return _with_settings(command, without_broker="fail")
 
 
 def optional_kafka_options(command: Command) -> Command:
     """Pass `kafka`, a KafkaSettings, or None when there is no --broker."""
-    return _with_settings(command, broker_required=False)
+    return _with_settings(command, without_broker="none")
 
 
-def _option(name: str, metavar: str, text: str, **limits: Any) -> Any:
-    variable = "SPIRALWATCH_" + name.upper().replace("-", "_")
+def offline_kafka_options(command: Command) -> Command:
+    """Pass `kafka`, a KafkaSettings whose `broker` is empty when there is no --broker."""
+    return _with_settings(command, without_broker="names")
+
+
+def _option(name: str, metavar: str, text: str, panel: str = "Kafka", **limits: Any) -> Any:
     return typer.Option(
-        f"--{name}", envvar=variable, metavar=metavar, help=text, rich_help_panel="Kafka", **limits
+        f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, rich_help_panel=panel, **limits
     )
 
 
-def _read_settings(
+_secure = functools.partial(_option, panel="Kafka security")
+
+
+def _flags(
     *,
     broker: Annotated[str | None, _option("broker", "HOST:PORT", "One or more, with commas.")] = None,
     namespace: Annotated[
@@ -65,39 +77,63 @@ def _read_settings(
         int | None,
         _option("replication", "N", "For new topics: 3 unless there are fewer brokers.", min=1, max=100),
     ] = None,
-) -> KafkaSettings | None:
-    if not broker:
-        return None
-    return KafkaSettings(
-        broker=broker,
-        namespace=namespace or "",
-        base_topics=TopicNames(
-            events=events_topic,
-            intake=tuple(name.strip() for name in intake_topics.split(",") if name.strip()),
-            alerts=alerts_topic,
-            advice=advice_topic,
-            dead_letters=dead_letters_topic,
-            state=state_topic,
+    security_protocol: Annotated[
+        str | None,
+        _secure(
+            "security-protocol",
+            "NAME",
+            "PLAINTEXT, SSL, SASL_SSL or SASL_PLAINTEXT. A login means SASL_SSL, and a TLS file SSL.",
         ),
-        base_group=group,
-        partitions=partitions,
-        replication=replication,
-    )
+    ] = None,
+    tls_ca: Annotated[
+        str | None, _secure("tls-ca", "FILE", "Trust these authorities (PEM), not the system's.")
+    ] = None,
+    tls_cert: Annotated[str | None, _secure("tls-cert", "FILE", "A client certificate (PEM).")] = None,
+    tls_key: Annotated[str | None, _secure("tls-key", "FILE", "Its key, if in another file.")] = None,
+    tls_key_password_file: Annotated[
+        str | None, _secure("tls-key-password-file", "FILE", "Or set SPIRALWATCH_TLS_KEY_PASSWORD.")
+    ] = None,
+    sasl_mechanism: Annotated[
+        str | None, _secure("sasl-mechanism", "NAME", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.")
+    ] = None,
+    sasl_username: Annotated[str | None, _secure("sasl-username", "NAME", "Who logs in.")] = None,
+    sasl_password_file: Annotated[
+        str | None, _secure("sasl-password-file", "FILE", "Or set SPIRALWATCH_SASL_PASSWORD.")
+    ] = None,
+) -> None:
+    """Only the signature is used. Each name is an override of `KafkaSettings.from_environment`."""
 
 
-def _with_settings(command: Command, *, broker_required: bool) -> Command:
-    flags = inspect.signature(_read_settings).parameters
+def _settings_for(command: Command, values: dict[str, Any]) -> KafkaSettings:
+    try:
+        settings = KafkaSettings.from_environment(**values | {"broker": values["broker"] or ""})
+    except InvalidSettings as error:
+        fail(str(error))
+    return replace(settings, role=Role.WORKER) if command.__name__ == "worker" else settings
+
+
+def _check_read_access(command: Command, settings: KafkaSettings | None) -> None:
+    """Kafka hides a topic from whoever may not read it, so a reader would take it for missing."""
+    if settings and (role := _READERS.get(command.__name__)):
+        import asyncio
+
+        from spiralwatch.kafka.topics import require_access
+
+        asyncio.run(require_access(replace(settings, role=role)))
+
+
+def _with_settings(command: Command, without_broker: Literal["fail", "none", "names"]) -> Command:
+    flags = inspect.signature(_flags).parameters
     own = inspect.signature(command, eval_str=True).parameters
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in flags}
+        if not values["broker"] and without_broker == "fail":
+            fail(NO_BROKER)
+        settings = _settings_for(command, values) if values["broker"] or without_broker == "names" else None
         try:
-            settings = _read_settings(**{name: arguments.pop(name) for name in flags})
-        except InvalidSettings as error:
-            fail(str(error))
-        if settings is None and broker_required:
-            fail("name a Kafka broker with --broker HOST:PORT or SPIRALWATCH_BROKER")
-        try:
+            _check_read_access(command, settings)
             command(kafka=settings, **arguments)
         except KafkaProblem as problem:
             fail(str(problem), KAFKA_PROBLEM)

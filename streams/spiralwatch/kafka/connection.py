@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAuthorizationFailedError
 
+from spiralwatch.kafka.diagnosis import why_refused
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 
@@ -25,6 +26,10 @@ async def connected(client: Any, settings: KafkaSettings) -> AsyncIterator[Any]:
     try:
         await _start(client, settings)
         yield client
+    except TopicAuthorizationFailedError as error:
+        raise KafkaProblem(
+            f"Kafka denied access to a topic: {error}; grant the ACLs that `spiralwatch topics` prints"
+        ) from error
     except KafkaError as error:
         raise KafkaProblem(f"a request to Kafka at {settings.broker} failed: {error}") from error
     finally:
@@ -38,8 +43,10 @@ async def _start(client: Any, settings: KafkaSettings) -> None:
         with _unlogged():
             await asyncio.wait_for(client.start(), CONNECT_SECONDS)
     except (KafkaConnectionError, OSError) as error:
+        cause = None if isinstance(error, TimeoutError) else await why_refused(settings)
         raise KafkaProblem(
-            f"cannot reach Kafka at {settings.broker}; check the address and that the broker is running"
+            cause
+            or f"cannot reach Kafka at {settings.broker}; check the address and that the broker is running"
         ) from error
 
 

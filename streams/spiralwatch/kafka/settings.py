@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
+
+from spiralwatch.kafka.environment import Environment
+from spiralwatch.kafka.errors import InvalidSettings as InvalidSettings
+from spiralwatch.kafka.roles import Role
+from spiralwatch.kafka.security import Security
 
 DEFAULT_PARTITIONS = 12
+NO_BROKER = "name a Kafka broker with --broker HOST:PORT or SPIRALWATCH_BROKER"
 
 _ADDRESS = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?", re.ASCII)
 _NAME = re.compile(r"[\w.-]{1,249}", re.ASCII)
-
-
-class InvalidSettings(ValueError):
-    """A setting that Kafka would not accept."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class KafkaSettings:
     """`topics` and `group` are the names on the cluster: the base names, behind the namespace."""
 
     broker: str
-    """HOST:PORT, or several with commas between."""
+    """HOST:PORT, or several with commas between. If empty, the settings give names but cannot connect."""
     namespace: str = ""
     base_topics: TopicNames = TopicNames()
     base_group: str = "spiralwatch"
@@ -52,8 +54,40 @@ class KafkaSettings:
     """For new topics, unless the events topic exists and so decides."""
     replication: int | None = None
     """For new topics. None means three copies, or one on each broker of a smaller cluster."""
+    security: Security = field(default_factory=Security)
+    role: Role = Role.SENDER
+    """Decides which topics and permissions `ensure_topics` insists on."""
+
+    @classmethod
+    def from_environment(cls, **overrides: object) -> Self:
+        """Read the SPIRALWATCH_* variables. Overrides are named like the flags: `alerts_topic="pages"`."""
+        given = Environment(overrides)
+        broker = given.text("broker")
+        if not broker and overrides.get("broker") is None:
+            raise InvalidSettings(NO_BROKER)
+        intake = given.text("intake_topics", ",".join(TopicNames.intake))
+        settings = cls(
+            broker=broker,
+            namespace=given.text("namespace"),
+            base_topics=TopicNames(
+                events=given.text("events_topic", TopicNames.events),
+                intake=tuple(name.strip() for name in intake.split(",") if name.strip()),
+                alerts=given.text("alerts_topic", TopicNames.alerts),
+                advice=given.text("advice_topic", TopicNames.advice),
+                dead_letters=given.text("dead_letters_topic", TopicNames.dead_letters),
+                state=given.text("state_topic", TopicNames.state),
+            ),
+            base_group=given.text("group", cls.base_group),
+            partitions=given.count("partitions") or DEFAULT_PARTITIONS,
+            replication=given.count("replication"),
+            security=given.security(),
+        )
+        given.refuse_unread()
+        return settings
 
     def __post_init__(self) -> None:
+        if "@" in self.broker:
+            raise InvalidSettings("the broker's address cannot hold a login; use --sasl-username")
         for address in self.bootstrap_servers:
             match = _ADDRESS.fullmatch(address)
             if not match or not 0 < int(match["port"] or 9092) < 65536:
@@ -73,11 +107,17 @@ class KafkaSettings:
 
     @property
     def bootstrap_servers(self) -> list[str]:
-        return [address.strip() for address in self.broker.split(",")]
+        return [address.strip() for address in self.broker.split(",")] if self.broker else []
 
     def client_options(self) -> dict[str, Any]:
         """Keyword arguments that connect any aiokafka client: producer, consumer or admin."""
-        return {"bootstrap_servers": self.bootstrap_servers, "client_id": "spiralwatch"}
+        if not self.broker:
+            raise InvalidSettings(NO_BROKER)
+        return {
+            "bootstrap_servers": self.bootstrap_servers,
+            "client_id": "spiralwatch",
+            **self.security.client_options(),
+        }
 
     @property
     def _prefix(self) -> str:

@@ -1,87 +1,75 @@
-"""The topics that spiralwatch needs, and their creation."""
+"""Creates the topics that are missing, and checks those that exist."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.faults import (
+    Fault,
+    States,
+    access_faults,
+    config_faults,
+    partition_faults,
+    trust_faults,
+)
+from spiralwatch.kafka.layout import MAX_RECORD_BYTES as MAX_RECORD_BYTES
+from spiralwatch.kafka.layout import TopicSpec, topic_specs
+from spiralwatch.kafka.roles import Role, grants_of
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.model.codec import MAX_EVENT_BYTES
-
-MAX_RECORD_BYTES = MAX_EVENT_BYTES + 64 * 1024
-"""The largest event, with room for its key, headers and batch."""
+from spiralwatch.kafka.survey import allowed_on_group, survey_topics, topic_configs
 
 _FULL_REPLICATION = 3
 _READY_SECONDS = 30
-_NO_LEADER = -1
+_HAVE_IT_MADE = "have it created as `spiralwatch topics` prints it, or check --namespace"
 
-_LOG = {"cleanup.policy": "delete", "max.message.bytes": str(MAX_RECORD_BYTES)}
-# Idleness is measured on the broker's clock, which no sender can skew.
-_EVENT_LOG = _LOG | {"message.timestamp.type": "LogAppendTime"}
-# The lag keeps a session's true state beside the stale one that a frozen worker writes on waking.
-_CHANGELOG = _LOG | {
-    "cleanup.policy": "compact",
-    "min.compaction.lag.ms": str(60 * 60 * 1000),
-    # Only closed segments are compacted, and recovery reads the rest in full.
-    "segment.bytes": str(64 * 1024 * 1024),
-}
+_worker_log = logging.getLogger("spiralwatch.worker")
 
 
 @dataclass(frozen=True)
-class TopicSpec:
-    name: str
-    config: Mapping[str, str]
-    co_partitioned: bool = True
-    """Whether partition N holds what came of partition N of the events topic."""
-
-
-def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
-    topics = settings.topics
-    return [
-        TopicSpec(topics.events, _EVENT_LOG),
-        *(TopicSpec(name, _EVENT_LOG, co_partitioned=False) for name in topics.intake),
-        TopicSpec(topics.alerts, _LOG),
-        TopicSpec(topics.advice, _LOG),
-        TopicSpec(topics.dead_letters, _LOG),
-        TopicSpec(topics.state, _CHANGELOG),
-    ]
+class Inspection:
+    faults: list[Fault]
+    unchecked: list[str]
+    """What the broker would not tell this principal."""
 
 
 async def ensure_topics(settings: KafkaSettings) -> int:
-    """Create the topics that are missing, and return the partition count of the events topic."""
+    """Create the topics that are missing, and return the partition count of the events topic.
+
+    A topic that the role does not use is created if that is allowed, and otherwise left alone.
+    """
     events, *others = topic_specs(settings)
-    async with connected(AIOKafkaAdminClient(**settings.client_options()), settings) as admin:
+    async with _admin(settings) as admin:
         # The events topic goes first and alone: whoever wins a race for it sets the count for the rest.
-        counts = await _ensure(admin, [events], settings.partitions, settings.replication)
-        partitions = counts[events.name]
-        counts = await _ensure(admin, others, partitions, settings.replication)
-    for spec in others:
-        if spec.co_partitioned and counts[spec.name] != partitions:
-            raise KafkaProblem(
-                f"the topic {spec.name} has {counts[spec.name]} partitions and {events.name} has "
-                f"{partitions}; recreate it with {partitions}, or name another topic"
-            )
+        states = await _ensure(admin, settings, [events], settings.partitions)
+        partitions = len(states[events.name].leaders)
+        states = await _ensure(admin, settings, others, partitions)
+        if settings.role is Role.WORKER:
+            faults = (await _inspect(admin, settings, states)).faults
+        else:
+            faults = [*access_faults(settings, states), *partition_faults(settings, states)]
+    _refuse(fault for fault in faults if fault.fatal)
+    for fault in faults:
+        _worker_log.warning("Carrying on, but %s", fault.message)
     return partitions
 
 
-async def _ensure(
-    admin: AIOKafkaAdminClient, specs: Sequence[TopicSpec], partitions: int, replication: int | None
-) -> dict[str, int]:
-    """The partition count of each topic, once all exist and have leaders."""
-    leaders = await partition_leaders(admin)
-    if missing := [spec for spec in specs if spec.name not in leaders]:
-        await _create(admin, missing, partitions, replication)
-    deadline = asyncio.get_running_loop().time() + _READY_SECONDS
-    while waiting := [spec.name for spec in specs if _NO_LEADER in (leaders.get(spec.name) or [_NO_LEADER])]:
-        if asyncio.get_running_loop().time() > deadline:
-            raise KafkaProblem(f"the topic {waiting[0]} has a partition with no leader; check the brokers")
-        await asyncio.sleep(0.05)
-        leaders = await partition_leaders(admin)
-    return {spec.name: len(leaders[spec.name]) for spec in specs}
+async def require_access(settings: KafkaSettings) -> None:
+    """Raise if the principal is known to lack a permission of its role on a topic."""
+    async with _admin(settings) as admin:
+        _refuse(access_faults(settings, await survey_topics(admin, settings.topics.all())))
+
+
+async def inspect_cluster(settings: KafkaSettings) -> Inspection:
+    """Check the role's topics and permissions, and change nothing."""
+    async with _admin(settings) as admin:
+        return await _inspect(admin, settings, await survey_topics(admin, settings.topics.all()))
 
 
 async def partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
@@ -93,14 +81,77 @@ async def partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
     }
 
 
+def _admin(settings: KafkaSettings) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
+    return connected(AIOKafkaAdminClient(**settings.client_options()), settings)
+
+
+def _used_topics(settings: KafkaSettings) -> Collection[str]:
+    return {grant.name for grant in grants_of(settings.role, settings) if grant.resource == "topic"}
+
+
+def _refuse(faults: Iterable[Fault]) -> None:
+    if messages := [fault.message for fault in faults]:
+        others = f" (`spiralwatch topics --check` lists {len(messages) - 1} more)" if messages[1:] else ""
+        raise KafkaProblem(messages[0] + others)
+
+
+async def _inspect(admin: AIOKafkaAdminClient, settings: KafkaSettings, states: States) -> Inspection:
+    used, unchecked, group = _used_topics(settings), [], None
+    if settings.role is Role.WORKER and (group := await allowed_on_group(admin, settings.group)) is None:
+        unchecked.append(f"permissions on the group {settings.group}")
+    faults = [*access_faults(settings, states, group), *partition_faults(settings, states)]
+    if settings.role is Role.AGENT:
+        faults += trust_faults(settings, states)
+    configs = await topic_configs(admin, used)
+    for spec in (spec for spec in topic_specs(settings) if spec.name in used):
+        if states[spec.name].missing:
+            faults.append(Fault(f"the topic {spec.name} does not exist; {_HAVE_IT_MADE}"))
+            continue
+        if states[spec.name].allowed is None:
+            unchecked.append(f"permissions on {spec.name}")
+        if spec.name in configs:
+            faults += config_faults(spec, configs[spec.name])
+        else:
+            unchecked.append(f"the settings of {spec.name}")
+    return Inspection(faults, unchecked)
+
+
+async def _ensure(
+    admin: AIOKafkaAdminClient, settings: KafkaSettings, specs: Sequence[TopicSpec], partitions: int
+) -> States:
+    """The state of every topic, once those of `specs` that are open to the principal have leaders."""
+    states = await survey_topics(admin, settings.topics.all())
+    _refuse(access_faults(settings, states))
+    awaited = {spec.name for spec in specs if not states[spec.name].hidden}
+    if missing := [spec for spec in specs if states[spec.name].missing]:
+        awaited -= await _create(admin, settings, missing, partitions)
+    deadline = asyncio.get_running_loop().time() + _READY_SECONDS
+    while waiting := [name for name in awaited if not states[name].ready]:
+        if asyncio.get_running_loop().time() > deadline:
+            raise KafkaProblem(f"the topic {waiting[0]} has a partition with no leader; check the brokers")
+        await asyncio.sleep(0.05)
+        states = await survey_topics(admin, settings.topics.all())
+    return states
+
+
 async def _create(
-    admin: AIOKafkaAdminClient, specs: Sequence[TopicSpec], partitions: int, replication: int | None
-) -> None:
+    admin: AIOKafkaAdminClient, settings: KafkaSettings, specs: Sequence[TopicSpec], partitions: int
+) -> set[str]:
+    """Returns the topics that the principal may not create, and can do without."""
+    replication = settings.replication
     if replication is None:
         replication = min(_FULL_REPLICATION, len((await admin.describe_cluster())["brokers"]))
     response = await admin.create_topics(
         [NewTopic(spec.name, partitions, replication, topic_configs=dict(spec.config)) for spec in specs]
     )
+    denied = set()
     for name, code, detail in response.topic_errors:
-        if code not in (0, TopicAlreadyExistsError.errno):
+        if code == TopicAuthorizationFailedError.errno:
+            denied.add(name)
+        elif code not in (0, TopicAlreadyExistsError.errno):
             raise KafkaProblem(f"cannot create the topic {name}: {detail or for_code(code).message}")
+    if needed := denied.intersection(_used_topics(settings)):
+        raise KafkaProblem(
+            f"the topic {min(needed)} does not exist, and this principal may not create it; {_HAVE_IT_MADE}"
+        )
+    return denied

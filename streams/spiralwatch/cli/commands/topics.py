@@ -1,0 +1,85 @@
+"""`spiralwatch topics`: what a cluster must provide, and whether it does."""
+
+import asyncio
+import json
+from dataclasses import asdict, replace
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.kafka_options import KAFKA_PROBLEM, offline_kafka_options
+from spiralwatch.kafka.roles import PURPOSES, Role, grants_of
+from spiralwatch.kafka.settings import NO_BROKER, KafkaSettings
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@app.command()
+@offline_kafka_options
+def topics(
+    kafka: KafkaSettings,
+    check: Annotated[
+        bool, typer.Option("--check", help="Verify the topics and your permissions on --broker.")
+    ] = False,
+    role: Annotated[
+        Role | None, typer.Option(help="Print only this role's ACLs, or check as it (by default, as worker).")
+    ] = None,
+    output: Annotated[Format, typer.Option("--format", help="Of the listing.")] = Format.TEXT,
+) -> None:
+    """Print the topics, their settings and each role's ACLs. Only --check needs a broker."""
+    from spiralwatch.cli.output import quiet_on_closed_pipe
+
+    if check:
+        _check(replace(kafka, role=role or Role.WORKER))
+        return
+    plan = _plan(kafka, [role] if role else list(Role))
+    with quiet_on_closed_pipe():
+        typer.echo(json.dumps(plan, indent=2) if output is Format.JSON else _as_text(plan))
+
+
+def _plan(kafka: KafkaSettings, roles: list[Role]) -> dict[str, Any]:
+    from spiralwatch.kafka.layout import topic_specs
+
+    return {
+        "topics": [{"partitions": kafka.partitions, **asdict(spec)} for spec in topic_specs(kafka)],
+        "acls": {role: [asdict(grant) for grant in grants_of(role, kafka)] for role in roles},
+    }
+
+
+def _as_text(plan: dict[str, Any]) -> str:
+    lines = ["Topics"]
+    for topic in plan["topics"]:
+        rule = "the same for all so marked" if topic["co_partitioned"] else "or any number"
+        lines += ["", f"  {topic['name']}", f"    partitions: {topic['partitions']} ({rule})"]
+        lines += [f"    {key}={value}" for key, value in topic["config"].items()]
+    lines += ["", "ACLs (Allow, on literal names)"]
+    for role, grants in plan["acls"].items():
+        width = max((len(grant["name"]) for grant in grants), default=0)
+        lines += ["", f"  {role}: {PURPOSES[role]}"]
+        lines += [
+            f"    {grant['resource']} {grant['name']:{width}}  {', '.join(grant['operations'])}"
+            for grant in grants
+        ]
+    return "\n".join(lines)
+
+
+def _check(kafka: KafkaSettings) -> None:
+    from spiralwatch.kafka.topics import inspect_cluster
+
+    if not kafka.broker:
+        fail(f"to check, {NO_BROKER}")
+    inspection = asyncio.run(inspect_cluster(kafka))
+    for fault in inspection.faults:
+        warn(fault.message)
+    if inspection.faults:
+        raise typer.Exit(KAFKA_PROBLEM)
+    typer.echo(f"Kafka at {kafka.broker} is ready for this principal as {kafka.role}.")
+    if inspection.unchecked:
+        typer.echo(f"Not checked, because the broker would not say: {'; '.join(inspection.unchecked)}.")

@@ -1,0 +1,41 @@
+"""The topics that spiralwatch needs, and their settings. Imports no Kafka client."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.model.codec import MAX_EVENT_BYTES
+
+MAX_RECORD_BYTES = MAX_EVENT_BYTES + 64 * 1024
+"""The largest event, with room for its key, headers and batch."""
+
+_LOG = {"cleanup.policy": "delete", "max.message.bytes": str(MAX_RECORD_BYTES)}
+# Idleness is measured on the broker's clock, which no sender can skew.
+_EVENT_LOG = _LOG | {"message.timestamp.type": "LogAppendTime"}
+# The lag keeps a session's true state beside the stale one that a frozen worker writes on waking.
+_CHANGELOG = _LOG | {
+    "cleanup.policy": "compact",
+    "min.compaction.lag.ms": str(60 * 60 * 1000),
+    # Only closed segments are compacted, and recovery reads the rest in full.
+    "segment.bytes": str(64 * 1024 * 1024),
+}
+
+
+@dataclass(frozen=True)
+class TopicSpec:
+    name: str
+    config: Mapping[str, str]
+    co_partitioned: bool = True
+    """Whether partition N holds what came of partition N of the events topic."""
+
+
+def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
+    topics = settings.topics
+    return [
+        TopicSpec(topics.events, _EVENT_LOG),
+        *(TopicSpec(name, _EVENT_LOG, co_partitioned=False) for name in topics.intake),
+        TopicSpec(topics.alerts, _LOG),
+        TopicSpec(topics.advice, _LOG),
+        TopicSpec(topics.dead_letters, _LOG),
+        TopicSpec(topics.state, _CHANGELOG),
+    ]

@@ -1,0 +1,62 @@
+"""Who may do what on a cluster with ACLs. Imports no Kafka client."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from spiralwatch.kafka.settings import KafkaSettings
+
+Resource = Literal["topic", "group"]
+
+
+class Role(StrEnum):
+    WORKER = "worker"
+    SENDER = "sender"
+    AGENT = "agent"
+    READER = "reader"
+    EXPORTER = "exporter"
+
+
+PURPOSES = {
+    Role.WORKER: "runs `worker`",
+    Role.SENDER: "a trusted agent or an operator; runs `send` and `control`",
+    Role.AGENT: "an untrusted agent, which cannot send operators' commands",
+    Role.READER: "reads signals; runs `tail`",
+    Role.EXPORTER: "reads events, which are not masked; runs `export`",
+}
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Allow ACLs on one literal name. Read and Write each imply Describe."""
+
+    resource: Resource
+    name: str
+    operations: tuple[str, ...]
+
+
+def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
+    topics = settings.topics
+
+    def on(names: tuple[str, ...], *operations: str) -> list[Grant]:
+        return [Grant("topic", name, operations) for name in names]
+
+    match role:
+        case Role.WORKER:
+            # A worker reads its own signals to learn what not to publish again.
+            written = (topics.events, topics.alerts, topics.advice, topics.state)
+            return [
+                *on(written, "Read", "Write", "DescribeConfigs"),
+                *on((topics.dead_letters,), "Write", "DescribeConfigs"),
+                *on(topics.intake, "Read", "DescribeConfigs"),
+                Grant("group", settings.group, ("Read",)),
+            ]
+        case Role.SENDER:
+            return on((topics.events,), "Write")
+        case Role.AGENT:
+            return on(topics.intake, "Write")
+        case Role.READER:
+            return on((topics.alerts, topics.advice), "Read")
+        case Role.EXPORTER:
+            return on((topics.events,), "Read")

@@ -1,0 +1,236 @@
+import json
+import logging
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from typer.testing import CliRunner
+
+from spiralwatch.cli.app import build_app
+from spiralwatch.kafka.roles import Role
+from spiralwatch.model.codec import decode_signal, encode_event
+from spiralwatch.model.events import ToolAction
+from tests.support.kafka import BrokerUnavailable
+from tests.support.secured_kafka import PASSWORD, SecuredBroker
+from tests.support.tools import unavailable, wait_until
+from tests.support.workers import Deployment, by_session, expected_signals
+
+pytestmark = pytest.mark.broker
+
+TEAMS = ("red", "blue")
+USERS = ["plain", "partial", *(f"{team}_{role}" for team in TEAMS for role in Role)]
+CA = ["--tls-ca=ca.pem"]
+
+
+def run(*arguments, password=None, stdin=None):
+    env = {"SPIRALWATCH_SASL_PASSWORD": password} if password else {}
+    return CliRunner().invoke(build_app(), arguments, env=env, input=stdin, catch_exceptions=False)
+
+
+def plan_of(namespace):
+    return json.loads(run("topics", f"--namespace={namespace}", "--partitions=2", "--format=json").stdout)
+
+
+def login(user, mechanism="PLAIN", password_file="password"):
+    return [
+        f"--sasl-mechanism={mechanism}",
+        f"--sasl-username={user}",
+        f"--sasl-password-file={password_file}",
+    ]
+
+
+def only_line(result):
+    [line] = result.stderr.splitlines()
+    assert result.exit_code == 1
+    return line
+
+
+@pytest.fixture(scope="module")
+def kafka(tmp_path_factory):
+    try:
+        broker = SecuredBroker(tmp_path_factory.mktemp("secured"), USERS)
+    except BrokerUnavailable as error:
+        unavailable(f"needs Apache Kafka, but {error}")
+    (broker.folder / "password").write_text(f"{PASSWORD}\n")
+    (broker.folder / "wrong").write_text(f"not-{PASSWORD}\n")
+    with broker:
+        plan = plan_of("open")
+        broker.provide(plan["topics"], dict.fromkeys(["plain", "scram", "CN=client"], plan["acls"]["sender"]))
+        for team in TEAMS:
+            plan = plan_of(team)
+            broker.provide(plan["topics"], {f"{team}_{role}": acls for role, acls in plan["acls"].items()})
+        yield broker
+
+
+@pytest.fixture(autouse=True)
+def beside_the_certificates(kafka, monkeypatch):
+    monkeypatch.chdir(kafka.folder)
+
+
+@pytest.fixture
+def as_user(kafka):
+    def flags(user, namespace):
+        place = [f"--broker={kafka.listeners['LOGIN']}", f"--namespace={namespace}"]
+        return [*place, f"--tls-ca={kafka.folder}/ca.pem", *login(user, "PLAIN", kafka.folder / "password")]
+
+    return flags
+
+
+@pytest.mark.parametrize(
+    ("listener", "flags"),
+    [
+        ("TLS", CA),
+        ("MTLS", [*CA, "--tls-cert=client.pem", "--tls-key=client.key"]),
+        ("MTLS", [*CA, "--tls-cert=client.pem", "--tls-key=locked.key", "--tls-key-password-file=password"]),
+        ("LOGIN", [*CA, *login("plain")]),
+        ("LOGIN", [*CA, *login("scram", "SCRAM-SHA-256")]),
+        ("LOGIN", [*CA, *login("scram", "SCRAM-SHA-512")]),
+        ("CLEAR", ["--security-protocol=SASL_PLAINTEXT", *login("plain")]),
+    ],
+)
+def test_each_listener_takes_an_event_and_no_log_has_the_password(kafka, listener, flags, caplog):
+    caplog.set_level(logging.DEBUG)
+    result = run("control", "s", "halt", f"--broker={kafka.listeners[listener]}", "--namespace=open", *flags)
+    assert (result.exit_code, result.output) == (0, "Sent halt to session s.\n")
+    assert "ProduceRequest" in caplog.text
+    assert PASSWORD not in caplog.text
+    assert "SaslAuthenticate" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("listener", "flags", "cause"),
+    [
+        ("LOGIN", [*CA, *login("plain", "PLAIN", "wrong")], "refused the PLAIN login of plain"),
+        ("LOGIN", [*CA, *login("scram", "SCRAM-SHA-512", "wrong")], "check the user name and the password"),
+        ("LOGIN", CA, "wants a SASL login"),
+        ("TLS", ["--tls-ca=stranger.pem"], "certificate that is not trusted"),
+        ("TLS", ["--security-protocol=SSL"], "its authority with --tls-ca"),
+        ("TLS", [], "expects TLS; give --security-protocol SSL"),
+        ("TLS", [*CA, *login("plain")], "takes no SASL login"),
+        ("MTLS", CA, "client certificate; give --tls-cert"),
+        ("MTLS", [*CA, "--tls-cert=stranger.pem", "--tls-key=stranger.key"], "certificate stranger.pem"),
+        ("CLEAR", login("plain"), "does not speak TLS"),
+        ("CLEAR", ["--security-protocol=SASL_PLAINTEXT", *login("scram", "SCRAM-SHA-256")], "does not offer"),
+    ],
+)
+def test_a_refused_connection_gets_one_line(kafka, listener, flags, cause):
+    line = only_line(run("control", "s", "halt", f"--broker={kafka.listeners[listener]}", *flags))
+    assert cause in line
+    assert PASSWORD not in line
+
+
+def test_a_wrong_host_name_gets_one_line(kafka):
+    address = kafka.listeners["TLS"].replace("127.0.0.1", "localhost")
+    assert "certificate that is not for localhost" in only_line(run("tail", f"--broker={address}", *CA))
+
+
+@pytest.mark.parametrize("command", [["send", "-"], ["tail"], ["export"], ["demo"], ["topics", "--check"]])
+def test_every_command_logs_in(kafka, command):
+    flags = [f"--broker={kafka.listeners['LOGIN']}", *CA, "--sasl-mechanism=PLAIN", "--sasl-username=plain"]
+    assert "refused the PLAIN login" in only_line(run(*command, *flags, password="wrong"))
+
+
+def refusal_of_worker(*flags):
+    command = [sys.executable, "-m", "spiralwatch", "worker", *flags]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1
+    return line
+
+
+def test_a_worker_names_what_is_wrong_with_tls(kafka):
+    assert "client certificate" in refusal_of_worker(f"--broker={kafka.listeners['MTLS']}", *CA)
+
+
+def loop_of(session):
+    return [ToolAction(session_id=session, tool="bash", args="pytest", result="1 failed") for _ in range(12)]
+
+
+def test_two_namespaces_run_on_exactly_the_printed_acls(kafka, as_user, tmp_path):
+    def send(events, *flags):
+        (path := tmp_path / "events.jsonl").write_bytes(b"\n".join(map(encode_event, events)))
+        assert run("send", str(path), *flags).exit_code == 0
+
+    with ExitStack() as stack:
+        teams = {
+            team: stack.enter_context(Deployment(kafka.address, team, tmp_path / team, 2)) for team in TEAMS
+        }
+        for team, deployment in teams.items():
+            deployment.launch(*as_user(f"{team}_worker", team), "--verbose")
+        for team, deployment in teams.items():
+            trusted, untrusted = loop_of(f"{team}-trusted"), loop_of(f"{team}-untrusted")
+            send(trusted, *as_user(f"{team}_sender", team))
+            send(
+                untrusted,
+                *as_user(f"{team}_agent", team),
+                "--events-topic=agent.iterations",
+                "--intake-topics=",
+            )
+            deployment.produce(deployment.topics.events, [{"value": b"not an event"}])
+            deployment.wait_ready()
+            deployment.wait_drained()
+            assert by_session(deployment.signals()) == by_session(expected_signals(trusted + untrusted))
+            assert len(deployment.read(deployment.topics.dead_letters)) == 1
+            assert len(run("export", *as_user(f"{team}_exporter", team)).stdout.splitlines()) == 24
+            assert deployment.workers[0].stop() == 0
+            assert f"Authenticated as {team}_worker" in deployment.workers[0].log
+            assert PASSWORD not in deployment.workers[0].log
+
+        # Recovery reads the changelog and the last signals, which a first start has none of.
+        red = teams["red"]
+        red.launch(*as_user("red_worker", "red"))
+        signals = red.signals()
+        command = [sys.executable, "-m", "spiralwatch", "tail", "--from-beginning", "--format=jsonl"]
+        output = tmp_path / "tail.jsonl"
+        tail = subprocess.Popen(
+            [*command, *as_user("red_reader", "red")], stdout=stack.enter_context(output.open("w"))
+        )
+        stack.callback(tail.wait)
+        stack.callback(tail.kill)
+        wait_until(lambda: output.read_text().count("\n") == len(signals) > 0, "tail to print the signals")
+        assert by_session(map(decode_signal, output.read_bytes().splitlines())) == by_session(signals)
+        red.wait_ready()
+
+
+@pytest.mark.parametrize("role", Role)
+def test_check_passes_a_role_in_its_own_namespace_alone(as_user, role):
+    own = run("topics", "--check", f"--role={role}", *as_user(f"red_{role}", "red"))
+    assert (own.exit_code, own.stderr) == (0, "")
+    assert ("Not checked" in own.stdout) == (role != "worker")
+    other = run("topics", "--check", f"--role={role}", *as_user(f"red_{role}", "blue"))
+    assert other.exit_code == 1
+    assert len(other.stderr.splitlines()) == len(plan_of("blue")["acls"][role])
+
+
+@pytest.mark.parametrize(
+    ("user", "command", "cause"),
+    [
+        ("red_agent", ["control", "s", "halt"], "lacks Write on the topic red.agent.events"),
+        ("red_exporter", ["control", "s", "halt"], "lacks Write on the topic red.agent.events"),
+        ("blue_reader", ["tail"], "lacks Read on the topic red.spiralwatch.alerts"),
+        ("red_sender", ["demo"], "lacks Read on the topic red.spiralwatch.alerts"),
+        ("red_sender", ["export"], "lacks Read on the topic red.agent.events"),
+    ],
+)
+def test_a_missing_permission_is_named(as_user, user, command, cause):
+    assert cause in only_line(run(*command, *as_user(user, "red")))
+
+
+def test_check_finds_an_agent_that_could_send_commands(as_user):
+    result = run("topics", "--check", "--role=agent", *as_user("red_sender", "red"))
+    assert "may write to red.agent.events" in result.stderr
+
+
+def test_a_worker_names_a_permission_that_it_lacks_on_the_group(kafka, as_user):
+    plan = plan_of("grey")
+    *on_topics, on_group = plan["acls"]["worker"]
+    kafka.provide(plan["topics"], {"partial": [*on_topics, on_group | {"operations": ["Describe"]}]})
+    assert "lacks Read on the group grey.spiralwatch; grant" in refusal_of_worker(*as_user("partial", "grey"))
+
+
+def test_a_worker_names_a_topic_that_it_may_not_create(kafka, as_user):
+    plan = plan_of("green")
+    kafka.provide(plan["topics"][:-1], {"partial": plan["acls"]["worker"]})
+    line = refusal_of_worker(*as_user("partial", "green"))
+    assert "green.spiralwatch.state does not exist, and this principal may not create it" in line
