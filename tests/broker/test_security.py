@@ -53,7 +53,7 @@ def kafka(tmp_path_factory):
     except BrokerUnavailable as error:
         unavailable(f"needs Apache Kafka, but {error}")
     (broker.folder / "password").write_text(f"{PASSWORD}\n")
-    (broker.folder / "wrong").write_text(f"not-{PASSWORD}\n")
+    (broker.folder / "wrong").write_text(f"{PASSWORD} \n")
     with broker:
         plan = plan_of("open")
         broker.provide(plan["topics"], dict.fromkeys(["plain", "scram", "CN=client"], plan["acls"]["sender"]))
@@ -102,7 +102,7 @@ def test_each_listener_takes_an_event_and_no_log_has_the_password(kafka, listene
     ("listener", "flags", "cause"),
     [
         ("LOGIN", [*CA, *login("plain", "PLAIN", "wrong")], "refused the PLAIN login of plain"),
-        ("LOGIN", [*CA, *login("scram", "SCRAM-SHA-512", "wrong")], "check the user name and the password"),
+        ("LOGIN", [*CA, *login("scram", "SCRAM-SHA-512", "wrong")], "ends with white space"),
         ("LOGIN", CA, "wants a SASL login"),
         ("TLS", ["--tls-ca=stranger.pem"], "certificate that is not trusted"),
         ("TLS", ["--security-protocol=SSL"], "its authority with --tls-ca"),

@@ -125,7 +125,7 @@ def test_a_login_means_tls_and_its_password_is_never_shown():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("ending", ["", "\n", "\r\n\r\n"])
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n  \r\n"])
 def test_a_password_file_may_be_saved_in_any_usual_way(tmp_path, encoding, ending):
     (path := tmp_path / "password").write_bytes(f"pä ss{ending}".encode(encoding))
     _, [settings] = invoke("--broker", "a:1", *LOGIN, "--sasl-password-file", str(path))

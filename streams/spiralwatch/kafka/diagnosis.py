@@ -52,9 +52,11 @@ async def _converse(host: str, port: int, security: Security) -> str | None:
 def _login_fault(error: Exception, security: Security) -> str | None:
     match error:
         case errors.SaslAuthenticationFailed():
+            password = security.sasl_password or ""
+            hint = ", which starts or ends with white space" if password != password.strip() else ""
             return (
                 f"refused the {security.sasl_mechanism} login of {security.sasl_username}; "
-                "check the user name and the password"
+                f"check the user name and the password{hint}"
             )
         case errors.UnsupportedSaslMechanismError():
             return f"does not offer {security.sasl_mechanism}; choose another --sasl-mechanism"

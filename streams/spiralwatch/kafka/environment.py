@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -68,11 +69,12 @@ def _read_password(path: Path, flag: str) -> str:
             content = file.read(MAX_PASSWORD_BYTES + 1)
         if len(content) > MAX_PASSWORD_BYTES:
             raise InvalidSettings(f"{subject} is over {MAX_PASSWORD_BYTES:,} bytes; give the password alone")
-        password = content.decode(json.detect_encoding(content)).strip("\r\n")
+        text = content.decode(json.detect_encoding(content))
     except OSError as error:
         raise InvalidSettings(f"cannot read {subject}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InvalidSettings(f"{subject} is not text; save it as UTF-8") from None
-    if not password or "\n" in password:
+    lines = [line for line in re.split("[\r\n]", text) if line.strip()]
+    if len(lines) != 1:
         raise InvalidSettings(f"{subject} must hold the password alone, on one line")
-    return password
+    return lines[0]
