@@ -6,7 +6,6 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker import watchdog
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
 from spiralwatch.kafka.worker.processor import Processor
@@ -27,10 +26,10 @@ class Kafka:
 
     def __init__(self):
         self.epoch = 1
-        self.turns = 0
         self.shards = {0: Shard()}
         self.acknowledged = []
         self.refused_topic = None
+        self.ends, self.commits = {}, {}
         self._waiting = set()
 
     def assignment(self):
@@ -42,11 +41,17 @@ class Kafka:
     def mark_processed(self, fetch):
         pass
 
-    async def check_client(self):
+    async def verify(self, footprints):
         pass
 
     async def read(self, tps):
         return dict.fromkeys(tps, NOTHING_PUBLISHED)
+
+    async def topic_ends(self, topics):
+        return dict(self.ends)
+
+    async def group_offsets(self, tps):
+        return self.commits
 
     def add(self, topic, *_):
         self._waiting.add(topic)
@@ -70,12 +75,13 @@ def kafka():
 
 @pytest.fixture
 async def processor(kafka):
-    parts = dict.fromkeys(["consumer", "store", "outbox", "marks"], kafka)
+    parts = dict.fromkeys(["consumer", "store", "outbox", "marks", "continuity"], kafka)
     processor = Processor(
         policy=Policy(),
         retention=Retention(60, 100),
         topics=TOPICS,
         partition_count=1,
+        record_limit=10_000,
         registry=CollectorRegistry(),
         **parts,
     )
@@ -128,14 +134,27 @@ async def test_nothing_outlives_a_rebalance(kafka, processor):
     assert kafka.shards[0].sessions["s"] == theirs
 
 
-async def test_the_watchdog_ends_a_stalled_worker_but_not_a_turning_one(kafka, processor):
-    dog = watchdog.Watchdog(kafka, processor)
-    for _ in range(watchdog.FATAL_TICKS + 1):
-        kafka.turns += 1
-        await dog.check()
-    assert dog.problem() is None
-    for _ in range(watchdog.FATAL_TICKS - 1):
-        await dog.check()
-    assert "stalled" in dog.problem()
-    with pytest.raises(KafkaProblem, match="stalled"):
-        await dog.check()
+async def test_expiry_waits_for_the_whole_group_and_for_its_own_commit(kafka, processor):
+    intake = TopicPartition(TOPICS.intake[0], 5)
+    kafka.shards[0].put("s", state(1))
+    await processor.process(fetch([STEP]))
+    await processor.sweep()
+    assert kafka.acknowledged == [{EVENTS: 1}]
+
+    kafka.ends = {intake: 4}
+    await processor.process(fetch([STEP], start=1))
+    processor._horizon.reached = 0
+    await processor.sweep()
+    assert kafka.acknowledged[1:] == [{EVENTS: 2}]
+
+    kafka.ends, kafka.commits = {intake: 9}, {intake: 4}
+    await processor.sweep()
+    await processor.sweep()
+    assert kafka.acknowledged[2:] == [{TOPICS.events}]
+
+
+async def test_a_log_that_goes_back_is_refused(processor):
+    await processor.process(fetch([STEP] * 3))
+    await processor.checkpoint()
+    with pytest.raises(KafkaProblem, match="recreated or truncated"):
+        await processor.process(fetch([STEP]))

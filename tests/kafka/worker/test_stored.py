@@ -1,9 +1,21 @@
+from pathlib import Path
+
 import pytest
 
 from spiralwatch.core import dump_session
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.worker.stored import MAX_ORIGINS, StoredSession, Summary, pack, summarise, unpack
 from tests.kafka.worker.records import FAILING_CALL, session_after, state
+
+
+def test_version_1_still_opens():
+    """Clusters hold records like this one. Never regenerate it: add a sample for each new version."""
+    raw = bytes.fromhex(Path(__file__).with_name("envelope-v1.hex").read_text())
+    assert summarise(raw) == Summary(41, 1_700_000_000_000, live=True, spiralling=True, halted=True)
+    stored = unpack(raw)
+    assert (stored.offset, stored.appended_at) == (41, 1_700_000_000_000)
+    assert stored.origins == {"agent.iterations:3": 7}
+    assert (stored.session.id, stored.session.events, stored.session.halted) == ("s", 9, True)
 
 
 def test_a_stored_session_survives_the_round_trip():

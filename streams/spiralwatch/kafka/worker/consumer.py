@@ -72,7 +72,8 @@ class BatchConsumer(OwnClientConsumer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.turns = 0
+        self.progress = 0
+        """Rises with each turn on an open assignment, and each fetch that recovers some state."""
         self._sources: list[TopicPartition] = []
         self._sources_epoch = -1
         self._sources_opened = asyncio.Event()
@@ -106,13 +107,14 @@ class BatchConsumer(OwnClientConsumer):
     def open(self, epoch: int, sources: Iterable[TopicPartition]) -> None:
         """Start on the source partitions, from the group's committed offsets."""
         self._sources, self._sources_epoch = list(sources), epoch
+        self.progress += 1
         self._positions.clear()
         self._unprocessed.clear()
         self._sources_opened.set()
 
     async def getmany(self, timeout: float) -> AsyncIterator[Any]:
         """One turn of Faust's fetch loop. It yields nothing, so Faust does no work for each record."""
-        self.turns += 1
+        self.progress += self.is_open
         if self.is_open and self._sources:
             epoch = self._sources_epoch
             records, positions = await self._ask(lambda client: self._read_sources(client, epoch))
@@ -133,7 +135,9 @@ class BatchConsumer(OwnClientConsumer):
 
     async def fetch(self, epoch: int, tps: Collection[TopicPartition], limit: int | None = None) -> Records:
         """Read from these partitions and pause all others. In a past epoch, read nothing."""
-        return await self._ask(lambda client: self._read(client, epoch, tps, limit))
+        records = await self._ask(lambda client: self._read(client, epoch, tps, limit))
+        self.progress += bool(records)
+        return records
 
     async def move_to(self, epoch: int, offsets: Mapping[TopicPartition, int]) -> None:
         async def seek(client: AIOKafkaConsumer) -> None:

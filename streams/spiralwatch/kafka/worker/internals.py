@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
@@ -39,7 +40,8 @@ class ClientThread(AIOKafkaConsumerThread):
 
     async def on_thread_stop(self) -> None:
         # Stopped during an outage, the client lets the cancellation of its own retries escape.
-        with suppress(asyncio.CancelledError):
+        # And one that has failed raises its error again, which the worker has already reported.
+        with suppress(asyncio.CancelledError, KafkaError):
             await super().on_thread_stop()
 
 

@@ -12,6 +12,7 @@ from spiralwatch.core import Engine
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
+from spiralwatch.kafka.worker.continuity import ContinuityCheck, Footprint, log_replaced
 from spiralwatch.kafka.worker.horizon import Horizon, now_ms
 from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import MarkReader
@@ -33,10 +34,12 @@ class Processor:
         retention: Retention,
         topics: TopicNames,
         partition_count: int,
+        record_limit: int,
         consumer: BatchConsumer,
         store: SessionStore,
         outbox: Outbox,
         marks: MarkReader,
+        continuity: ContinuityCheck,
         registry: CollectorRegistry,
     ) -> None:
         self._retention = retention
@@ -47,8 +50,11 @@ class Processor:
         self._store = store
         self._outbox = outbox
         self._marks = marks
+        self._continuity = continuity
         self._engine = Engine(policy, on_fault=self._note_detector_fault)
-        self._router = Router(topics, partition_count, outbox, excerpts=policy.excerpts)
+        self._router = Router(
+            topics, partition_count, outbox, excerpts=policy.excerpts, record_limit=record_limit
+        )
         self._detection_metrics = DetectionMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
         self._faults_logged: set[tuple[str, type]] = set()
@@ -63,11 +69,6 @@ class Processor:
     def ready(self) -> bool:
         return self._epoch == self._consumer.epoch
 
-    @property
-    def waiting_for_broker(self) -> bool:
-        # Detection never awaits, so another task can only see the lock held during a request.
-        return self._lock.locked()
-
     async def take_over(self, epoch: int) -> None:
         """Start on a new assignment, whose shards of the table have been recovered."""
         topics = self._topics
@@ -75,18 +76,25 @@ class Processor:
         numbers = sorted(tp.partition for tp in sources if tp.topic == topics.events)
         outputs = (topics.alerts, topics.advice)
         marks = await self._marks.read([TopicPartition(topic, n) for topic in outputs for n in numbers])
+        published = {n: {topic: marks[TopicPartition(topic, n)] for topic in outputs} for n in numbers}
+        footprints = {
+            number: Footprint(max(published[number].values())[0], shard.newest())
+            for number, shard in self._store.shards.items()
+            if number in published
+        }
+        await self._continuity.verify(footprints)
         if epoch != self._consumer.epoch or self._closed:
             return
         if set(numbers) != set(self._store.shards) or max(numbers, default=0) >= self._partition_count:
             raise KafkaProblem(
                 f"{topics.events} and {topics.state} no longer have {self._partition_count} partitions each; "
-                "sessions cannot move between partitions, so use new topics to get more"
+                "one was deleted or resized, and sessions cannot move, so start again in a new --namespace"
             )
         self._partitions = {
             number: Partition(
                 number,
                 self._store.shards[number],
-                {topic: marks[TopicPartition(topic, number)] for topic in outputs},
+                published[number],
                 engine=self._engine,
                 topics=topics,
                 outbox=self._outbox,
@@ -107,6 +115,8 @@ class Processor:
             tally = Tally()
             for tp, records in fetch.records.items():
                 partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
+                if partition and records[0].offset < self._uncommitted.get(tp, self._committed.get(tp, 0)):
+                    raise log_replaced(self._topics, tp.partition, f"went back to offset {records[0].offset}")
                 self._router.route(records, partition, tally)
                 self._uncommitted[tp] = records[-1].offset + 1
             self._uncommitted.update(fetch.positions)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from aiokafka import ConsumerRecord
+from aiokafka.codec import lz4_encode
 from aiokafka.partitioner import murmur2
 
 from spiralwatch.kafka.settings import TopicNames
@@ -17,6 +18,8 @@ from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
 from spiralwatch.text.secrets import excerpt, reach
 
 _LONGEST_CHARACTER = 4
+_WRAPPING_BYTES = 4096
+"""More than a key, an origin header and a batch add to an event."""
 
 
 @lru_cache(maxsize=65_536)
@@ -26,11 +29,14 @@ def home_partition(session_id: str, partitions: int) -> int:
 
 
 class Router:
-    def __init__(self, topics: TopicNames, partitions: int, outbox: Outbox, *, excerpts: bool) -> None:
+    def __init__(
+        self, topics: TopicNames, partitions: int, outbox: Outbox, *, excerpts: bool, record_limit: int
+    ) -> None:
         self._topics = topics
         self._partitions = partitions
         self._outbox = outbox
         self._excerpts = excerpts
+        self._largest_forward = record_limit - _WRAPPING_BYTES
 
     def route(self, records: Iterable[ConsumerRecord], partition: Partition | None, tally: Tally) -> None:
         """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
@@ -51,6 +57,12 @@ class Router:
             elif partition is None and event.type == "control":
                 problem = f"an intake topic does not take control events; send them to {self._topics.events}"
                 self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
+            elif self._is_too_large(record.value):
+                problem = (
+                    f"the event has {len(record.value):,} bytes, too many to forward; raise "
+                    f"max.message.bytes on {self._topics.events} and restart the workers"
+                )
+                self._refuse(record, InvalidEvent("too_large", problem), tally)
             else:
                 self._forward(record, session_id, tally)
 
@@ -65,6 +77,10 @@ class Router:
             self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
         else:
             partition.expire(record, expire, tally)
+
+    def _is_too_large(self, value: bytes) -> bool:
+        # The broker's limit is on compressed bytes.
+        return len(value) > self._largest_forward and len(lz4_encode(value)) > self._largest_forward
 
     def _forward(self, record: ConsumerRecord, session_id: str, tally: Tally) -> None:
         # The sender's headers stay behind, so nobody can forge an origin through an intake topic.

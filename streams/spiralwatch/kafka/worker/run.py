@@ -15,6 +15,8 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.kafka.worker.app import WorkerApp
+from spiralwatch.kafka.worker.cluster import explain_denial, open_cluster_watch
+from spiralwatch.kafka.worker.continuity import open_continuity_check
 from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import open_mark_reader
 from spiralwatch.kafka.worker.outbox import open_outbox
@@ -26,6 +28,7 @@ from spiralwatch.metrics.recorders import new_registry
 from spiralwatch.model.policy import Policy
 
 CHECKPOINT_SECONDS = 1.0
+CLUSTER_CHECK_SECONDS = 3.0
 DRAIN_SECONDS = 20
 DISCONNECT_SECONDS = 5
 
@@ -57,7 +60,10 @@ def run_worker(settings: WorkerSettings) -> None:
             "--session-timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms"
         ) from error
     except KafkaError as error:
-        raise KafkaProblem(f"Kafka at {settings.kafka.broker} stopped the worker: {error}") from error
+        raise KafkaProblem(
+            f"Kafka at {settings.kafka.broker} stopped the worker: {error}; "
+            "restart it, with --verbose if it happens again"
+        ) from error
     finally:
         # Whatever was left unfinished would complain as the interpreter shuts down.
         logging.disable()
@@ -86,28 +92,33 @@ class _Worker:
             task.cancel()
         await asyncio.wait([asyncio.create_task(self._disconnect())], timeout=DISCONNECT_SECONDS)
         if failure:
-            raise failure
+            raise explain_denial(failure, self._settings.kafka) or failure
         log.info("Stopped")
 
     async def _start(self) -> None:
         settings, enter = self._settings, self._resources.enter_async_context
         partition_count = await ensure_topics(settings.kafka)
+        cluster = await enter(open_cluster_watch(settings.kafka))
         app = WorkerApp(settings.kafka, settings.session_timeout)
         processor = self._processor = Processor(
             policy=settings.policy,
             retention=settings.retention,
             topics=settings.kafka.topics,
             partition_count=partition_count,
+            record_limit=await cluster.record_limit(),
             consumer=app.batch_consumer,
             store=app.sessions.data,
             outbox=await enter(open_outbox(settings.kafka)),
             marks=await enter(open_mark_reader(settings.kafka)),
+            continuity=await enter(open_continuity_check(settings.kafka)),
             registry=self._registry,
         )
         await self._serve_metrics()
         app.attach(processor, self._fail)
-        self._watchdog = Watchdog(app.batch_consumer, processor)
+        self._watchdog = Watchdog(app.batch_consumer, cluster)
         self._spawn(self._watchdog.watch())
+        self._spawn(_every(CLUSTER_CHECK_SECONDS, cluster.check))
+        self._spawn(_every(CHECKPOINT_SECONDS, app.batch_consumer.check_client))
         self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
         self._spawn(_every(CHECKPOINT_SECONDS, processor.report_lag))
         self._spawn(_every(CHECKPOINT_SECONDS, processor.sweep))

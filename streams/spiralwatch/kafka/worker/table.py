@@ -11,7 +11,7 @@ from faust.stores import memory
 from faust.types import TP
 
 from spiralwatch.kafka.worker.headers import read_offset
-from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
+from spiralwatch.kafka.worker.stored import STANDINGS, Standing, Summary, summarise
 
 
 class Shard:
@@ -38,12 +38,17 @@ class Shard:
 
     def restore(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
-            session_id = record.key.decode()
+            session_id = (record.key or b"").decode(errors="replace")
             if record.value is not None:
                 self.put(session_id, record.value)
             elif (offset := read_offset(record.headers)) is not None and self.drop(session_id, up_to=offset):
                 self._deleted_at[session_id] = max(offset, self._deleted_at.get(session_id, -1))
             self.restored_to = record.offset
+
+    def newest(self) -> Summary | None:
+        """The session that was written last."""
+        lasts = (next(reversed(queue)) for queue in self.queues.values() if queue)
+        return max((summarise(self.sessions[session_id]) for session_id in lasts), default=None)
 
     def forget_tombstones(self) -> None:
         self._deleted_at.clear()

@@ -5,25 +5,27 @@ import faulthandler
 from typing import NoReturn
 
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.worker.cluster import ClusterWatch
 from spiralwatch.kafka.worker.consumer import BatchConsumer
-from spiralwatch.kafka.worker.processor import Processor
 
 TICK_SECONDS = 1.0
-UNHEALTHY_TICKS = 15
+UNHEALTHY_TICKS = 30
 FATAL_TICKS = 60
+REBALANCE_TICKS = 60
+"""Added during a rebalance, in which the group may wait this long for another member."""
 BLOCKED_SECONDS = 300
 
 
 class Watchdog:
-    def __init__(self, consumer: BatchConsumer, processor: Processor) -> None:
+    def __init__(self, consumer: BatchConsumer, cluster: ClusterWatch) -> None:
         self._consumer = consumer
-        self._processor = processor
-        self._turns = -1
+        self._cluster = cluster
+        self._progress = -1
         # Ticks and not seconds, so that a process that was frozen does not take that for a stall.
         self._idle_ticks = 0
 
     def problem(self) -> str | None:
-        return "the consumer has stalled" if self._idle_ticks >= UNHEALTHY_TICKS else None
+        return self._stall(UNHEALTHY_TICKS)
 
     async def watch(self) -> NoReturn:
         try:
@@ -31,17 +33,20 @@ class Watchdog:
                 # This timer needs no Python thread, so it fires even if the event loop never runs again.
                 faulthandler.dump_traceback_later(BLOCKED_SECONDS, exit=True)
                 await asyncio.sleep(TICK_SECONDS)
-                await self.check()
+                self.tick()
         finally:
             faulthandler.cancel_dump_traceback_later()
 
-    async def check(self) -> None:
-        try:
-            await asyncio.wait_for(self._consumer.check_client(), FATAL_TICKS * TICK_SECONDS)
-        except TimeoutError:
-            raise KafkaProblem("the Kafka client has stopped answering; restart the worker") from None
-        excused = not self._processor.ready or self._processor.waiting_for_broker
-        self._idle_ticks = 0 if excused or self._consumer.turns != self._turns else self._idle_ticks + 1
-        self._turns = self._consumer.turns
-        if self._idle_ticks >= FATAL_TICKS:
-            raise KafkaProblem("the consumer has stalled; restart the worker")
+    def tick(self) -> None:
+        stuck = self._cluster.available and self._consumer.progress == self._progress
+        self._idle_ticks = self._idle_ticks + 1 if stuck else 0
+        self._progress = self._consumer.progress
+        if stall := self._stall(FATAL_TICKS):
+            raise KafkaProblem(
+                f"{stall}, though the brokers answer; restart the worker, with --verbose if it happens again"
+            )
+
+    def _stall(self, ticks: int) -> str | None:
+        if self._consumer.is_open:
+            return "the consumer has stalled" if self._idle_ticks >= ticks else None
+        return "a rebalance has stalled" if self._idle_ticks >= ticks + REBALANCE_TICKS else None
