@@ -19,7 +19,7 @@ demo: $(VENV)/.installed ## Watch a simulated fleet of agents; needs no broker
 test: lint ## Run every check and test; pass options to pytest in PYTEST_ARGS
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
-soak: $(VENV)/.installed-dev ## Kill and freeze workers and brokers for five minutes, and count the damage
+soak: $(VENV)/.installed-dev ## Kill and freeze workers and brokers for some minutes, and count the damage
 	$(BIN)/python -m pytest -m soak --verbose tests/faults
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
