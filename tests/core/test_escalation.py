@@ -115,3 +115,15 @@ def test_the_end_of_a_session_clears_both_episodes(reason):
     assert [signal.reason for signal in signals] == [reason, reason]
     assert len({signal.signal_id for signal in signals}) == 2
     assert not run.session.spiralling
+
+
+@pytest.mark.parametrize(
+    ("mode", "told", "stopped"), [("observe", False, False), ("advise", True, False), ("enforce", True, True)]
+)
+def test_the_mode_says_what_reaches_the_agent_but_a_halt_always_does(mode, told, stopped):
+    run = Run({"mode": mode})
+    assert not run.fail(10).should_stop
+    verdict = run.fail(10).for_agent()
+    assert (bool(verdict), verdict.should_stop, len(run.alerts)) == (told, stopped, 3)
+    run.control("halt")
+    assert run.work().for_agent().should_stop

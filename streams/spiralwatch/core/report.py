@@ -147,7 +147,7 @@ class Report:
 
     def finish(self) -> Verdict:
         verdict, ladder = self.verdict, self.session.ladder
-        verdict.level = ladder.level
+        verdict.level, verdict.halted = ladder.level, ladder.halted
         if ladder.halted and not verdict:
             verdict.warning, verdict.recommendation = wording.HALTED, self._recommend("halt")
         return verdict

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from spiralwatch.core.wording import HALTED, RATIONALES
 from spiralwatch.model.signals import Action, Mode, PatternMatch, Recommendation, Signal
+
+_HALT = Recommendation(action="halt", rationale=RATIONALES["halt"], constraints=[], options=["continue"])
 
 
 @dataclass(slots=True)
@@ -18,10 +21,27 @@ class Verdict:
     suggestion: str | None = None
     recommendation: Recommendation | None = None
     duplicate: bool = False
+    halted: bool = False
+    """An operator's halt stands."""
 
     @property
     def action(self) -> Action:
         return self.recommendation.action if self.recommendation else "continue"
+
+    @property
+    def should_stop(self) -> bool:
+        """Whether an integration should end the agent's run."""
+        if self.mode == "observe":
+            return self.halted
+        return self.action == "halt" or (self.mode == "enforce" and self.action == "force_complete")
+
+    def for_agent(self) -> "Verdict":
+        """What may reach the agent. Under `observe` that is nothing but an operator's halt."""
+        if self.mode != "observe":
+            return self
+        if self.halted:
+            return Verdict(self.mode, 0, warning=HALTED, recommendation=_HALT, halted=True)
+        return Verdict(self.mode, 0, duplicate=self.duplicate)
 
     def __bool__(self) -> bool:
         return self.recommendation is not None
