@@ -1,0 +1,91 @@
+"""The bodies of the HTTP API. `schemas/openapi.json` is generated from these models."""
+
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict
+
+from spiralwatch.model.codec import RefusalReason
+from spiralwatch.model.signals import Action, Advice, Mode, PatternMatch, Recommendation, Signal
+
+DEFAULT_PORT = 8700
+URL_VARIABLE = "SPIRALWATCH_URL"
+TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
+MAX_BODY_BYTES = 8 * 1024 * 1024
+"""As sent, and again once unzipped."""
+MAX_BATCH_EVENTS = 10_000
+
+
+def session_path(session_id: str) -> str:
+    """The start of a session's routes. An id may hold any character."""
+    return f"/v1/sessions/{quote(session_id, safe='')}"
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class SessionVerdict(Body):
+    """Where a session stands. The defaults say that all is well."""
+
+    session_id: str
+    event_id: str | None = None
+    """The last event that this verdict covers. On Kafka it can be an earlier one than the last sent."""
+    mode: Mode = "advise"
+    action: Action = "continue"
+    level: int = 0
+    """The commitment level, from 0 (free) to 5 (take the work as it stands)."""
+    should_stop: bool = False
+    """Whether the agent's run should end here."""
+    halted: bool = False
+    """An operator's halt stands."""
+    warning: str | None = None
+    """What was seen, in words fit for the agent's prompt. Null when all is well."""
+    suggestion: str | None = None
+    patterns: list[PatternMatch] = []
+    recommendation: Recommendation | None = None
+    advice: list[Signal] = []
+    """That event's signals of the advice topic."""
+
+
+class Rejection(Body):
+    """One event that was not kept."""
+
+    index: int
+    """Its place in the body, from 0."""
+    reason: RefusalReason
+    field: str | None
+    message: str
+
+
+class Receipt(Body):
+    """What became of a batch of events."""
+
+    accepted: int
+    """How many are now durable. A redelivery is accepted, and counts once."""
+    rejected: list[Rejection] = []
+    verdicts: list[SessionVerdict] = []
+    """One for each session of the batch, if `verdict=true` was asked."""
+
+
+class Answers(Body):
+    """A session's latest operator commands, oldest first."""
+
+    session_id: str
+    answers: list[Advice]
+    """The `advice` signals with reason `operator`. `signal_id` tells a new one from one already heard."""
+
+
+class AlertPage(Body):
+    """Signals of the alerts topic, newest first."""
+
+    alerts: list[Signal]
+    next: str | None
+    """Pass it as `before` for the next page. Null on the last."""
+
+
+class Problem(Body):
+    """Why a request was refused as a whole."""
+
+    error: str
