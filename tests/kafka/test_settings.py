@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from spiralwatch.cli.app import build_app
 from spiralwatch.cli.kafka_options import kafka_options, optional_kafka_options
 from spiralwatch.kafka.errors import InvalidSettings
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings, TopicNames
 from tests.support.secured_kafka import PASSWORD, make_certificates
 from tests.support.tools import free_port
@@ -42,6 +43,12 @@ def test_flags_beat_variables():
 def test_intake_can_be_turned_off():
     _, [settings] = invoke("--broker", "a:1", "--intake-topics", "")
     assert settings.topics.intake == ()
+
+
+def test_a_command_is_a_sender_unless_it_names_a_role():
+    _, [worker] = invoke("--broker", "127.0.0.1:1", decorator=kafka_options.acting_as(Role.WORKER))
+    _, [bare] = invoke("--broker", "127.0.0.1:1")
+    assert (worker.role, bare.role) == (Role.WORKER, Role.SENDER)
 
 
 def test_an_optional_broker_may_be_left_out():

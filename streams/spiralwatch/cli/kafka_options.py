@@ -1,17 +1,17 @@
 """The flags and variables of every command that talks to Kafka.
 
     @app.command()
-    @kafka_options
+    @kafka_options.acting_as(Role.READER)
     def example(kafka: KafkaSettings, other: OtherOption = False) -> None: ...
 
 The command's `kafka` parameter becomes the parameters of `_flags`. A KafkaProblem that
-the command raises is printed as one line.
+the command raises is printed as one line. A bare `@kafka_options` acts as a sender.
 """
 
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import typer
@@ -26,22 +26,30 @@ KAFKA_PROBLEM = 1
 
 Command = Callable[..., None]
 
-_READERS = {"tail": Role.READER, "demo": Role.READER, "export": Role.EXPORTER}
+_READING_ROLES = (Role.READER, Role.EXPORTER)
 
 
-def kafka_options(command: Command) -> Command:
-    """Pass `kafka`, a KafkaSettings. --broker is required."""
-    return _with_settings(command, without_broker="fail")
+@dataclass(frozen=True)
+class _KafkaOptions:
+    without_broker: Literal["fail", "none", "names"]
+    roles: tuple[Role, ...] = (Role.SENDER,)
+
+    def acting_as(self, role: Role, *others: Role) -> "_KafkaOptions":
+        """Name the roles whose ACLs the command needs. The first becomes `kafka.role`."""
+        return replace(self, roles=(role, *others))
+
+    def __call__(self, command: Command) -> Command:
+        return _with_settings(command, self)
 
 
-def optional_kafka_options(command: Command) -> Command:
-    """Pass `kafka`, a KafkaSettings, or None when there is no --broker."""
-    return _with_settings(command, without_broker="none")
+kafka_options = _KafkaOptions(without_broker="fail")
+"""Pass `kafka`, a KafkaSettings. --broker is required."""
 
+optional_kafka_options = _KafkaOptions(without_broker="none")
+"""Pass `kafka`, a KafkaSettings, or None when there is no --broker."""
 
-def offline_kafka_options(command: Command) -> Command:
-    """Pass `kafka`, a KafkaSettings whose `broker` is empty when there is no --broker."""
-    return _with_settings(command, without_broker="names")
+offline_kafka_options = _KafkaOptions(without_broker="names")
+"""Pass `kafka`, a KafkaSettings whose `broker` is empty when there is no --broker."""
 
 
 def _option(name: str, metavar: str, text: str, panel: str = "Kafka", **limits: Any) -> Any:
@@ -104,36 +112,39 @@ def _flags(
     """Only the signature is used. Each name is an override of `KafkaSettings.from_environment`."""
 
 
-def _settings_for(command: Command, values: dict[str, Any]) -> KafkaSettings:
+def _settings_for(options: _KafkaOptions, values: dict[str, Any]) -> KafkaSettings | None:
+    if not values["broker"] and options.without_broker == "fail":
+        fail(NO_BROKER)
+    if not values["broker"] and options.without_broker == "none":
+        return None
     try:
         settings = KafkaSettings.from_environment(**values | {"broker": values["broker"] or ""})
     except InvalidSettings as error:
         fail(str(error))
-    return replace(settings, role=Role.WORKER) if command.__name__ == "worker" else settings
+    return replace(settings, role=options.roles[0])
 
 
-def _check_read_access(command: Command, settings: KafkaSettings | None) -> None:
+def _check_read_access(settings: KafkaSettings, roles: tuple[Role, ...]) -> None:
     """Kafka hides a topic from whoever may not read it, so a reader would take it for missing."""
-    if settings and (role := _READERS.get(command.__name__)):
-        import asyncio
+    for role in roles:
+        if role in _READING_ROLES:
+            import asyncio
 
-        from spiralwatch.kafka.topics import require_access
+            from spiralwatch.kafka.topics import require_access
 
-        asyncio.run(require_access(replace(settings, role=role)))
+            asyncio.run(require_access(replace(settings, role=role)))
 
 
-def _with_settings(command: Command, without_broker: Literal["fail", "none", "names"]) -> Command:
+def _with_settings(command: Command, options: _KafkaOptions) -> Command:
     flags = inspect.signature(_flags).parameters
     own = inspect.signature(command, eval_str=True).parameters
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in flags}
-        if not values["broker"] and without_broker == "fail":
-            fail(NO_BROKER)
-        settings = _settings_for(command, values) if values["broker"] or without_broker == "names" else None
+        settings = _settings_for(options, {name: arguments.pop(name) for name in flags})
         try:
-            _check_read_access(command, settings)
+            if settings and settings.broker:
+                _check_read_access(settings, options.roles)
             command(kafka=settings, **arguments)
         except KafkaProblem as problem:
             fail(str(problem), KAFKA_PROBLEM)

@@ -6,13 +6,14 @@ import typer
 
 from spiralwatch.cli.common import PolicyOption, policy_or_fail
 from spiralwatch.cli.kafka_options import optional_kafka_options
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
 
 
 @app.command()
-@optional_kafka_options
+@optional_kafka_options.acting_as(Role.SENDER, Role.READER)
 def demo(
     kafka: KafkaSettings | None,
     sessions: Annotated[

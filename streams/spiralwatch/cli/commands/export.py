@@ -14,6 +14,7 @@ import typer
 
 from spiralwatch.cli.common import fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
@@ -29,7 +30,7 @@ app = typer.Typer()
 
 
 @app.command()
-@kafka_options
+@kafka_options.acting_as(Role.EXPORTER)
 def export(
     kafka: KafkaSettings,
     since: Annotated[

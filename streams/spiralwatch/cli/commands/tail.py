@@ -9,6 +9,7 @@ import typer
 
 from spiralwatch.cli.common import warn
 from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
@@ -20,7 +21,7 @@ class Format(StrEnum):
 
 
 @app.command()
-@kafka_options
+@kafka_options.acting_as(Role.READER)
 def tail(
     kafka: KafkaSettings,
     output: Annotated[

@@ -6,13 +6,14 @@ import typer
 
 from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
 from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
 
 
 @app.command()
-@kafka_options
+@kafka_options.acting_as(Role.WORKER)
 def worker(
     kafka: KafkaSettings,
     policy: PolicyOption = None,
