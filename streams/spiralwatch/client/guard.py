@@ -1,0 +1,198 @@
+"""Watches one session from inside the agent's own process."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from os import PathLike
+from types import TracebackType
+from typing import Any, Self
+
+from spiralwatch.client.engines import PolicySource, engine_for
+from spiralwatch.client.feedback import prompt_block, with_warning
+from spiralwatch.client.lenient import read_leniently, read_strictly, shortened
+from spiralwatch.client.process import new_id, renew_after_fork
+from spiralwatch.client.trouble import Counts, log_once
+from spiralwatch.core import Session, Verdict
+from spiralwatch.model.codec import InvalidEvent, parse_event
+from spiralwatch.model.events import BaseEvent, Event
+from spiralwatch.model.signals import Mode
+
+_LONGEST_SESSION_ID = 512
+_MOST_SUMMARIES = 8
+
+
+class Guard:
+    """Judges each step at once, and says when the agent is going round in circles.
+
+    Wrong settings raise here. Once a guard exists, recording never raises and never waits for the network.
+    Any thread may call it.
+    """
+
+    def __init__(
+        self,
+        session_id: str | None = None,
+        *,
+        agent: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        profile: str | None = None,
+        mode: Mode | None = None,
+        policy: PolicySource = None,
+        broker: str | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        send_content: bool = True,
+        **thresholds: Any,
+    ) -> None:
+        self._engine = engine_for(policy, mode, thresholds)
+        self.policy = self._engine.policy
+        if profile is not None and profile not in self.policy.profiles:
+            raise ValueError(f"profile {profile!r} is not one of {', '.join(self.policy.profiles)}")
+        name = new_id() if session_id in (None, "") else shortened(str(session_id), _LONGEST_SESSION_ID)
+        identity = {"session_id": name, "agent": agent, "labels": labels, "profile": profile}
+        checked = parse_event({"type": "session_start", **identity})
+        self.session_id = checked.session_id
+        self.counts = Counts()
+        self._identity = {field: value for field in identity if (value := getattr(checked, field))}
+        self._session = Session(self.session_id)
+        self._standing = self._warned = Verdict(self.policy.mode_for(agent), 0)
+        self._summaries: dict[tuple[str, Any], str] = {}
+        self._iteration = 0
+        self._lock = threading.Lock()
+        renew_after_fork(self)
+
+    def record_action(
+        self, tool_name: str, args: Any = None, result: Any = None, success: bool | None = None, **fields: Any
+    ) -> Verdict:
+        """One finished tool call. If `success` is not given, it is inferred from the result."""
+        if success is None and isinstance(result, BaseException):
+            success = False
+        fields.update(type="tool_action", tool=tool_name, args=args, result=result, success=success)
+        return self._record(fields)
+
+    def record_iteration(
+        self,
+        iteration: int | None = None,
+        files_modified: Iterable[str | PathLike[str]] | None = None,
+        checklist_score: float | None = None,
+        time_spent_ms: float | None = None,
+        **fields: Any,
+    ) -> Verdict:
+        """One pass of the agent's outer loop. Without a number, it follows the one before."""
+        with self._lock:
+            self._iteration = iteration if isinstance(iteration, int) else self._iteration + 1
+            number = self._iteration if iteration is None else iteration
+        fields.update(type="iteration", iteration=number, files_modified=_listed(files_modified))
+        fields.update(checklist_score=checklist_score, time_spent_ms=time_spent_ms)
+        return self._record(fields)
+
+    def record_message(self, role: str, text: str | None = None, **fields: Any) -> Verdict:
+        """`role` is `user` for a person, `assistant` for the agent, `agent` for another, or `system`."""
+        return self._record(fields | {"type": "message", "role": role, "text": text})
+
+    def start(self, task: str | None = None, **fields: Any) -> Verdict:
+        """Optional: a session starts with its first event of any type."""
+        return self._record(fields | {"type": "session_start", "task": task})
+
+    def end(self, outcome: str | None = None, **fields: Any) -> Verdict:
+        """Ends the session. Anything recorded later starts a new one under the same id."""
+        return self._record(fields | {"type": "session_end", "outcome": outcome})
+
+    def record(self, event: Mapping[str, Any] | BaseEvent) -> Verdict:
+        """Any event, for this guard's session. One that has its own `event_id` is not stamped at all."""
+        fields = event.__dict__ if isinstance(event, BaseEvent) else event
+        if not isinstance(fields, Mapping):
+            return self._unusable(f"an event must be a mapping, not {type(event).__name__}")
+        given = {name: value for name, value in fields.items() if value is not None}
+        return self._record({"time": None} | given if "event_id" in given else given)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on the latest step, or on an operator's answer that has come since."""
+        return self._standing.for_agent()
+
+    def get_loop_warnings_context(self) -> str:
+        """The repeated calls and their counts, as a block for a system prompt. Empty if all is well."""
+        with self._lock:
+            verdict = (self._standing or self._warned).for_agent()
+            if not verdict:
+                return ""
+            return prompt_block(() if verdict.mode == "observe" else self._summaries.values(), verdict)
+
+    def add_loop_warning(self, result: Any, verdict: Verdict | None = None) -> Any:
+        """A copy of a tool's result with the warning under `_loop_warning`, or the result if all is well."""
+        return with_warning(result, self.verdict if verdict is None else verdict.for_agent())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if self._session.events:
+            self.end("completed" if kind is None else "error")
+
+    def _record(self, given: dict[str, Any]) -> Verdict:
+        fields = {"event_id": new_id(), "time": datetime.now(UTC), **self._identity, **given}
+        fields["session_id"] = self.session_id
+        degraded = False
+        try:
+            event = read_strictly(fields)
+        except Exception as error:  # the values' own methods may raise anything
+            try:
+                event, degraded = read_leniently(fields), True
+            except Exception:
+                return self._unusable(_describe(error))
+            log_once("degraded", f"recorded an event only in part: {_describe(error)}")
+        with self._lock:
+            self.counts.recorded += 1
+            self.counts.degraded += degraded
+            verdict = self._apply(event)
+        return verdict.for_agent()
+
+    def _unusable(self, problem: str) -> Verdict:
+        log_once("unusable", f"could not record an event: {problem}")
+        with self._lock:
+            self.counts.unusable += 1
+            standing = self._standing
+        return (standing if standing.halted else Verdict(standing.mode, standing.level)).for_agent()
+
+    def _apply(self, event: Event) -> Verdict:
+        verdict = self._engine.apply(self._session, event)
+        if verdict.duplicate:
+            return verdict
+        if verdict.patterns:
+            self._remember(verdict)
+        elif self._summaries and not self._session.spiralling:
+            self._summaries.clear()
+            self._warned = Verdict(verdict.mode, 0)
+        # The words between two calls do not take back the warning on the first.
+        if verdict.patterns or not self._summaries or event.type not in ("message", "session_start"):
+            self._standing = verdict
+        if event.type == "session_end":
+            self._iteration = 0
+        return verdict
+
+    def _remember(self, verdict: Verdict) -> None:
+        self._warned = verdict
+        for match in verdict.patterns:
+            key = (match.pattern, match.evidence.get("call_id"))
+            self._summaries.pop(key, None)
+            self._summaries[key] = match.summary
+        while len(self._summaries) > _MOST_SUMMARIES:
+            del self._summaries[next(iter(self._summaries))]
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()
+
+
+def _listed(files: Any) -> Any:
+    if isinstance(files, str | PathLike):
+        return [files]
+    try:
+        return list(files)
+    except Exception:  # None, or something for the event's own checks to turn down
+        return files
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, InvalidEvent) else f"a value raised {type(error).__name__}"
