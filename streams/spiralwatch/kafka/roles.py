@@ -16,6 +16,7 @@ class Role(StrEnum):
     AGENT = "agent"
     READER = "reader"
     EXPORTER = "exporter"
+    SERVE = "serve"
 
 
 PURPOSES = {
@@ -24,6 +25,7 @@ PURPOSES = {
     Role.AGENT: "an untrusted agent, which cannot send operators' commands",
     Role.READER: "reads signals; runs `tail`",
     Role.EXPORTER: "reads events, which are not masked; runs `export`",
+    Role.SERVE: "writes events, operators' commands included, and reads signals; runs `serve`",
 }
 
 
@@ -60,3 +62,5 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
             return on((topics.alerts, topics.advice), "Read")
         case Role.EXPORTER:
             return on((topics.events,), "Read")
+        case Role.SERVE:
+            return [*grants_of(Role.SENDER, settings), *grants_of(Role.READER, settings)]

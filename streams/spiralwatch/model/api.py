@@ -1,8 +1,9 @@
 """The bodies of the HTTP API. `schemas/openapi.json` is generated from these models."""
 
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from spiralwatch.model.codec import RefusalReason
 from spiralwatch.model.signals import Action, Advice, Mode, PatternMatch, Recommendation, Signal
@@ -89,3 +90,28 @@ class Problem(Body):
     """Why a request was refused as a whole."""
 
     error: str
+
+
+class Query(BaseModel):
+    # A mistyped filter would otherwise select everything.
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, extra="forbid")
+
+
+class EventsQuery(Query):
+    verdict: bool = False
+    """Answer with a verdict for each session of the batch."""
+
+
+class AlertFilter(Query):
+    session_id: str | None = None
+    agent: str | None = None
+    type: Literal["spiral_warning", "spiral_critical", "spiral_cleared"] | None = None
+    pattern: str | None = None
+
+
+class AlertsQuery(AlertFilter):
+    open: bool = False
+    """Only the latest alert of each episode that has not cleared."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    before: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    """The `next` of the page before."""

@@ -1,0 +1,87 @@
+"""`spiralwatch serve`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+from spiralwatch.cli.kafka_options import optional_kafka_options
+from spiralwatch.kafka.environment import variable_of
+from spiralwatch.kafka.settings import KafkaSettings
+
+app = typer.Typer()
+
+
+def _option(name: str, metavar: str, text: str, **limits: Any) -> Any:
+    return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **limits)
+
+
+@app.command()
+@optional_kafka_options
+def serve(
+    kafka: KafkaSettings | None,
+    host: Annotated[str, _option("host", "ADDRESS", "Any but loopback needs tokens.")] = "127.0.0.1",
+    # Kubernetes sets SPIRALWATCH_PORT by itself, to a URL, beside a service named spiralwatch.
+    port: Annotated[
+        int,
+        typer.Option(
+            "--port",
+            envvar="SPIRALWATCH_HTTP_PORT",
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="0 picks a free one.",
+        ),
+    ] = 8700,
+    tokens: Annotated[
+        Path | None, _option("tokens", "FILE", "Lines of `agent NAME TOKEN` or `operator NAME TOKEN`.")
+    ] = None,
+    db: Annotated[
+        Path | None,
+        _option("db", "FILE", "Used without --broker. By default, ~/.local/state/spiralwatch/serve.db."),
+    ] = None,
+    policy: PolicyOption = None,
+    idle_timeout: Annotated[
+        float, _option("idle-timeout", "SECONDS", "Forget a session that is silent for this long.", min=0.1)
+    ] = 24 * 3600,
+    max_sessions: Annotated[
+        int, _option("max-sessions", "COUNT", "Ended ones go first, then the idlest.", min=1)
+    ] = 100_000,
+    keep_signals: Annotated[
+        float, _option("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
+    ] = 7 * 24 * 3600,
+) -> None:
+    """Take events and give verdicts over HTTP: in one process, or in front of Kafka with --broker."""
+    if kafka and (db or policy):
+        warn("with --broker, the workers hold the state and the policy, so --db and --policy are not used")
+    rules = policy_or_fail(None if kafka else policy)
+
+    import asyncio
+
+    from spiralwatch.kafka.worker.logs import set_up_logging
+    from spiralwatch.metrics.endpoint import CannotListen
+    from spiralwatch.server.access import InvalidTokens, load_tokens
+    from spiralwatch.server.backend import Retention
+    from spiralwatch.server.database import UnusableDatabase
+    from spiralwatch.server.run import ServerSettings, log, run_server
+
+    set_up_logging(verbose=False)
+    log.setLevel("INFO")
+    try:
+        settings = ServerSettings(
+            host=host,
+            port=port,
+            tokens=load_tokens(tokens, os.environ),
+            store=kafka or db or _default_database(),
+            policy=rules,
+            retention=Retention(idle_timeout, max_sessions, keep_signals),
+        )
+        asyncio.run(run_server(settings))
+    except (CannotListen, InvalidTokens, UnusableDatabase) as error:
+        fail(str(error))
+
+
+def _default_database() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "spiralwatch", "serve.db")

@@ -1,0 +1,117 @@
+"""One SQLite file, used from one thread so that the event loop never waits for the disk."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+APPLICATION_ID = 0x53505257
+# Entry N takes a file from version N to N + 1. Add to the list, and never change an entry.
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        seen_at REAL NOT NULL,
+        standing INTEGER NOT NULL,  -- 0 ended, 1 live, 2 halted: the order of eviction
+        spiralling INTEGER NOT NULL,
+        state BLOB NOT NULL,
+        view BLOB NOT NULL
+    );
+    CREATE INDEX sessions_by_age ON sessions (seen_at);
+    CREATE INDEX sessions_by_standing ON sessions (standing, seen_at, spiralling);
+    CREATE TABLE signals (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        stored_at REAL NOT NULL,
+        signal_id TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        type TEXT NOT NULL,
+        is_alert INTEGER NOT NULL,
+        agent TEXT,
+        episode_id TEXT,
+        body TEXT NOT NULL
+    );
+    CREATE INDEX signals_by_age ON signals (stored_at);
+    CREATE INDEX signals_by_id ON signals (signal_id);
+    CREATE INDEX signals_by_session ON signals (session_id);
+    CREATE INDEX signals_by_topic ON signals (is_alert);
+    CREATE INDEX signals_by_episode ON signals (episode_id) WHERE episode_id IS NOT NULL;
+    """,
+)
+SCHEMA_VERSION = len(MIGRATIONS)
+
+
+class UnusableDatabase(Exception):
+    """The file cannot be opened, and has been left as it is."""
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection, thread: ThreadPoolExecutor) -> None:
+        self._connection = connection
+        self._thread = thread
+
+    async def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Do `work` as one transaction, which is on the disk by the time this returns."""
+
+        def transaction() -> Result:
+            with self._connection:
+                self._connection.execute("BEGIN")
+                return work(self._connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, transaction)
+
+
+@asynccontextmanager
+async def open_database(path: Path | None) -> AsyncIterator[Database]:
+    """With no path, the file is a temporary one that SQLite removes."""
+    loop = asyncio.get_running_loop()
+    with ThreadPoolExecutor(1, "sqlite") as thread:
+        connection = await loop.run_in_executor(thread, _connect, path)
+        try:
+            yield Database(connection, thread)
+        finally:
+            await loop.run_in_executor(thread, connection.close)
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    try:
+        if path and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+        connection = sqlite3.connect(path or "", isolation_level=None, timeout=1)
+        try:
+            _prepare(connection, path)
+        except BaseException:
+            connection.close()
+            raise
+    except (OSError, sqlite3.Error) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise UnusableDatabase(
+                f"{path} is in use by another process; give this one its own --db"
+            ) from None
+        raise UnusableDatabase(f"cannot open {path} ({error}); name another file with --db") from None
+    return connection
+
+
+def _prepare(connection: sqlite3.Connection, path: Path | None) -> None:
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    [owner] = connection.execute("PRAGMA application_id").fetchone()
+    [version] = connection.execute("PRAGMA user_version").fetchone()
+    if owner != APPLICATION_ID and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise UnusableDatabase(f"{path} is another program's database; name another file with --db")
+    if version > SCHEMA_VERSION:
+        raise UnusableDatabase(
+            f"{path} has schema version {version}, and this release reads up to {SCHEMA_VERSION}: "
+            "run the newer spiralwatch that wrote it"
+        )
+    if path:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+    connection.executescript(
+        f"BEGIN EXCLUSIVE; {''.join(MIGRATIONS[version:])}"
+        f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"
+    )

@@ -1,0 +1,150 @@
+"""The whole product in one process: the core, with its sessions and signals in SQLite."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from prometheus_client import CollectorRegistry
+
+from spiralwatch.core import Engine, UnreadableState
+from spiralwatch.metrics.recorders import DetectionMetrics
+from spiralwatch.model.api import SessionVerdict
+from spiralwatch.model.events import Event
+from spiralwatch.model.policy import Policy
+from spiralwatch.model.signals import Signal
+from spiralwatch.server.backend import Backend, Retention, SessionView, Unavailable
+from spiralwatch.server.database import SCHEMA_VERSION, Database, open_database
+from spiralwatch.server.session_store import Outcome, SessionStore
+from spiralwatch.server.signal_log import SignalLog, prune_signals
+
+_MOST_WAITING = 2048  # requests
+_GROUP_EVENTS = 2000
+_SWEEP_SECONDS = 1
+
+_log = logging.getLogger("spiralwatch.serve")
+
+
+class _Request(NamedTuple):
+    events: Sequence[Event]
+    arrived: float
+    answer: asyncio.Future[Outcome | Unavailable]
+
+
+class EmbeddedBackend:
+    def __init__(
+        self, database: Database, policy: Policy, retention: Retention, registry: CollectorRegistry
+    ) -> None:
+        self.signals = SignalLog(database)
+        self._database = database
+        self._retention = retention
+        self._store = SessionStore(Engine(policy, self._note_fault), retention)
+        self._metrics = DetectionMetrics(registry)
+        self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
+        self._problem: str | None = None
+
+    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[SessionVerdict]:
+        if self._waiting.full():
+            raise Unavailable("too many events are waiting to be written")
+        request = _Request(events, time.monotonic(), asyncio.get_running_loop().create_future())
+        self._waiting.put_nowait(request)
+        outcome = await asyncio.shield(request.answer)
+        if isinstance(outcome, Unavailable):
+            raise outcome
+        return list(outcome.verdicts.values()) if verdicts else []
+
+    async def session(self, session_id: str) -> SessionView:
+        return await self._database.run(lambda db: self._store.view(db, session_id))
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._write_groups())
+            tasks.create_task(self._sweep_often())
+
+    def problem(self) -> str | None:
+        return self._problem
+
+    async def _write_groups(self) -> None:
+        """The requests that arrive during one commit share the next, and so one flush of the disk."""
+        while True:
+            group = [await self._waiting.get()]
+            size = len(group[0].events)
+            while size < _GROUP_EVENTS and not self._waiting.empty():
+                group.append(self._waiting.get_nowait())
+                size += len(group[-1].events)
+            await self._commit(group)
+
+    async def _commit(self, group: list[_Request]) -> None:
+        batches = [request.events for request in group]
+        try:
+            outcomes = await self._database.run(lambda db: self._store.apply(db, batches))
+        except sqlite3.Error as error:
+            problem = self._note_problem(error)
+            for request in group:
+                request.answer.set_result(Unavailable(problem))
+        except Exception as error:
+            await self._isolate(group, error)
+        else:
+            self._problem = None
+            for request, outcome in zip(group, outcomes, strict=True):
+                self._metrics.count_events(outcome.events)
+                self._metrics.count_redeliveries(outcome.redeliveries)
+                self._published(outcome.signals, time.monotonic() - request.arrived)
+                request.answer.set_result(outcome)
+
+    async def _isolate(self, group: list[_Request], error: Exception) -> None:
+        """One session that cannot be loaded or stored must not fail other people's requests."""
+        if len(group) > 1:
+            for request in group:
+                await self._commit([request])
+            return
+        _log.error("Refused a batch of events", exc_info=error)
+        cause = str(error) if isinstance(error, UnreadableState) else "see the server's log"
+        group[0].answer.set_result(Unavailable(f"cannot store a session: {cause}"))
+
+    async def _sweep_often(self) -> None:
+        while True:
+            try:
+                expired, (live, spiralling) = await self._database.run(self._sweep)
+            except sqlite3.Error as error:
+                self._note_problem(error)
+            else:
+                self._problem = None
+                self._published(expired, None)
+                self._metrics.set_sessions(live=live, spiralling=spiralling)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    def _sweep(self, db: sqlite3.Connection) -> tuple[list[Signal], tuple[int, int]]:
+        if self._problem:  # A server that is not ready is sent no events, so it tries a write of its own.
+            db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        prune_signals(db, self._retention.signal_seconds)
+        return self._store.expire(db), self._store.census(db)
+
+    def _published(self, signals: Sequence[Signal], delay_seconds: float | None) -> None:
+        for signal in signals:
+            self._metrics.count_signal(signal, delay_seconds)
+        if signals:
+            self.signals.announce()
+
+    def _note_problem(self, error: sqlite3.Error) -> str:
+        problem = f"cannot write to the database: {error}"
+        if problem != self._problem:
+            _log.error("%s", problem)
+        self._problem = problem
+        return problem
+
+    def _note_fault(self, source: str, error: Exception) -> None:
+        _log.error("Fault while judging %s", source, exc_info=error)
+        self._metrics.count_detector_faults()
+
+
+@asynccontextmanager
+async def open_embedded(
+    path: Path, policy: Policy, retention: Retention, registry: CollectorRegistry
+) -> AsyncIterator[Backend]:
+    async with open_database(path) as database:
+        yield EmbeddedBackend(database, policy, retention, registry)

@@ -1,0 +1,129 @@
+"""The OpenAPI document, made from the models of the bodies."""
+
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from spiralwatch.model import api
+from spiralwatch.model.events import Control, Event
+
+Json = dict[str, Any]
+
+_REFUSALS = {
+    400: "The request is malformed.",
+    401: "The token is missing or unknown.",
+    403: "The token's role, the Origin or the Host is not allowed.",
+    413: f"Over {api.MAX_BODY_BYTES:,} bytes, as sent or unzipped, or over {api.MAX_BATCH_EVENTS:,} events.",
+    415: "The Content-Type is not JSON, or the Content-Encoding not gzip.",
+    503: "The events are not known to be durable. Send them again after Retry-After seconds.",
+}
+_SESSION = {
+    "name": "id",
+    "in": "path",
+    "required": True,
+    "description": "The session's id, percent-encoded.",
+    "schema": {"type": "string"},
+}
+_LAST_EVENT = {
+    "name": "Last-Event-ID",
+    "in": "header",
+    "description": "Resume after the alert with this signal_id.",
+    "schema": {"type": "string"},
+}
+
+
+def openapi_document() -> Json:
+    answers = (api.Receipt, api.SessionVerdict, api.Answers, api.AlertPage, api.Problem)
+    inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
+    inputs.append(("event", "validation", TypeAdapter(Event)))
+    roots, definitions = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}")
+    schemas = definitions["$defs"] | {"Event": roots["event", "validation"]}
+    schemas["Command"] = _command(schemas[Control.__name__])
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "spiralwatch", "version": version("spiralwatch")},
+        "servers": [{"url": "/"}],
+        "security": [{"token": []}],
+        "paths": _paths(),
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": schemas,
+        },
+    }
+
+
+def _paths() -> Json:
+    events = _operation("sendEvents", "Send events.", _json("Receipt"), _query(api.EventsQuery))
+    events = _with_body(events, {"oneOf": [_ref("Event"), {"type": "array", "items": _ref("Event")}]})
+    events["requestBody"]["content"]["application/x-ndjson"] = {"schema": {"type": "string"}}
+    events["responses"]["400"] = {
+        "description": "No event was kept.",
+        "content": {"application/json": {"schema": {"oneOf": [_ref("Receipt"), _ref("Problem")]}}},
+    }
+    verdict = _operation("getVerdict", "Where a session stands.", _json("SessionVerdict"), [_SESSION])
+    answers = _operation("getAnswers", "A session's latest commands.", _json("Answers"), [_SESSION])
+    control = _operation("sendCommand", "Operators: command a session.", _json("SessionVerdict"), [_SESSION])
+    alerts = _operation("listAlerts", "Operators: list alerts.", _json("AlertPage"), _query(api.AlertsQuery))
+    stream = _operation(
+        "streamAlerts",
+        "Operators: follow alerts as server-sent events.",
+        {"text/event-stream": {"schema": {"type": "string"}}},
+        [*_query(api.AlertFilter), _LAST_EVENT],
+    )
+    return {
+        "/v1/events": {"post": events},
+        "/v1/sessions/{id}/verdict": {"get": verdict},
+        "/v1/sessions/{id}/answers": {"get": answers},
+        "/v1/sessions/{id}/control": {"post": _with_body(control, _ref("Command"))},
+        "/v1/alerts": {"get": alerts},
+        "/v1/alerts/stream": {"get": stream},
+        "/openapi.json": _public("getOpenApi", "This document."),
+        "/metrics": _public("getMetrics", "Prometheus metrics."),
+        "/healthz": _public("getHealth", "200 while the server runs."),
+        "/readyz": _public("getReadiness", "200 while events can be made durable, else 503."),
+    }
+
+
+def _operation(name: str, summary: str, content: Json, parameters: list[Json]) -> Json:
+    responses = {"200": {"description": "Done.", "content": content}, **_refusals(400, 401, 403)}
+    return {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}
+
+
+def _with_body(operation: Json, schema: Json) -> Json:
+    return operation | {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}},
+        "responses": operation["responses"] | _refusals(413, 415, 503),
+    }
+
+
+def _public(name: str, summary: str) -> Json:
+    responses = {"200": {"description": "Done."}}
+    return {"get": {"operationId": name, "summary": summary, "security": [], "responses": responses}}
+
+
+def _command(control: Json) -> Json:
+    """A control event, less what the route supplies."""
+    fields = {
+        name: field for name, field in control["properties"].items() if name not in ("type", "session_id")
+    }
+    return control | {"title": "Command", "properties": fields, "required": ["command"]}
+
+
+def _query(model: type[BaseModel]) -> list[Json]:
+    fields = model.model_json_schema()["properties"]
+    return [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+
+
+def _refusals(*statuses: int) -> Json:
+    return {
+        str(status): {"description": _REFUSALS[status], "content": _json("Problem")} for status in statuses
+    }
+
+
+def _json(model: str) -> Json:
+    return {"application/json": {"schema": _ref(model)}}
+
+
+def _ref(model: str) -> Json:
+    return {"$ref": f"#/components/schemas/{model}"}

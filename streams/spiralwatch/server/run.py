@@ -1,0 +1,97 @@
+"""Runs the server until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.metrics.endpoint import CannotListen
+from spiralwatch.metrics.recorders import new_registry
+from spiralwatch.model.policy import Policy
+from spiralwatch.server.access import VARIABLES, Tokens, is_loopback
+from spiralwatch.server.app import build_app
+from spiralwatch.server.backend import Backend, Retention
+from spiralwatch.server.embedded import open_embedded
+
+_DRAIN_SECONDS = 10
+
+log = logging.getLogger("spiralwatch.serve")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerSettings:
+    host: str
+    port: int
+    tokens: Tokens
+    store: Path | KafkaSettings
+    policy: Policy
+    retention: Retention
+
+
+async def run_server(settings: ServerSettings) -> None:
+    async with serving(settings) as work:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with suppress(NotImplementedError):  # on Windows
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        work.add_done_callback(lambda _work: stop.set())
+        await stop.wait()
+
+
+@asynccontextmanager
+async def serving(settings: ServerSettings) -> AsyncIterator[asyncio.Task[None]]:
+    """Serve for the length of the block. Yields the back end's task, which ends only if it fails."""
+    if not settings.tokens and not is_loopback(settings.host):
+        raise CannotListen(
+            f"{settings.host!r} is not a loopback address, so it needs tokens: "
+            f"give --tokens FILE, or set {' and '.join(VARIABLES.values())}"
+        )
+    registry = new_registry()
+    async with _open_backend(settings, registry) as backend:
+        app = build_app(backend, settings.tokens, registry)
+        # Bodies are unzipped by the routes, which stop at the size limit.
+        runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=_DRAIN_SECONDS)
+        await runner.setup()
+        work = asyncio.create_task(backend.run())
+        try:
+            await _listen(runner, settings)
+            yield work
+        finally:
+            await runner.cleanup()  # requests under way still need the back end
+            work.cancel()
+            with suppress(asyncio.CancelledError):
+                await work
+
+
+def _open_backend(
+    settings: ServerSettings, registry: CollectorRegistry
+) -> AbstractAsyncContextManager[Backend]:
+    if isinstance(settings.store, Path):
+        return open_embedded(settings.store, settings.policy, settings.retention, registry)
+    from spiralwatch.server.on_kafka import open_on_kafka
+
+    return open_on_kafka(settings.store, settings.retention)
+
+
+async def _listen(runner: web.AppRunner, settings: ServerSettings) -> None:
+    try:
+        await web.TCPSite(runner, settings.host, settings.port).start()
+    except OSError as error:
+        raise CannotListen(
+            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); choose another --host or --port"
+        ) from error
+    host, port = runner.addresses[0][:2]
+    store = settings.store
+    log.info(
+        "Serving on http://%s:%d with %s",
+        f"[{host}]" if ":" in host else host,
+        port,
+        store if isinstance(store, Path) else f"Kafka at {store.broker}",
+    )

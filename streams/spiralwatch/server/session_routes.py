@@ -1,0 +1,65 @@
+"""Events and commands in; verdicts and answers out."""
+
+import asyncio
+import uuid
+from datetime import UTC, datetime
+
+import orjson
+from aiohttp import web
+
+from spiralwatch.model.api import Answers, EventsQuery, Receipt
+from spiralwatch.model.codec import InvalidEvent, parse_event
+from spiralwatch.server.intake import admit, read_batch, read_body
+from spiralwatch.server.refusal import Refusal
+from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
+
+_SESSION = "/v1/sessions/{id:[^/]+}"
+_SMALL_BODY_BYTES = 64 * 1024
+
+
+async def post_events(request: web.Request) -> web.Response:
+    query = read_query(request, EventsQuery)
+    body, caller = await read_body(request), request[CALLER]
+    if len(body) <= _SMALL_BODY_BYTES:
+        events, rejected = read_batch(body, caller)
+    else:
+        events, rejected = await asyncio.to_thread(read_batch, body, caller)
+    if not events:
+        return respond(Receipt(accepted=0, rejected=rejected), 400)
+    verdicts = await request.app[BACKEND].submit(events, verdicts=query.verdict)
+    return respond(Receipt(accepted=len(events), rejected=rejected, verdicts=verdicts))
+
+
+async def get_verdict(request: web.Request) -> web.Response:
+    view = await request.app[BACKEND].session(request.match_info["id"])
+    return respond(view.verdict)
+
+
+async def get_answers(request: web.Request) -> web.Response:
+    view = await request.app[BACKEND].session(request.match_info["id"])
+    return respond(Answers(session_id=view.verdict.session_id, answers=view.answers))
+
+
+async def post_control(request: web.Request) -> web.Response:
+    try:
+        fields = orjson.loads(await read_body(request))
+    except orjson.JSONDecodeError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise Refusal(400, 'send one JSON object, such as {"command": "halt"}')
+    stamps = {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)}
+    fixed = {"type": "control", "session_id": request.match_info["id"]}
+    try:
+        event = admit(parse_event(stamps | fields | fixed), request[CALLER])
+    except InvalidEvent as error:
+        raise Refusal(400, str(error)) from None
+    [verdict] = await request.app[BACKEND].submit([event], verdicts=True)
+    return respond(verdict)
+
+
+FOR_AGENTS = [
+    web.post("/v1/events", post_events),
+    web.get(f"{_SESSION}/verdict", get_verdict),
+    web.get(f"{_SESSION}/answers", get_answers),
+]
+FOR_OPERATORS = [web.post(f"{_SESSION}/control", post_control)]

@@ -1,0 +1,116 @@
+"""The recent signals of every session, in order of arrival. Both back ends keep one."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from spiralwatch.model.codec import encode_signal
+from spiralwatch.model.signals import ALERT_TYPES, Signal
+from spiralwatch.server.database import Database
+
+MOST_SIGNALS = 500_000
+_PRUNED_AT_ONCE = 10_000
+_END = 2**63 - 1
+
+
+class Entry(NamedTuple):
+    position: int
+    signal_id: str
+    body: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which signals are wanted. What is left unset does not narrow the choice."""
+
+    alerts_only: bool = True
+    session_id: str | None = None
+    agent: str | None = None
+    type: str | None = None
+    pattern: str | None = None
+    open: bool = False
+    """Only the latest alert of each episode that has not cleared."""
+
+
+_CONDITIONS = {
+    "alerts_only": "is_alert = 1",
+    "session_id": "session_id = :session_id",
+    "agent": "agent = :agent",
+    "type": "type = :type",
+    "pattern": """EXISTS (SELECT 1 FROM json_each(body, '$.patterns')
+        WHERE json_extract(value, '$.pattern') = :pattern)""",
+    "open": """type != 'spiral_cleared' AND position =
+        (SELECT max(position) FROM signals AS same WHERE same.episode_id = signals.episode_id)""",
+}
+
+
+class SignalLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._news = asyncio.Event()
+
+    def news(self) -> asyncio.Event:
+        """Set when signals are next added. Take it before reading, and none can slip by."""
+        return self._news
+
+    def announce(self) -> None:
+        """Call once the transaction that appended signals has been committed."""
+        self._news.set()
+        self._news = asyncio.Event()
+
+    async def newest(self, selection: Selection, limit: int, before: int | None = None) -> list[Entry]:
+        return await self._read(selection, "position < :edge", "DESC", before or _END, limit)
+
+    async def after(self, selection: Selection, limit: int, position: int) -> list[Entry]:
+        return await self._read(selection, "position > :edge", "ASC", position, limit)
+
+    async def end(self) -> int:
+        query = "SELECT coalesce(max(position), 0) FROM signals"
+        return await self._database.run(lambda db: int(db.execute(query).fetchone()[0]))
+
+    async def position_of(self, signal_id: str) -> int:
+        """0, which is before every signal, if it is not in the log."""
+        return await self._database.run(lambda db: position_of(db, signal_id))
+
+    async def _read(self, selection: Selection, side: str, order: str, edge: int, limit: int) -> list[Entry]:
+        values = asdict(selection)
+        where = " AND ".join([side, *(_CONDITIONS[name] for name, value in values.items() if value)])
+        query = f"SELECT position, signal_id, body FROM signals WHERE {where} ORDER BY 1 {order} LIMIT :limit"
+        values |= {"edge": edge, "limit": limit}
+        return await self._database.run(lambda db: [Entry(*row) for row in db.execute(query, values)])
+
+
+def position_of(db: Connection, signal_id: str) -> int:
+    query = "SELECT coalesce(max(position), 0) FROM signals WHERE signal_id = ?"
+    return int(db.execute(query, (signal_id,)).fetchone()[0])
+
+
+def append_signals(db: Connection, signals: Iterable[Signal]) -> None:
+    now = time.time()
+    rows = (
+        (
+            now,
+            signal.signal_id,
+            signal.session_id,
+            signal.type,
+            signal.type in ALERT_TYPES,
+            signal.agent,
+            getattr(signal, "episode_id", None),
+            encode_signal(signal).decode(),
+        )
+        for signal in signals
+    )
+    db.executemany("INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def prune_signals(db: Connection, keep_seconds: float) -> None:
+    db.execute(
+        "DELETE FROM signals WHERE position IN (SELECT position FROM signals WHERE stored_at < ? LIMIT ?)",
+        (time.time() - keep_seconds, _PRUNED_AT_ONCE),
+    )
+    db.execute(
+        "DELETE FROM signals WHERE position <= (SELECT max(position) FROM signals) - ?", (MOST_SIGNALS,)
+    )
