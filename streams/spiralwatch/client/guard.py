@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from os import PathLike
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spiralwatch.client.engines import PolicySource, engine_for
 from spiralwatch.client.feedback import prompt_block, with_warning
@@ -15,10 +15,15 @@ from spiralwatch.client.trouble import Counts, log_once
 from spiralwatch.core import Session, Verdict
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
-from spiralwatch.model.signals import Mode
+from spiralwatch.model.signals import Mode, Signal
+
+if TYPE_CHECKING:
+    from spiralwatch.client.fleet.line import Line
 
 _LONGEST_SESSION_ID = 512
 _MOST_SUMMARIES = 8
+_MOST_UNREPORTED = 64
+_PER_CALL_PATTERNS = ("REPEATED_ACTION", "REPEATED_ATTEMPT", "STALLED_WAIT")
 
 
 class Guard:
@@ -58,6 +63,14 @@ class Guard:
         self._summaries: dict[tuple[str, Any], str] = {}
         self._iteration = 0
         self._lock = threading.Lock()
+        self._unreported: list[Signal] = []
+        self._line: Line | None = None
+        if broker or url:
+            from spiralwatch.client.fleet import line, link
+
+            self._line = line.Line(
+                link.Link.to(broker, url, token), self.session_id, self.policy, send_content
+            )
         renew_after_fork(self)
 
     def record_action(
@@ -108,11 +121,14 @@ class Guard:
     @property
     def verdict(self) -> Verdict:
         """The verdict on the latest step, or on an operator's answer that has come since."""
-        return self._standing.for_agent()
+        with self._lock:
+            self._hear()
+            return self._standing.for_agent()
 
     def get_loop_warnings_context(self) -> str:
         """The repeated calls and their counts, as a block for a system prompt. Empty if all is well."""
         with self._lock:
+            self._hear()
             verdict = (self._standing or self._warned).for_agent()
             if not verdict:
                 return ""
@@ -121,6 +137,13 @@ class Guard:
     def add_loop_warning(self, result: Any, verdict: Verdict | None = None) -> Any:
         """A copy of a tool's result with the warning under `_loop_warning`, or the result if all is well."""
         return with_warning(result, self.verdict if verdict is None else verdict.for_agent())
+
+    def flush(self, timeout: float = 5.0) -> bool:
+        """Block until the events so far are sent or dropped, and the answers so far are heard.
+
+        Returns False if `timeout` seconds pass first. Sending then goes on in the background.
+        """
+        return self._line.flush(timeout) if self._line else True
 
     def __enter__(self) -> Self:
         return self
@@ -146,13 +169,32 @@ class Guard:
         with self._lock:
             self.counts.recorded += 1
             self.counts.degraded += degraded
+            self._hear()
             verdict = self._apply(event)
+            if self._unreported:
+                verdict.signals, self._unreported = [*self._unreported, *verdict.signals], []
+            if self._line and not verdict.duplicate:
+                self._send(self._line, event)  # under the lock, so that the fleet sees the same order
         return verdict.for_agent()
+
+    def _send(self, line: "Line", event: Event) -> None:
+        try:
+            line.send(event, self.counts)
+        except Exception as error:
+            self.counts.dropped += 1
+            log_once("unsendable", f"could not send an event: {type(error).__name__}")
+
+    def _hear(self) -> None:
+        """Apply operators' answers. Their signals also go out with the next step's verdict."""
+        if self._line:
+            for command in self._line.commands():
+                self._unreported = [*self._unreported, *self._apply(command).signals][-_MOST_UNREPORTED:]
 
     def _unusable(self, problem: str) -> Verdict:
         log_once("unusable", f"could not record an event: {problem}")
         with self._lock:
             self.counts.unusable += 1
+            self._hear()
             standing = self._standing
         return (standing if standing.halted else Verdict(standing.mode, standing.level)).for_agent()
 
@@ -175,7 +217,8 @@ class Guard:
     def _remember(self, verdict: Verdict) -> None:
         self._warned = verdict
         for match in verdict.patterns:
-            key = (match.pattern, match.evidence.get("call_id"))
+            call = (match.evidence.get("tool"), match.evidence.get("args"))
+            key = (match.pattern, call if match.pattern in _PER_CALL_PATTERNS else None)
             self._summaries.pop(key, None)
             self._summaries[key] = match.summary
         while len(self._summaries) > _MOST_SUMMARIES:

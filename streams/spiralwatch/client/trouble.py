@@ -26,4 +26,4 @@ def log_once(kind: str, message: str) -> None:
     """An agent that has a problem tends to have it at every step."""
     if kind not in _logged:
         _logged.add(kind)
-        _log.warning("%s (further cases are only counted, in guard.counts)", message)
+        _log.warning("%s (said once; see guard.counts)", message)

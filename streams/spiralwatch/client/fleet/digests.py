@@ -1,0 +1,53 @@
+"""An event with digests in place of its content, in which the fleet can still see repeats."""
+
+from typing import Any
+
+from spiralwatch.fingerprint.action import Fingerprint, fingerprint
+from spiralwatch.fingerprint.content import digest
+from spiralwatch.fingerprint.intent import Waiting
+from spiralwatch.fingerprint.noise import denoise
+from spiralwatch.model.events import Event, Iteration, Message, ToolAction
+from spiralwatch.model.policy import Policy, ToolHints
+
+_NO_HINTS = ToolHints()
+# Letters alone, so that no digest is taken for noise or for a status code.
+_AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqvz")
+# A digest cannot say that a call waits or edits, and without that a patient poll would look like a loop.
+# These fixed words say it, in terms that the fleet reads as it would read the content.
+_WAITING_WORDS = {Waiting.PENDING: "queued", Waiting.OUTAGE: "service unavailable"}
+# What may leave as it is. A field that is added to the events later stays behind until it is named here.
+_PLAIN_FIELDS = frozenset(
+    {"type", "session_id", "event_id", "time", "agent", "profile", "labels", "tokens", "cost_usd", "success"}
+    | {"tool", "batch_id", "duration_ms", "role", "sender", "choice", "tags", "scope_baseline", "command"}
+    | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
+)
+
+
+def without_content(event: Event, policy: Policy) -> Event:
+    fields: dict[str, Any] = dict.fromkeys(event.__dict__.keys() - _PLAIN_FIELDS)
+    if isinstance(event, ToolAction):
+        fields |= _digest_action(fingerprint(event, policy.tools.get(event.tool, _NO_HINTS)))
+    elif isinstance(event, Message) and event.text and event.text.strip():
+        fields["text"] = _word(digest(b" ".join(denoise(event.text.lower().encode()).split())))
+    elif isinstance(event, Iteration) and event.file_hashes:
+        hashes = event.file_hashes.items()
+        fields["file_hashes"] = {path: given and _word(digest(given.encode())) for path, given in hashes}
+    return event.model_copy(update=fields)
+
+
+def _digest_action(action: Fingerprint) -> dict[str, Any]:
+    call, result = _word(action.call), _word(action.result)
+    fields: dict[str, Any] = {"args_hash": call, "result_hash": result, "success": not action.failed}
+    if action.waiting in _WAITING_WORDS:
+        fields["result"] = f"{_WAITING_WORDS[action.waiting]} {result}"
+    if action.only_sleeps:
+        fields["args"] = "sleep 1"
+    elif call and action.waiting is Waiting.PAUSE:
+        fields["args"] = f"sleep 1; {call}"
+    elif call and action.edit:
+        fields["args"] = f"patch {call}"
+    return fields
+
+
+def _word(number: int) -> str | None:
+    return f"{number:08x}".translate(_AS_LETTERS) if number else None

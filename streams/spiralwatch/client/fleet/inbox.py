@@ -1,0 +1,45 @@
+"""The operators' answers to one guard's session, each delivered once."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from spiralwatch.model.events import ANSWERS, Answer, Control
+from spiralwatch.model.signals import Advice
+
+_MOST_ANSWERS = 256
+
+
+class Inbox:
+    """The listener's thread fills it and the guard empties it, so neither waits for the other."""
+
+    def __init__(self, session_id: str) -> None:
+        self.session_id = session_id
+        self.commands: deque[Control] = deque(maxlen=_MOST_ANSWERS)
+        self.active_at = self.wanted_at = time.monotonic()
+        self.asked_at = self.tried_at = float("-inf")
+        self.ended = False
+        self._opened = datetime.now(UTC)
+        self._heard: set[str] | None = None
+
+    def deliver(self, answers: Sequence[Advice]) -> None:
+        """`answers` are the session's latest, whether heard before or not."""
+        if self._heard is None:
+            # An old `skip` was about other work, and must not wipe this guard's evidence. A halt stands.
+            past = [answer for answer in answers if not answer.time or answer.time < self._opened]
+            if past and past[-1].details.get("halted"):
+                self._command("halt", past[-1])
+            self._heard = {answer.signal_id for answer in past}
+        for answer in answers:
+            if answer.signal_id not in self._heard and answer.details.get("command") in ANSWERS:
+                self._command(answer.details["command"], answer)
+        if answers:
+            self._heard = {answer.signal_id for answer in answers}
+
+    def _command(self, command: Answer, answer: Advice) -> None:
+        # With no time, since the operator's clock is not the one that this session runs on.
+        by = answer.details.get("by")
+        self.commands.append(
+            Control(session_id=self.session_id, event_id=answer.signal_id, command=command, by=by)
+        )

@@ -1,0 +1,114 @@
+"""One sender and one listener for each destination, shared by the guards of a process."""
+
+import atexit
+import functools
+import logging
+import sys
+import threading
+import time
+from collections.abc import Hashable
+from contextlib import suppress
+from weakref import WeakSet
+
+from spiralwatch.client.fleet.inbox import Inbox
+from spiralwatch.client.fleet.listener import Listener
+from spiralwatch.client.fleet.over_http import HttpClient, Server
+from spiralwatch.client.fleet.sender import Sender
+from spiralwatch.client.fleet.transport import AnswerSource, Writer
+from spiralwatch.client.process import renew_after_fork
+from spiralwatch.client.trouble import Counts
+from spiralwatch.kafka.settings import KafkaSettings
+
+EXIT_SECONDS = 5.0
+
+_links: dict[Hashable, "Link"] = {}
+
+
+class Link:
+    def __init__(self, destination: Server | KafkaSettings) -> None:
+        self._destination = destination
+        self._name = destination.url if isinstance(destination, Server) else destination.broker
+        self._inboxes: WeakSet[Inbox] = WeakSet()
+        self._lock = threading.Lock()
+        self._threads: tuple[Sender, Listener] | None = None
+        # A fork keeps hold of its parent's clients. Closing them would disturb the sockets that both share.
+        self._inherited: list[object] = []
+        renew_after_fork(self)
+
+    @classmethod
+    def to(cls, broker: str | None, url: str | None, token: str | None) -> "Link":
+        if broker and url:
+            raise ValueError("give a guard either broker or url, not both")
+        destination = Server.at(url, token) if url else KafkaSettings.from_environment(broker=broker)
+        return _links.get(destination) or _links.setdefault(destination, cls(destination))
+
+    def open_inbox(self, session_id: str) -> Inbox:
+        inbox = Inbox(session_id)
+        _, listener = self._running()
+        with self._lock:
+            self._inboxes.add(inbox)
+        listener.add(inbox)
+        return inbox
+
+    def send(self, event: bytes, counts: Counts) -> None:
+        sender, _ = self._running()
+        sender.put(event, counts)
+
+    def resume(self) -> None:
+        """In a fork, start listening again."""
+        if not self._threads:
+            with suppress(RuntimeError, OSError):  # out of threads or files; sending will report it
+                self._running()
+
+    def flush(self, inbox: Inbox, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        sender, listener = self._running()
+        return sender.flush(timeout) and listener.catch_up(inbox, deadline - time.monotonic())
+
+    def _running(self) -> tuple[Sender, Listener]:
+        if self._threads:
+            return self._threads
+        with self._lock:
+            if not self._threads:
+                writer, source = _clients(self._destination)
+                listener = Listener(source, self._name)
+                for inbox in self._inboxes:
+                    listener.add(inbox)
+                self._threads = Sender(writer, self._name), listener
+                _also_flush_when_a_child_ends()
+            return self._threads
+
+    def _after_fork(self) -> None:
+        """What was buffered is the parent's to send."""
+        self._inherited.append(self._threads)
+        self._threads = None
+        self._lock = threading.Lock()
+
+
+def _clients(destination: Server | KafkaSettings) -> tuple[Writer, AnswerSource]:
+    if isinstance(destination, Server):
+        return HttpClient(destination), HttpClient(destination)
+    from spiralwatch.client.fleet.over_kafka import KafkaAnswers, KafkaWriter
+
+    destination.client_options()  # a missing certificate should raise now, not be retried for ever
+    return KafkaWriter(destination), KafkaAnswers(destination)
+
+
+@atexit.register
+@functools.cache  # once, though a child process may be told twice
+def _flush_at_exit() -> None:
+    deadline = time.monotonic() + EXIT_SECONDS
+    senders = [(link._name, link._threads[0]) for link in list(_links.values()) if link._threads]
+    for name, sender in senders:
+        if not sender.flush(deadline - time.monotonic()):
+            logging.getLogger("spiralwatch").warning(
+                "exiting with %d events not sent to %s", sender.unsent, name
+            )
+
+
+def _also_flush_when_a_child_ends() -> None:
+    """A `multiprocessing` child leaves by `os._exit`, which skips `atexit`."""
+    if "multiprocessing.util" in sys.modules:
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _flush_at_exit, exitpriority=0)

@@ -1,0 +1,74 @@
+"""The thread that asks for operators' answers."""
+
+import threading
+import time
+from weakref import WeakSet
+
+from spiralwatch.client.fleet.inbox import Inbox
+from spiralwatch.client.fleet.transport import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, AnswerSource
+from spiralwatch.client.trouble import log_once
+
+_BUSY_SECONDS = 1.0
+_IDLE_SECONDS = 30.0
+_BETWEEN_ROUNDS_SECONDS = 0.02
+
+
+class Listener:
+    """Asks each second for a session at work, and less often the longer it has been idle."""
+
+    def __init__(self, source: AnswerSource, name: str) -> None:
+        self._source = source
+        self._name = name
+        self._inboxes: WeakSet[Inbox] = WeakSet()
+        self._asked = threading.Condition()
+        self._wake = threading.Event()
+        threading.Thread(target=self._run, name="spiralwatch-listener", daemon=True).start()
+
+    def add(self, inbox: Inbox) -> None:
+        with self._asked:
+            self._inboxes.add(inbox)
+        self._wake.set()
+
+    def catch_up(self, inbox: Inbox, timeout: float) -> bool:
+        """Wait until the inbox holds every answer published before now."""
+        inbox.wanted_at = now = time.monotonic()
+        self._wake.set()
+        with self._asked:
+            return self._asked.wait_for(lambda: inbox.asked_at >= now, timeout)
+
+    def _run(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while True:
+            self._wake.clear()
+            try:
+                self._ask_those_due()
+            except Exception as error:  # nothing may end this thread
+                problem = f"cannot hear operators' answers from {self._name}, and will keep trying: {error}"
+                log_once(f"hear {self._name}", problem)
+                time.sleep(pause)
+                pause = min(2 * pause, LONGEST_RETRY_SECONDS)
+            else:
+                pause = FIRST_RETRY_SECONDS
+                time.sleep(_BETWEEN_ROUNDS_SECONDS)
+                self._wake.wait(_BUSY_SECONDS / 4)
+
+    def _ask_those_due(self) -> None:
+        now = time.monotonic()
+        with self._asked:
+            due = [inbox for inbox in self._inboxes if _is_due(inbox, now)]
+        if due:
+            self._source.refresh()
+        # The least recently tried go first, so that one session's failure cannot starve the others.
+        for inbox in sorted(due, key=lambda inbox: inbox.tried_at):
+            inbox.tried_at = now
+            inbox.deliver(self._source.answers(inbox.session_id))
+            with self._asked:
+                inbox.asked_at = now
+                self._asked.notify_all()
+
+
+def _is_due(inbox: Inbox, now: float) -> bool:
+    if inbox.wanted_at > inbox.asked_at:
+        return True
+    interval = min(max((now - inbox.active_at) / 10, _BUSY_SECONDS), _IDLE_SECONDS)
+    return not inbox.ended and now - inbox.asked_at >= interval

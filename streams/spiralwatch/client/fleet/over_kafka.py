@@ -1,0 +1,131 @@
+"""Writes to the events topic, and follows the advice topic for operators' answers."""
+
+import asyncio
+from collections import OrderedDict, deque
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+
+from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.sender import EventSender
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import partition_leaders
+from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal
+from spiralwatch.model.signals import Advice
+
+Result = TypeVar("Result")
+
+_PATIENCE_SECONDS = 60
+_MOST_SESSIONS = 50_000
+_ANSWERS_PER_SESSION = 32
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    """Looks up names on its own thread. Thread pools are shut before the flush at exit begins."""
+
+    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
+        future = self.create_future()
+        try:
+            future.set_result(func(*args))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class _Client:
+    """Runs aiokafka for a blocking caller. After any failure it starts again from new connections."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._loop = _Loop()
+        self._open = AsyncExitStack()
+
+    def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return self._loop.run_until_complete(self._closing_on_failure(work))
+
+    async def _closing_on_failure(self, work: Coroutine[Any, Any, Result]) -> Result:
+        try:
+            return await asyncio.wait_for(work, _PATIENCE_SECONDS)
+        except Exception as error:
+            await self._open.__aexit__(type(error), error, error.__traceback__)
+            raise
+
+
+class KafkaWriter(_Client):
+    _sender: EventSender | None = None
+
+    def write(self, events: Sequence[bytes]) -> dict[int, str]:
+        return self._run(self._write(events))
+
+    async def _write(self, events: Sequence[bytes]) -> dict[int, str]:
+        if not self._sender:
+            self._sender = await self._open.enter_async_context(EventSender(self._settings))
+            self._open.callback(setattr, self, "_sender", None)
+        refused = {}
+        for index, event in enumerate(events):
+            try:
+                await self._sender.send(decode_event(event))
+            except InvalidEvent as error:
+                refused[index] = str(error)
+        await self._sender.flush()
+        return refused
+
+
+class KafkaAnswers(_Client):
+    """Reads the topic from its start, since a halt may be older than this process."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        super().__init__(settings)
+        self._consumer: AIOKafkaConsumer | None = None
+        self._next_offsets: dict[TopicPartition, int] = {}
+        self._answers: OrderedDict[str, deque[Advice]] = OrderedDict()
+
+    def refresh(self) -> None:
+        self._run(self._read_to_end())
+
+    def answers(self, session_id: str) -> Sequence[Advice]:
+        return list(self._answers.get(session_id, ()))
+
+    async def _read_to_end(self) -> None:
+        consumer = self._consumer = self._consumer or await self._connect()
+        if consumer is None:
+            return
+        for partition, end in (await consumer.end_offsets(list(consumer.assignment()))).items():
+            while await consumer.position(partition) < end:
+                for source, records in (await consumer.getmany(timeout_ms=200)).items():
+                    for record in records:
+                        self._keep(record.value or b"")
+                        self._next_offsets[source] = record.offset + 1
+
+    async def _connect(self) -> AIOKafkaConsumer | None:
+        """None while there is no advice topic, and so no answer."""
+        settings, topic = self._settings, self._settings.topics.advice
+        async with connected(AIOKafkaAdminClient(**settings.client_options()), settings) as admin:
+            leaders = (await partition_leaders(admin)).get(topic)
+        if not leaders:
+            return None
+        consumer = AIOKafkaConsumer(
+            **settings.client_options(), auto_offset_reset="earliest", fetch_max_wait_ms=100
+        )
+        await self._open.enter_async_context(connected(consumer, settings))
+        self._open.callback(setattr, self, "_consumer", None)
+        consumer.assign([TopicPartition(topic, number) for number in range(len(leaders))])
+        for partition in self._next_offsets.keys() & consumer.assignment():
+            consumer.seek(partition, self._next_offsets[partition])
+        return consumer
+
+    def _keep(self, record: bytes) -> None:
+        if b'"operator"' not in record:  # nearly all are passed checks, and not worth decoding
+            return
+        with suppress(ValueError):
+            signal = decode_signal(record)
+            if isinstance(signal, Advice) and signal.reason == "operator":
+                kept = self._answers.setdefault(signal.session_id, deque(maxlen=_ANSWERS_PER_SESSION))
+                if all(signal.signal_id != earlier.signal_id for earlier in kept):
+                    kept.append(signal)
+                self._answers.move_to_end(signal.session_id)
+                if len(self._answers) > _MOST_SESSIONS:
+                    self._answers.popitem(last=False)

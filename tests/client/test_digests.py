@@ -1,0 +1,40 @@
+import pytest
+
+from spiralwatch.client.fleet.digests import without_content
+from spiralwatch.model.codec import decode_event, encode_event, parse_event
+from spiralwatch.model.policy import Policy
+from tests.support.scenarios import EXPECTED, scenario_events
+from tests.support.workers import expected_signals
+
+
+def digested(events):
+    return [decode_event(encode_event(without_content(event, Policy()))) for event in events]
+
+
+def patterns(events):
+    alerts = [signal for signal in expected_signals(events) if hasattr(signal, "patterns")]
+    return {match.pattern for alert in alerts for match in alert.patterns}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"type": "tool_action", "tool": "sh", "args": "sleep 5; cat private", "result": "queued: private"},
+        {"type": "tool_action", "tool": "sh", "args": "rm private", "args_hash": "private"},
+        {"type": "message", "role": "user", "text": "private"},
+        {"type": "session_start", "task": "private"},
+        {"type": "session_end", "outcome": "private"},
+        {"type": "iteration", "iteration": 1, "file_hashes": {"a.py": "private"}},
+    ],
+)
+def test_no_content_leaves(fields):
+    (event,) = digested([parse_event({"session_id": "s", **fields})])
+    assert b"private" not in encode_event(event)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_digests_keep_repeats_and_add_no_alarm(name):
+    events = scenario_events(name)
+    full, seen = patterns(events), patterns(digested(events))
+    assert full or not seen
+    assert full & {"REPEATED_ACTION", "CYCLE", "STALLED_WAIT", "OSCILLATION"} <= seen
