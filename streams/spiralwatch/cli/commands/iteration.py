@@ -1,0 +1,86 @@
+"""`spiralwatch iteration`: watch a shell loop that re-runs a coding agent on a git checkout."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+
+STOP = 3
+
+app = typer.Typer()
+
+
+@app.command()
+def iteration(
+    session: Annotated[str, typer.Option(metavar="ID", help="The name of this run of the loop.")],
+    checklist: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score the work by this file's Markdown checkboxes.")
+    ] = None,
+    score_cmd: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Score it by this command's last line: 7/20 or 0.35.")
+    ] = None,
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="What may be modified. Repeatable.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Files whose changes do not count. Repeatable.")
+    ] = None,
+    start: Annotated[
+        bool, typer.Option("--start", help="Before the loop: begin afresh from the checkout as it stands.")
+    ] = False,
+    did_not_run: Annotated[
+        bool, typer.Option("--did-not-run", help="The agent never ran this time, so judge nothing.")
+    ] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The kind of agent.")] = None,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url",
+            envvar="SPIRALWATCH_URL",
+            metavar="URL",
+            help="Let this server judge, under its own policy. A token is read from SPIRALWATCH_TOKEN.",
+        ),
+    ] = None,
+    policy: PolicyOption = None,
+) -> None:
+    """Judge a shell loop's latest pass and print text for its next prompt. Exits with 3 to stop it."""
+    from spiralwatch.client.shell_loop import LoopError
+    from spiralwatch.client.shell_loop.checkout import Checkout
+    from spiralwatch.client.shell_loop.judges import LocalJudge, ServerJudge
+    from spiralwatch.client.shell_loop.loop import Loop
+    from spiralwatch.client.shell_loop.score import score_by_command, score_checklist
+    from spiralwatch.core import UnreadableState
+    from spiralwatch.model.api import TOKEN_VARIABLE
+    from spiralwatch.model.codec import InvalidEvent
+
+    if start and did_not_run:
+        fail("give --start or --did-not-run, not both")
+    if checklist and score_cmd:
+        fail("give --checklist or --score-cmd, not both")
+    if not (checklist or score_cmd or start or did_not_run):
+        fail("say how to score the work: --checklist FILE or --score-cmd CMD")
+    score = partial(score_checklist, checklist) if checklist else partial(score_by_command, score_cmd or "")
+    try:
+        checkout = Checkout.around_current_folder()
+        left_out = [checkout.anchor(pattern) for pattern in ignore or () if pattern]
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        loop = Loop(
+            checkout,
+            session,
+            ServerJudge(url, token, warn) if url else LocalJudge(policy_or_fail(policy)),
+            warn,
+            agent=agent,
+            scope=[checkout.anchor(pattern) for pattern in scope or () if pattern],
+            left_out=[*left_out, checkout.name_of(checklist)] if checklist else left_out,
+        )
+        outcome = loop.start() if start else loop.record_not_run() if did_not_run else loop.record(score)
+    except (LoopError, InvalidEvent, UnreadableState, OSError) as error:
+        fail(str(error))
+    if outcome.prompt:
+        typer.echo(outcome.prompt.encode())
+    if outcome.stop:
+        raise typer.Exit(STOP)

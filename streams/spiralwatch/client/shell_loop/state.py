@@ -1,0 +1,58 @@
+"""What one call leaves for the next: one byte of format version, then MessagePack, under the git dir."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from spiralwatch.client.shell_loop import LoopError
+from spiralwatch.client.shell_loop.checkout import Snapshot
+
+VERSION = 1
+
+
+class LoopState(msgspec.Struct):
+    iteration: int = 0
+    time: float | None = None
+    """When the last call ended, in Unix seconds."""
+    files: Snapshot | None = None
+    session: bytes | None = None
+    """The core's own state, unless a server keeps it."""
+    prompt: str = ""
+    """What the last call printed."""
+
+
+class StateFile:
+    def __init__(self, git_dir: Path, session_id: str) -> None:
+        name = xxh3_128_hexdigest(os.fsencode(session_id))  # an id may hold anything, `../` included
+        self.path = git_dir / "spiralwatch" / f"{name}.state"
+
+    def load(self, *, or_discard: bool = False) -> LoopState:
+        """`or_discard` passes over damaged state. That of a newer release is always refused."""
+        try:
+            stored = self.path.read_bytes()
+        except FileNotFoundError:
+            return LoopState()
+        if stored and stored[0] > VERSION:
+            raise LoopError(
+                f"{self.path} has format version {stored[0]}, and this release reads up to {VERSION}: "
+                "run the newer spiralwatch that wrote it, or choose another --session"
+            )
+        try:
+            return msgspec.msgpack.decode(stored[1:], type=LoopState)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            if or_discard:
+                return LoopState()
+            raise LoopError(f"{self.path} is damaged ({error}): begin afresh with --start") from None
+
+    def save(self, state: LoopState) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
+            draft = Path(scratch, "draft")
+            with draft.open("wb") as file:
+                file.write(bytes([VERSION]) + msgspec.msgpack.encode(state))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path)
