@@ -1,0 +1,138 @@
+"""LangChain's `create_agent`, and hand-built LangGraph graphs. One session for each thread."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from spiralwatch.client.adapters.extras import needs_extra
+from spiralwatch.client.adapters.watcher import SpiralStopped, Watcher, warning_for_model
+from spiralwatch.client.guard import Guard
+from spiralwatch.client.pool import Guards
+from spiralwatch.client.process import new_id
+from spiralwatch.core import Verdict
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain_core.language_models import LanguageModelInput
+    from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages.utils import convert_to_messages
+    from langchain_core.runnables import Runnable, RunnableLambda, ensure_config
+    from langgraph.errors import GraphBubbleUp
+    from langgraph.prebuilt.tool_node import ToolCallRequest
+
+_Result = TypeVar("_Result")
+
+
+class SpiralWatch(AgentMiddleware[Any, Any]):
+    """`create_agent(model, tools, middleware=[SpiralWatch()])`. Takes a guard, a pool or their settings."""
+
+    def __init__(self, guards: Guard | Guards | None = None, **settings: Any) -> None:
+        self._watcher = Watcher(guards, settings)
+
+    def watch(self, model: Runnable[LanguageModelInput, Any]) -> Runnable[LanguageModelInput, Any]:
+        """For a hand-built graph: `model = SpiralWatch().watch(model.bind_tools(tools))`."""
+
+        def route(given: LanguageModelInput) -> Any:
+            messages = convert_to_messages([given] if isinstance(given, str) else given)
+            try:
+                warned = [*messages, *self._review(messages)]
+            except SpiralStopped as stop:
+                return _last_word(stop)
+            # A runnable that is returned gets run in the caller's way: sync, async or streaming.
+            return RunnableLambda(lambda _: warned) | model
+
+        return RunnableLambda(route, name="spiralwatch")
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any] | AIMessage:
+        reviewed = self._review_request(request)
+        return reviewed if isinstance(reviewed, AIMessage) else handler(reviewed)
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any] | AIMessage:
+        reviewed = self._review_request(request)
+        return reviewed if isinstance(reviewed, AIMessage) else await handler(reviewed)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
+    ) -> _Result:
+        with self._recording_exceptions(request):
+            return handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
+    ) -> _Result:
+        with self._recording_exceptions(request):
+            return await handler(request)
+
+    def _review_request(self, request: ModelRequest[Any]) -> ModelRequest[Any] | AIMessage:
+        try:
+            warning = self._review(request.state["messages"])
+        except SpiralStopped as stop:
+            return _last_word(stop)
+        return request.override(messages=[*request.messages, *warning]) if warning else request
+
+    def _review(self, messages: Sequence[BaseMessage]) -> list[HumanMessage]:
+        guard = self._guard(messages)
+        reply, since = _split_at_last_reply(messages)
+        calls = {call["id"]: call for call in (*reply.tool_calls, *reply.invalid_tool_calls)}
+        verdicts = []
+        for message in since:
+            if isinstance(message, HumanMessage):
+                verdicts = [guard.record_message("user", str(message.text), event_id=message.id or new_id())]
+            elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
+                verdicts.append(_record(guard, reply, call, message.content, message.status == "error"))
+        warning = warning_for_model(guard, verdicts)
+        return [HumanMessage(warning)] if warning else []
+
+    @contextmanager
+    def _recording_exceptions(self, request: ToolCallRequest) -> Iterator[None]:
+        """An exception that nothing handles ends the run, and so never enters the transcript."""
+        try:
+            yield
+        except GraphBubbleUp:  # an interrupt is no failure
+            raise
+        except Exception as error:
+            messages = _messages_in(request.state)
+            _record(self._guard(messages), _split_at_last_reply(messages)[0], request.tool_call, error, True)
+            raise
+
+    def _guard(self, messages: Sequence[BaseMessage]) -> Guard:
+        thread = ensure_config().get("configurable", {}).get("thread_id")
+        if thread is not None:
+            return self._watcher.guard(thread)
+        opening = next((message for message in messages if not isinstance(message, SystemMessage)), None)
+        return self._watcher.guard(_id_of(opening) if opening else new_id())
+
+
+def _record(guard: Guard, reply: AIMessage, call: Mapping[str, Any], result: Any, failed: bool) -> Verdict:
+    batch = _id_of(reply)
+    # The event id makes a call count once, however often a retry or a resumed graph shows it to us.
+    ids = {"batch_id": batch, "event_id": f"{batch}:{call['id']}"}
+    return guard.record_action(call["name"] or "", call["args"], result, False if failed else None, **ids)
+
+
+def _id_of(message: BaseMessage) -> str:
+    message.id = message.id or new_id()  # as LangGraph's own `add_messages` does
+    return message.id
+
+
+def _split_at_last_reply(messages: Sequence[BaseMessage]) -> tuple[AIMessage, Sequence[BaseMessage]]:
+    for index in reversed(range(len(messages))):
+        if isinstance(reply := messages[index], AIMessage):
+            return reply, messages[index + 1 :]
+    return AIMessage(""), messages
+
+
+def _messages_in(state: Any) -> list[BaseMessage]:
+    held = state.get("messages", ()) if isinstance(state, Mapping) else getattr(state, "messages", state)
+    return [message for message in held if isinstance(message, BaseMessage)]
+
+
+def _last_word(stop: SpiralStopped) -> AIMessage:
+    """A reply with no tool calls ends the graph by its own edges, and leaves the thread fit to go on."""
+    return AIMessage(str(stop), response_metadata={"spiralwatch_stopped": stop.verdict.action})

@@ -1,0 +1,96 @@
+"""The OpenAI Agents SDK."""
+
+import inspect
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any, TypeVar
+
+from spiralwatch.client.adapters.extras import needs_extra
+from spiralwatch.client.adapters.watcher import Watcher, parsed, warning_for_model
+from spiralwatch.client.guard import Guard
+from spiralwatch.client.pool import Guards
+from spiralwatch.client.process import new_id
+from spiralwatch.client.trouble import log_once
+from spiralwatch.core import Verdict
+
+with needs_extra("openai-agents"):
+    from agents import Agent, RunConfig
+    from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterArgs
+
+_Item = Mapping[str, Any]
+_Value = TypeVar("_Value")
+_ARGUMENT_FIELDS = ("arguments", "input", "action", "operation")  # function, custom, shell and patch calls
+
+
+class SpiralWatch:
+    """`Runner.run(agent, task, run_config=watch.run_config())`. Takes a guard, a pool or their settings."""
+
+    def __init__(self, guards: Guard | Guards | None = None, **settings: Any) -> None:
+        self._watcher = Watcher(guards, settings)
+
+    def run_config(self, session_id: str | None = None, base: RunConfig | None = None) -> RunConfig:
+        """A copy of `base` that watches one session: `session_id`, its `group_id`, or else a new one."""
+        base = base or RunConfig()
+        run = _Run(self._watcher, session_id or base.group_id or new_id(), base)
+        return replace(base, call_model_input_filter=run.review, tool_error_formatter=run.note_error)
+
+
+class _Run:
+    def __init__(self, watcher: Watcher, session_id: str, base: RunConfig) -> None:
+        self._watcher, self._session_id, self._base = watcher, session_id, base
+        self._errors: dict[str, Exception | str] = {}
+        self._first_agent: Agent[Any] | None = None
+
+    async def note_error(self, failure: ToolErrorFormatterArgs[Any]) -> str | None:
+        """The model is told one fixed sentence for every exception, which would make them all look alike."""
+        self._errors[failure.call_id] = failure.error or failure.default_message
+        formatter = self._base.tool_error_formatter
+        return await _awaited(formatter(failure)) if formatter else None
+
+    async def review(self, data: CallModelData[Any]) -> ModelInputData:
+        guard = self._watcher.guard(self._session_id)
+        self._first_agent = self._first_agent or data.agent
+        # An agent that is used as a tool inherits this config, and its task comes from no person.
+        asker = "user" if data.agent is self._first_agent else "agent"
+        warning = warning_for_model(guard, self._record(guard, data.model_data.input, asker))
+        own_filter = self._base.call_model_input_filter
+        sent = await _awaited(own_filter(data)) if own_filter else data.model_data
+        return replace(sent, input=[*sent.input, {"role": "user", "content": warning}]) if warning else sent
+
+    def _record(self, guard: Guard, items: Sequence[_Item], asker: str) -> list[Verdict]:
+        since_reply = list(takewhile(_is_news, reversed(items)))[::-1]
+        calls = {item["call_id"]: item for item in items if "call_id" in item and not _is_output(item)}
+        batch_id = new_id()
+        verdicts = []
+        for item in since_reply:
+            if item.get("role") == "user":
+                verdicts = [guard.record_message(asker, _text(item.get("content")))]
+            elif _is_output(item):
+                verdicts.append(self._record_call(guard, calls.get(item["call_id"], {}), item, batch_id))
+        return verdicts
+
+    def _record_call(self, guard: Guard, call: _Item, output: _Item, batch_id: str) -> Verdict:
+        if not call:
+            log_once("unseen calls", "OpenAI keeps this run's history, so only tools' results are judged")
+        name = call.get("name") or call.get("type", "unknown")
+        args = parsed(next((call[field] for field in _ARGUMENT_FIELDS if field in call), None))
+        if (error := self._errors.pop(output["call_id"], None)) is not None:
+            return guard.record_action(name, args, error, False, batch_id=batch_id)
+        return guard.record_action(name, args, output.get("output"), batch_id=batch_id)
+
+
+def _is_output(item: _Item) -> bool:
+    return "call_id" in item and str(item.get("type")).endswith("_output")
+
+
+def _is_news(item: _Item) -> bool:
+    return _is_output(item) or item.get("role") in ("user", "system", "developer")
+
+
+def _text(content: Any) -> str:
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content or ())
+
+
+async def _awaited(value: Awaitable[_Value] | _Value) -> _Value:
+    return await value if inspect.isawaitable(value) else value

@@ -1,0 +1,55 @@
+"""What the adapters share.
+
+Each one acts just before a model call, and reads what the transcript has gained since the model last spoke.
+There every framework has already turned bad arguments and handled errors into results, and parallel calls
+stand in a fixed order.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+
+from spiralwatch.client.feedback import warning_text
+from spiralwatch.client.guard import Guard
+from spiralwatch.client.pool import Guards
+from spiralwatch.core import Verdict
+
+
+class SpiralStopped(Exception):
+    """The run was ended by `force_complete` under `enforce`, or by an operator's halt."""
+
+    def __init__(self, session_id: str, verdict: Verdict) -> None:
+        super().__init__(session_id, verdict)
+        self.session_id, self.verdict = session_id, verdict
+
+    def __str__(self) -> str:
+        return f"spiralwatch stopped this run. {warning_text(self.verdict)}"
+
+
+class Watcher:
+    """Finds each conversation's guard: the one that was given, or its own from a pool."""
+
+    def __init__(self, guards: Guard | Guards | None, settings: Mapping[str, Any]) -> None:
+        if guards is not None and settings:
+            raise ValueError(f"give {', '.join(settings)} to the Guard or Guards, not beside it")
+        self.guards = Guards(**settings) if guards is None else guards
+
+    def guard(self, session_id: object) -> Guard:
+        return self.guards if isinstance(self.guards, Guard) else self.guards[session_id]
+
+
+def warning_for_model(guard: Guard, verdicts: Iterable[Verdict]) -> str:
+    """Given the verdicts since the last model call or person's turn. Raises if the run must stop."""
+    for verdict in [guard.verdict, *verdicts]:
+        if verdict.should_stop:
+            raise SpiralStopped(guard.session_id, verdict)
+    return guard.get_loop_warnings_context()
+
+
+def parsed(arguments: Any) -> Any:
+    """A model's JSON as values, so that spacing and key order do not matter. Broken JSON stays text."""
+    try:
+        return orjson.loads(arguments) if isinstance(arguments, str) else arguments
+    except orjson.JSONDecodeError:
+        return arguments
