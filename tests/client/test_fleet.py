@@ -1,0 +1,126 @@
+"""The guard against the real server, and against a real broker with a worker."""
+
+import asyncio
+import subprocess
+import sys
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import pytest
+
+from spiralwatch import Guard
+from spiralwatch.model.codec import decode_signal, parse_event
+from tests.support.servers import AGENT_TOKEN, Server
+from tests.support.tools import wait_until
+from tests.support.workers import Deployment
+
+
+class OverHttp:
+    def __init__(self, server):
+        self._server = server
+        self.settings = {"url": server.url, "token": AGENT_TOKEN}
+        self.answer = server.control
+
+    def alerts(self, session_id):
+        return [alert for alert in self._server.alerts() if alert["session_id"] == session_id]
+
+
+class OverKafka:
+    def __init__(self, deployment):
+        self._deployment = deployment
+        # By name, so that the flush at exit has to look it up.
+        self.settings = {"broker": deployment.settings.broker.replace("127.0.0.1", "localhost")}
+
+    def answer(self, session_id, command):
+        stamp = {"event_id": uuid4().hex, "time": datetime.now(UTC)}
+        self._deployment.send(
+            [parse_event({"type": "control", "session_id": session_id, "command": command, **stamp})]
+        )
+        self._deployment.wait_drained()
+
+    def alerts(self, session_id):
+        self._deployment.wait_drained()
+        records = self._deployment.read(self._deployment.topics.alerts)
+        alerts = [decode_signal(record.value).model_dump(mode="json") for record in records]
+        return [alert for alert in alerts if alert["session_id"] == session_id]
+
+
+@pytest.fixture(scope="module", params=["http", pytest.param("kafka", marks=pytest.mark.broker)])
+def fleet(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fleet")
+    if request.param == "http":
+        with Server(folder, tokens=True) as server:
+            yield OverHttp(server)
+        return
+    namespace = f"test-{uuid4().hex[:12]}"
+    with (
+        Deployment(request.getfixturevalue("broker"), namespace, folder) as deployment,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        deployment.start()
+        patch.setenv("SPIRALWATCH_NAMESPACE", namespace)
+        yield OverKafka(deployment)
+
+
+def fail(guard, times):
+    return [guard.record_action("build", "private", "Error: private") for _ in range(times)]
+
+
+def test_the_fleet_raises_the_same_alerts_as_a_guard_in_async_code(fleet):
+    async def agent():
+        guard = Guard("team/a b?é", agent="coder", labels={"team": "a"}, **fleet.settings)
+        return guard, fail(guard, 10)
+
+    guard, verdicts = asyncio.run(agent())
+    assert guard.flush(60)
+    own = [signal.model_dump(mode="json") for verdict in verdicts for signal in verdict.signals]
+    assert [signal["type"] for signal in own] == ["spiral_warning", "spiral_critical"]
+    assert fleet.alerts(guard.session_id) == own
+    assert (guard.counts.sent, guard.counts.dropped) == (10, 0)
+
+
+def test_a_short_script_sends_digests_at_exit(fleet):
+    script = f"""
+from spiralwatch import Guard
+from spiralwatch.client.fleet import link
+link.EXIT_SECONDS = 60
+guard = Guard("script", send_content=False, **{fleet.settings!r})
+for second in range(5):
+    guard.record_action("build", "private", f"2026-01-01T10:00:0{{second}}Z Error: private")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""
+    (alert,) = fleet.alerts("script")
+    assert alert["patterns"][0]["pattern"] == "REPEATED_ACTION"
+    assert alert["patterns"][0]["evidence"]["failed"]
+    assert "private" not in str(alert)
+
+
+def test_each_answer_is_applied_once(fleet):
+    guard = Guard(**fleet.settings)
+    fail(guard, 5)
+    assert guard.flush(60)
+    fleet.answer(guard.session_id, "halt")
+    wait_until(lambda: guard.verdict.should_stop, "the halt")
+    assert guard.record_message("user", "carry on").should_stop
+
+    fleet.answer(guard.session_id, "continue")
+    assert guard.flush(60)
+    verdicts = fail(guard, 4)
+    assert not any(verdicts)
+    assert [signal.action for verdict in verdicts for signal in verdict.signals] == ["continue"]
+    assert guard.flush(60)
+    assert fail(guard, 1)[0].action == "constrain"  # heard again, it would have wiped the evidence
+    assert guard.flush(60)
+
+
+@pytest.mark.parametrize(("answers", "halted"), [(["halt", "skip"], True), (["halt", "continue"], False)])
+def test_of_earlier_answers_only_a_standing_halt_counts(fleet, answers, halted):
+    session_id = uuid4().hex
+    for command in answers:
+        fleet.answer(session_id, command)
+    guard = Guard(session_id, **fleet.settings)
+    fail(guard, 4)
+    assert guard.flush(60)
+    assert guard.verdict.should_stop == halted
+    assert fail(guard, 1)[0].patterns
+    assert guard.flush(60)
