@@ -8,7 +8,7 @@ CHECKLIST = """\
   * [X] nested
 1. [✔️] numbered
 > + [ x ] quoted
-- [] no space
+\x1b[1m- [] coloured, with no space\x1b[0m
 -\u00a0[\u00a0] pasted
 \u2013 [ ] dashed
 - \\[-\\] under way
@@ -42,7 +42,7 @@ def test_an_unusable_checklist(tmp_path, size, said):
         score_checklist(path)
 
 
-@pytest.mark.parametrize("printed", ["7/20", "0.35", "0,35", ".35", "35 %"])
+@pytest.mark.parametrize("printed", ["7/20", "0.35", "0,35", ".35", "35 %", "\x1b[32m35%\x1b[0m"])
 def test_a_failing_command_still_gives_its_last_line(printed):
     total = 20 if "/" in printed else None
     assert score_by_command(f"echo 1; echo '{printed}'; echo; exit 1") == (0.35, total)

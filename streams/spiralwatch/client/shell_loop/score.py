@@ -19,7 +19,7 @@ _CHECKBOX = re.compile(
     r"\\?\[\s*+(?P<mark>[^\w\s\]\\]|[xX])?\s*+\\?\](?![(\[])"
 )
 _FENCE = re.compile(r"[\s>]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?P<info>.*)")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\ufe0f"))
+_INVISIBLE = re.compile(r"[\ufeff\u200b\ufe0f]|\x1b\[[0-9;]*+[mK]")  # the latter are colour codes
 _COUNT = re.compile(r"(\d{1,9})\s*/\s*(\d{1,9})")
 _SHARE = re.compile(r"(\d*[.,]?\d+(?:e-\d+)?)\s*(%?)")
 
@@ -37,7 +37,7 @@ def score_checklist(path: Path) -> Score:
         raise LoopError(f"cannot read the checklist {path}: {error.strerror}") from None
     if len(data) > MAX_CHECKLIST_BYTES:
         raise LoopError(f"the checklist {path} is over the limit of {MAX_CHECKLIST_BYTES:,} bytes")
-    lines = _prose(_text(data).translate(_INVISIBLE))
+    lines = _prose(_text(data))
     ticked = [box["mark"] in _TICKS for line in lines if (box := _CHECKBOX.match(line))]
     if not ticked:
         raise LoopError(f"{path} has no checkboxes: write each item as '- [ ] item', and tick it as '- [x]'")
@@ -67,7 +67,7 @@ def _parse(line: str) -> Score | None:
 
 
 def _text(data: bytes) -> str:
-    return from_windows_1252(b"".join(to_utf8([data]))).decode(errors="replace")
+    return _INVISIBLE.sub("", from_windows_1252(b"".join(to_utf8([data]))).decode(errors="replace"))
 
 
 def _prose(text: str) -> Iterator[str]:
