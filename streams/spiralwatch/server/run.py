@@ -85,7 +85,7 @@ async def _listen(runner: web.AppRunner, settings: ServerSettings) -> None:
         await web.TCPSite(runner, settings.host, settings.port).start()
     except OSError as error:
         raise CannotListen(
-            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); choose another --host or --port"
+            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); change --host or --port"
         ) from error
     host, port = runner.addresses[0][:2]
     store = settings.store

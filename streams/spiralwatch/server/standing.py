@@ -98,7 +98,7 @@ class Standing:
             verdict.warning = " ".join(match.summary for match in alert.patterns)
             verdict.suggestion = alert.message.removeprefix(verdict.warning).strip()
         if self.halted and verdict.action != "halt":
-            verdict.warning, verdict.suggestion = verdict.warning or wording.HALTED, alert and wording.HALTED
+            verdict.warning, verdict.suggestion, verdict.patterns = wording.HALTED, None, ()
             verdict.recommendation = Recommendation(
                 action="halt",
                 rationale=wording.RATIONALES["halt"],

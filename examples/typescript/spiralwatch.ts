@@ -1,0 +1,62 @@
+// A client for `spiralwatch serve`, to copy into your agent. It needs only `fetch` (Node 18 or later).
+
+export interface Verdict {
+  action: string;
+  level: number;
+  should_stop: boolean;
+  /** Null when all is well. */
+  warning: string | null;
+  suggestion: string | null;
+}
+
+export interface Options {
+  sessionId: string;
+  agent?: string;
+  url?: string;
+  token?: string;
+  timeoutMs?: number;
+  /** Told why a step went unjudged. */
+  onError?: (error: unknown) => void;
+}
+
+const CARRY_ON: Verdict = { action: "continue", level: 0, should_stop: false, warning: null, suggestion: null };
+
+export class Guard {
+  private readonly options: Options;
+  private readonly run = Math.random().toString(36).slice(2);
+  private count = 0;
+
+  constructor(options: Options) {
+    this.options = options;
+  }
+
+  recordAction(tool: string, args: unknown, result: unknown, success?: boolean): Promise<Verdict> {
+    // JSON.stringify would turn every Error into {}.
+    const told = result instanceof Error ? String(result) : result;
+    return this.record({ type: "tool_action", tool, args, result: told, success });
+  }
+
+  /** Never rejects: if the server is slow, down or refuses, the agent carries on. */
+  async record(event: Record<string, unknown>): Promise<Verdict> {
+    const { sessionId, agent, url = "http://127.0.0.1:8700", token, timeoutMs = 3000 } = this.options;
+    const stamps = { session_id: sessionId, agent, event_id: `${this.run}-${++this.count}`, time: new Date() };
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), timeoutMs);
+    try {
+      const response = await fetch(`${url.replace(/\/+$/, "")}/v1/events?verdict=true`, {
+        method: "POST",
+        headers: { "Content-Type": "application/json", ...(token ? { Authorization: `Bearer ${token}` } : {}) },
+        body: JSON.stringify({ ...stamps, ...event }),
+        signal: deadline.signal,
+      });
+      if (!response.ok) throw new Error(`spiralwatch answered ${response.status}: ${await response.text()}`);
+      const receipt = (await response.json()) as { verdicts: Verdict[] };
+      return receipt.verdicts[0] ?? CARRY_ON;
+    } catch (error) {
+      this.options.onError?.(deadline.signal.aborted ? new Error(`no answer in ${timeoutMs} ms`) : error);
+      return CARRY_ON;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
