@@ -102,6 +102,7 @@ async def test_check_creates_nothing_and_passes_what_is_created(settings):
         ("alerts", "cleanup.policy", "compact", True),
         ("events", "message.timestamp.type", "CreateTime", True),
         ("events", "max.message.bytes", "1000000", False),
+        ("state", "max.message.bytes", "500000", True),
         ("state", "min.compaction.lag.ms", "0", False),
     ],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from spiralwatch.kafka.layout import TopicSpec, topic_specs
+from spiralwatch.kafka.layout import MIN_RECORD_BYTES, TopicSpec, topic_specs
 from spiralwatch.kafka.roles import Grant, Role, grants_of
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.survey import Allowed, TopicState
@@ -68,7 +68,12 @@ def config_faults(spec: TopicSpec, config: Mapping[str, str]) -> Iterator[Fault]
         harm = "idleness goes by senders' clocks"
         yield fault("message.timestamp.type", harm, fatal=spec.co_partitioned)
     if is_below("max.message.bytes"):
-        yield fault("max.message.bytes", "the largest records do not fit", fatal=False)
+        # The worker writes every topic but the intake ones, and cannot get past a write that is refused.
+        if spec.co_partitioned and int(config["max.message.bytes"]) < MIN_RECORD_BYTES:
+            harm = f"a worker's write of up to {MIN_RECORD_BYTES:,} bytes would fail again at every restart"
+            yield fault("max.message.bytes", harm, fatal=True)
+        else:
+            yield fault("max.message.bytes", "the largest records do not fit", fatal=False)
     if is_below("min.compaction.lag.ms"):
         yield fault("min.compaction.lag.ms", "a frozen worker's stale state may win", fatal=False)
 

@@ -9,6 +9,9 @@ from spiralwatch.model.codec import MAX_EVENT_BYTES
 MAX_RECORD_BYTES = MAX_EVENT_BYTES + 64 * 1024
 """The largest event, with room for its key, headers and batch."""
 
+MIN_RECORD_BYTES = 900_000
+"""What a worker may have to write at once: a full batch, or a full session with all its origins."""
+
 _LOG = {"cleanup.policy": "delete", "max.message.bytes": str(MAX_RECORD_BYTES)}
 # Idleness is measured on the broker's clock, which no sender can skew.
 _EVENT_LOG = _LOG | {"message.timestamp.type": "LogAppendTime"}
