@@ -9,14 +9,12 @@ from datetime import datetime
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
-from spiralwatch.core import Session
 from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import partition_leaders
-from spiralwatch.kafka.worker.headers import read_origin
 from spiralwatch.kafka.worker.router import home_partition
-from spiralwatch.kafka.worker.stored import StoredSession
 from spiralwatch.model.codec import InvalidEvent, decode_event
 from spiralwatch.model.events import Event
 
@@ -38,7 +36,7 @@ async def export_events(
 ) -> Counter[str]:
     """Emit the chosen events up to the present end of the topic, each session's in order.
 
-    Returns how many records were `exported`, and how many skipped as `invalid`, of an `other_type`,
+    Returns how many events were `exported`, and how many records skipped as `invalid`, of an `other_type`,
     `misplaced` (a worker copies these to their session's partition) or `repeated` (copied twice).
     """
     topic, options = settings.topics.events, settings.client_options()
@@ -66,10 +64,12 @@ async def export_events(
                 # The one event that names the agent may be older than `since`, or come late in its session.
                 named = await _sessions_of(selection.agents, _records(consumer, tp, oldest[tp], ends[tp]))
                 wanted = named & wanted if wanted else named
-            async for event in _counted(_records(consumer, tp, starts[tp], ends[tp]), partitions, counts):
-                if wanted is None or event.session_id in wanted:
-                    counts["exported"] += 1
-                    emit(event)
+            counter = EventCounter(partitions, counts)
+            async for record in _records(consumer, tp, starts[tp], ends[tp]):
+                for event in counter.events_of(record):
+                    if wanted is None or event.session_id in wanted:
+                        counts["exported"] += 1
+                        emit(event)
     return counts
 
 
@@ -83,30 +83,6 @@ async def _sessions_of(agents: Collection[str], records: AsyncIterator[ConsumerR
         if event.agent in agents:
             sessions.add(event.session_id)
     return sessions
-
-
-async def _counted(
-    records: AsyncIterator[ConsumerRecord], partitions: int, counts: Counter[str]
-) -> AsyncIterator[Event]:
-    forwarded: dict[str, StoredSession] = {}
-
-    def is_first_copy(session_id: str, origin: tuple[str, int]) -> bool:
-        if session_id not in forwarded:
-            forwarded[session_id] = StoredSession(Session(session_id))
-        return forwarded[session_id].admit(*origin)
-
-    async for record in records:
-        try:
-            event = decode_event(record.value or b"")
-        except InvalidEvent as refusal:
-            counts["other_type" if refusal.reason == "unknown_type" else "invalid"] += 1
-            continue
-        if home_partition(event.session_id, partitions) != record.partition:
-            counts["misplaced"] += 1
-        elif (origin := read_origin(record.headers)) and not is_first_copy(event.session_id, origin):
-            counts["repeated"] += 1
-        else:
-            yield event
 
 
 async def _records(

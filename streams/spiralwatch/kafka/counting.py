@@ -1,0 +1,79 @@
+"""Turns one partition of the events topic into the events that its worker counts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from aiokafka import ConsumerRecord
+
+from spiralwatch.core import Session
+from spiralwatch.kafka.worker.expiry import Expire, read_expire
+from spiralwatch.kafka.worker.headers import read_origin
+from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.kafka.worker.stored import StoredSession
+from spiralwatch.model.codec import InvalidEvent, decode_event
+from spiralwatch.model.events import Event, SessionEnd
+
+
+@dataclass(slots=True)
+class _Seen:
+    offset: int = -1
+    ended: bool = False
+    forwarded: StoredSession | None = None
+    """Only its origins are used, and only a forwarded session pays for it."""
+
+
+class EventCounter:
+    """Notes in `skipped` each record that is `invalid`, of an `other_type`, `misplaced` or `repeated`."""
+
+    def __init__(self, partitions: int, skipped: Counter[str]) -> None:
+        self._partitions = partitions
+        self._skipped = skipped
+        self._sessions: dict[str, _Seen] = {}
+        self._expired: set[str] = set()
+
+    def events_of(self, record: ConsumerRecord) -> Iterator[Event]:
+        """An expiry becomes a `session_end`, which gives the same signal ids."""
+        try:
+            event = decode_event(record.value or b"")
+        except InvalidEvent as refusal:
+            if refusal.reason != "unknown_type":
+                self._skipped["invalid"] += 1
+            elif expire := read_expire(record.value):
+                yield from self._expire(expire)
+            else:
+                self._skipped["other_type"] += 1
+            return
+        if home_partition(event.session_id, self._partitions) == record.partition:
+            yield from self._admit(record, event)
+        else:
+            self._skipped["misplaced"] += 1
+
+    def _admit(self, record: ConsumerRecord, event: Event) -> Iterator[Event]:
+        session_id = event.session_id
+        seen = self._sessions.setdefault(session_id, _Seen())
+        seen.offset = record.offset
+        if origin := read_origin(record.headers):
+            seen.forwarded = seen.forwarded or StoredSession(Session(session_id))
+            if not seen.forwarded.admit(*origin):
+                self._skipped["repeated"] += 1
+                return
+        if session_id in self._expired:
+            self._expired.remove(session_id)
+            if event.event_id:
+                # An ended session knows its event ids and an expired one does not. A second end drops them.
+                yield _ending(session_id)
+        seen.ended = isinstance(event, SessionEnd)
+        yield event
+
+    def _expire(self, expire: Expire) -> Iterator[Event]:
+        seen = self._sessions.get(expire.session_id)
+        if seen and seen.offset == expire.last_offset:
+            del self._sessions[expire.session_id]
+            self._expired.add(expire.session_id)
+            if not seen.ended:
+                yield _ending(expire.session_id)
+
+
+def _ending(session_id: str) -> SessionEnd:
+    return SessionEnd(session_id=session_id, outcome="expired")

@@ -1,0 +1,66 @@
+"""A replay of what is exported gives the signals of a worker that read the same records."""
+
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from spiralwatch.core import Engine
+from spiralwatch.kafka.counting import EventCounter
+from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.expiry import encode_expire
+from spiralwatch.kafka.worker.headers import ORIGIN
+from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
+from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.table import Shard
+from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.model.codec import encode_event
+from spiralwatch.model.events import SessionEnd, ToolAction
+from tests.support.workers import expected_signals
+
+CALL = {"session_id": "s", "tool": "bash", "args": {"command": "make"}, "result": "failed", "success": False}
+LOOP = [encode_event(ToolAction(**CALL, event_id=str(number))) for number in range(6)]
+FORWARDED = [(value, (ORIGIN, b"intake:0:%d" % offset)) for offset, value in enumerate(LOOP)]
+END = encode_event(SessionEnd(session_id="s"))
+
+
+def log_of(entries):
+    entries = [entry if isinstance(entry, tuple) else (entry,) for entry in entries]
+    common = {"partition": 0, "key": b"s", "timestamp": 0, "timestamp_type": 1}
+    return [
+        SimpleNamespace(offset=offset, value=value, headers=headers, **common)
+        for offset, (value, *headers) in enumerate(entries)
+    ]
+
+
+def workers_signals(records):
+    topics, tally, outbox = TopicNames(), Tally(), SimpleNamespace(add=lambda *_: None)
+    published = dict.fromkeys((topics.alerts, topics.advice), NOTHING_PUBLISHED)
+    partition = Partition(0, Shard(), published, engine=Engine(), topics=topics, outbox=outbox)
+    Router(topics, 1, outbox, excerpts=True, record_limit=10**6).route(records, partition, tally)
+    return [signal for signal, _ in tally.signals]
+
+
+@pytest.mark.parametrize(
+    ("entries", "endings", "repeated"),
+    [
+        pytest.param([*LOOP, encode_expire("s", 5)], 1, 0, id="an open episode"),
+        pytest.param([*LOOP, encode_expire("s", 5), encode_expire("s", 5)], 1, 0, id="asked twice"),
+        pytest.param([*LOOP, encode_expire("s", 4), encode_expire("other", 5)], 0, 0, id="overtaken"),
+        pytest.param([*LOOP, END, encode_expire("s", 6)], 0, 0, id="already ended"),
+        pytest.param([*LOOP, END, encode_expire("s", 6), *LOOP], 1, 0, id="ended, then the same ids"),
+        pytest.param([*FORWARDED, encode_expire("s", 5), *FORWARDED], 2, 0, id="the same ids and origins"),
+        pytest.param([*FORWARDED, FORWARDED[0], encode_expire("s", 6)], 1, 1, id="after a second copy"),
+    ],
+)
+def test_expiry_replays_as_the_worker_judged_it(entries, endings, repeated):
+    records, skipped = log_of(entries), Counter()
+    counter = EventCounter(1, skipped)
+    events = [event for record in records for event in counter.events_of(record)]
+
+    published = [signal.signal_id for signal in workers_signals(records)]
+    assert published
+    assert [signal.signal_id for signal in expected_signals(events)] == published
+    assert events.count(SessionEnd(session_id="s", outcome="expired")) == endings
+    assert skipped == Counter(repeated=repeated)
