@@ -15,6 +15,7 @@ from spiralwatch.model.dead_letter import DeadLetter
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES, Signal
+from spiralwatch.server.openapi import openapi_document
 from tools import schema_examples
 from tools.schema_examples import Examples
 
@@ -46,6 +47,7 @@ def generate() -> dict[str, str]:
         "signal.schema.json": signal,
         "dead-letter.schema.json": letter,
         "policy.schema.json": _json_schema(Policy, "validation", "policy"),
+        "openapi.json": openapi_document(),
         "examples/dead-letter.json": bad_record,
         **{f"examples/events/{name}.json": example for name, example in events.items()},
         **{f"examples/signals/{name}.json": example for name, example in signals.items()},

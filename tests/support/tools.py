@@ -8,7 +8,13 @@ from typing import NoReturn
 
 import pytest
 
-DEBIAN_PACKAGES = {"java": "default-jre-headless", "mvn": "maven", "promtool": "prometheus"}
+DEBIAN_PACKAGES = {
+    "java": "default-jre-headless",
+    "mvn": "maven",
+    "promtool": "prometheus",
+    "node": "nodejs",
+    "tsc": "node-typescript",
+}
 
 
 def how_to_get(name):
