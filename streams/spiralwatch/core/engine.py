@@ -6,12 +6,17 @@ from typing import Any
 
 from spiralwatch.core.on_action import on_action, on_message
 from spiralwatch.core.on_control import clear_episodes, on_control
+from spiralwatch.core.on_exploration import on_exploration, on_exploration_words
 from spiralwatch.core.on_iteration import on_iteration
+from spiralwatch.core.on_plan_command import on_plan_words
+from spiralwatch.core.on_planning import on_planning, on_planning_reply
+from spiralwatch.core.on_stage import on_stage, start_pipeline
 from spiralwatch.core.report import FaultHandler, Report
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
+from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
-from spiralwatch.model.events import Event, SessionEnd, SessionStart
+from spiralwatch.model.events import Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 
@@ -19,6 +24,22 @@ from spiralwatch.model.signals import Signal
 def _on_start(report: Report, event: SessionStart) -> None:
     if event.scope_baseline is not None:
         report.session.scope = Scope.of(event.scope_baseline)
+    if event.task or event.preset:
+        report.session.brief = Brief.of(event, report.policy.phrases)
+    if event.pipeline:
+        start_pipeline(report, event, event.pipeline)
+
+
+def _on_message(report: Report, event: Message) -> None:
+    session = report.session
+    on_message(report, event)
+    if event.role == "user":
+        if session.plan:
+            on_planning_reply(report, event, session.plan)
+        if session.walks:
+            on_exploration_words(report, report.read(event.text))
+        if session.progress:
+            on_plan_words(report, report.read(event.text), session.progress, event.sender or "user")
 
 
 def _on_end(report: Report, _event: SessionEnd) -> None:
@@ -28,7 +49,10 @@ def _on_end(report: Report, _event: SessionEnd) -> None:
 
 _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
     "tool_action": on_action,
-    "message": on_message,
+    "message": _on_message,
+    "planning": on_planning,
+    "exploration": on_exploration,
+    "stage": on_stage,
     "iteration": on_iteration,
     "control": on_control,
     "session_start": _on_start,
@@ -50,8 +74,10 @@ class Engine:
 
     def apply(self, session: Session, event: Event) -> Verdict:
         """Changes `session` in place."""
+        clock_ms = session.meter.ms
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
+        report.pause_ms = session.meter.ms - clock_ms
         report.verdict.duplicate = not is_new
         if is_new:
             try:

@@ -7,7 +7,8 @@
     blameless warning                   constrain       +0
 
 The level stops at 5. There, and on a critical at 4, the action is `force_complete`.
-While an operator's halt stands, the action is always `halt`.
+While an operator's halt stands, the action is always `halt`. A breach of a pipeline's plan
+escalates and adds no level, but verdicts say `halt` until an operator answers it.
 """
 
 from msgspec import Struct, field
@@ -30,6 +31,7 @@ class Ladder(Struct, array_like=True):
     passes_running: int = 0
     halted: bool = False
     constraints: dict[str, str] = field(default_factory=dict)  # the latest of each pattern
+    held_for: list[str] = field(default_factory=list)  # patterns that halt the session until it is answered
 
     def climb(self, severity: Severity, profile: Profile) -> tuple[Action, int]:
         """Returns the action to recommend and the alert's `commitment_delta`."""
@@ -41,6 +43,11 @@ class Ladder(Struct, array_like=True):
             return "force_complete", delta
         escalate = critical or self.warnings > profile.constrained_warnings
         return "escalate" if escalate else "constrain", delta
+
+    def release(self, *patterns: str) -> None:
+        self.held_for = [pattern for pattern in self.held_for if pattern not in patterns]
+        for pattern in patterns:
+            self.constraints.pop(pattern, None)
 
     def forgive(self, levels: int) -> None:
         self.level = max(0, self.level - levels)

@@ -91,7 +91,7 @@ def _looping_step(report: Report, findings: Findings) -> None:
     else:
         is_due, suggestion = episode.count_looping_step(report.profile), wording.LOOP_SUGGESTION
         delta = report.climb(episode, episode.severity) if is_due else 0
-    report.warn(episode, findings, episode.severity, suggestion)
+    report.warn(findings, episode.severity, episode.action, suggestion)
     if is_due:
         recent = [glimpse.as_recent_step(report.policy.excerpts) for glimpse in session.trail]
         report.alert(episode, delta, session.meter.steps, recent)

@@ -1,16 +1,27 @@
-"""Carries out an operator's answer."""
+"""Carries out an operator's command."""
 
 from spiralwatch.core import wording
 from spiralwatch.core.ladder import Ladder
+from spiralwatch.core.on_exploration import steer
+from spiralwatch.core.on_plan_command import on_plan_command
 from spiralwatch.core.report import Report
 from spiralwatch.detectors.iterations.history import History
-from spiralwatch.model.events import Control
+from spiralwatch.model.events import ANSWERS, EXPLORATION_COMMANDS, PLAN_COMMANDS, Answer, Control
 from spiralwatch.model.signals import ClearReason
 
 
 def on_control(report: Report, event: Control) -> None:
+    if event.command in EXPLORATION_COMMANDS:
+        steer(report, event.command)
+    elif event.command in PLAN_COMMANDS:
+        on_plan_command(report, event.command, event.stage, event.by)
+    elif event.command in ANSWERS:
+        _answer(report, event.command, event.by)
+
+
+def _answer(report: Report, answer: Answer, by: str | None) -> None:
     session = report.session
-    match event.command:
+    match answer:
         case "halt":
             session.ladder.halted = True
         case "continue":
@@ -21,15 +32,13 @@ def on_control(report: Report, event: Control) -> None:
         case "accept" | "skip":
             _restart_evidence(report)
             session.ladder = Ladder(halted=session.ladder.halted)
-    still_halted = session.halted and event.command != "halt"
+    still_halted = session.halted and answer != "halt"
     report.advise(
         "operator",
-        "halt" if still_halted else event.command,
-        f"{wording.ANSWERED[event.command]} {wording.HALTED}"
-        if still_halted
-        else wording.ANSWERED[event.command],
-        command=event.command,
-        by=event.by,
+        "halt" if still_halted else answer,
+        f"{wording.ANSWERED[answer]} {wording.HALTED}" if still_halted else wording.ANSWERED[answer],
+        command=answer,
+        by=by,
         commitment_level=session.ladder.level,
         constraints=session.ladder.standing_constraints(),
         halted=session.halted,
@@ -47,6 +56,8 @@ def _restart_evidence(report: Report) -> None:
     session = report.session
     clear_episodes(report, "operator")
     session.forget_actions()
-    session.history = None
+    session.history = session.replies = None
+    session.plan = session.plan and session.plan.restarted()
+    session.ladder.release(*session.ladder.held_for)
     session.budget_granted = session.meter
     session.budgets_near.clear()

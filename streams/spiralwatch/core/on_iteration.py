@@ -39,7 +39,7 @@ def _alert(report: Report, event: Iteration, findings: Findings, history: Histor
     episode.until = session.iteration_meter
     session.ladder.passes_running = 0
     delta = report.climb(episode, worst(*(finding.severity for finding in findings.values())))
-    report.warn(episode, findings, "warning", " ".join(finding.constraint for finding in findings.values()))
+    report.warn(findings, "warning", episode.action)
     report.alert(episode, delta, event.iteration, history.recent_steps())
 
 

@@ -25,7 +25,9 @@ from spiralwatch.model.signals import (
     Severity,
     Signal,
     SpiralCleared,
+    Wasted,
 )
+from spiralwatch.text.words import Utterance
 
 Seen = TypeVar("Seen")
 Findings = dict[str, Finding]
@@ -33,7 +35,17 @@ FaultHandler = Callable[[str, Exception], None]
 
 
 class Report:
-    __slots__ = ("_event_id", "_on_fault", "_time", "policy", "profile", "session", "signals", "verdict")
+    __slots__ = (
+        "_event_id",
+        "_on_fault",
+        "pause_ms",
+        "policy",
+        "profile",
+        "session",
+        "signals",
+        "time",
+        "verdict",
+    )
 
     def __init__(
         self,
@@ -45,11 +57,14 @@ class Report:
     ) -> None:
         self.policy = policy
         self.session = session
-        self.profile = policy.profile_for(session.profile, session.agent)
+        self.profile = policy.profile_for(
+            session.profile, session.agent, session.progress.tier if session.progress else None
+        )
         self.signals: list[Signal] = []
         self.verdict = Verdict(policy.mode_for(session.agent), session.ladder.level, self.signals)
         self._event_id = event_id
-        self._time = time
+        self.time = time
+        self.pause_ms = 0  # since the event before
         self._on_fault = on_fault
 
     def detect(self, detectors: Sequence[Detector[Seen]], seen: Seen) -> Findings:
@@ -68,8 +83,14 @@ class Report:
         since = min((finding.since for finding in findings.values()), key=lambda meter: meter.steps)
         return Episode(xxh3_64_hexdigest(self._identity("episode")), since, until=Meter())
 
-    def warn(self, episode: Episode, findings: Findings, severity: Severity, suggestion: str) -> None:
-        """Put findings into the verdict without publishing them."""
+    def read(self, text: str | None) -> Utterance:
+        book = self.policy.phrases
+        return Utterance(text or "", book.fillers, book.negations)
+
+    def warn(
+        self, findings: Findings, severity: Severity, action: Action, suggestion: str | None = None
+    ) -> None:
+        """Put findings into the verdict, unpublished. The suggestion defaults to their constraints."""
         session, verdict = self.session, self.verdict
         verdict.patterns = [
             PatternMatch(
@@ -80,11 +101,16 @@ class Report:
             )
             for pattern, finding in findings.items()
         ]
+        constraints = {pattern: finding.constraint for pattern, finding in findings.items()}
+        session.ladder.constraints |= constraints
+        options = next((finding.options for finding in findings.values() if finding.options), None)
+        verdict.recommendation = recommendation = self._recommend(
+            "halt" if session.halted else action, options
+        )
         verdict.warning = " ".join(finding.summary for finding in findings.values())
-        session.ladder.constraints |= {pattern: finding.constraint for pattern, finding in findings.items()}
-        verdict.recommendation = recommendation = self._recommend(episode.action)
-        is_final = recommendation.action in ("force_complete", "halt")
-        verdict.suggestion = recommendation.rationale if is_final else suggestion
+        verdict.suggestion = suggestion or " ".join(dict.fromkeys(constraints.values()))
+        if recommendation.action in ("force_complete", "halt"):
+            verdict.suggestion = recommendation.rationale
 
     def climb(self, episode: Episode, severity: Severity) -> int:
         """Move up the ladder for an alert that is about to be published. Returns its delta."""
@@ -94,7 +120,25 @@ class Report:
         episode.levels_added += ladder.level - level_before
         return delta
 
-    def alert(self, episode: Episode, delta: int, step: int, recent_steps: list[RecentStep]) -> None:
+    def alert_alone(self, findings: Findings) -> None:
+        """Publish an alert that opens no episode."""
+        if findings:
+            severity = worst(*(finding.severity for finding in findings.values()))
+            action, delta = self.session.ladder.climb(severity, self.profile)
+            is_forced = any(finding.action == "force_complete" for finding in findings.values())
+            self.warn(findings, "warning", "force_complete" if is_forced else action)
+            self.alert(None, delta, self.session.events, [])
+
+    def hold(self, findings: Findings) -> None:
+        """Escalate without moving the level, and halt the session until that is answered."""
+        if findings:
+            ladder = self.session.ladder
+            self.warn(findings, "critical", "escalate")
+            self.verdict.recommendation = self._recommend("escalate")
+            self.alert(None, 0, self.session.events, [])
+            ladder.held_for = list(dict.fromkeys([*ladder.held_for, *findings]))
+
+    def alert(self, episode: Episode | None, delta: int, step: int, recent_steps: list[RecentStep]) -> None:
         """Publish the warning that is in the verdict."""
         session, verdict = self.session, self.verdict
         for match in verdict.patterns:
@@ -104,7 +148,7 @@ class Report:
             Alert,
             f"spiral_{severity}",
             f"{verdict.warning} {verdict.suggestion}",
-            episode_id=episode.id,
+            episode_id=episode.id if episode else None,
             step=step,
             patterns=verdict.patterns,
             recommendation=verdict.recommendation,
@@ -112,7 +156,7 @@ class Report:
             commitment_delta=delta,
             pattern_counts=session.pattern_counts,
             recent_steps=recent_steps,
-            wasted=episode.wasted,
+            wasted=episode.wasted if episode else Wasted(),
         )
 
     def clear(self, episode: Episode | None, reason: ClearReason) -> None:
@@ -127,6 +171,14 @@ class Report:
             Advice, "advice", message, reason=reason, action=action, options=options, details=details
         )
 
+    def advise_on(self, findings: Findings) -> None:
+        for name, finding in findings.items():
+            action = finding.action or "continue"
+            self.advise(finding.reason or name, action, finding.summary, finding.options, **finding.evidence)
+
+    def refuse(self, command: str, why: str, **details: Any) -> None:
+        self.advise("command_refused", "none", f"`{command}` was refused. {why}", command=command, **details)
+
     def publish(self, model: Callable[..., Signal], kind: str, message: str, **fields: Any) -> None:
         session = self.session
         self.signals.append(
@@ -137,7 +189,7 @@ class Report:
                 event_id=self._event_id,
                 agent=session.agent,
                 labels=session.labels,
-                time=self._time,
+                time=self.time,
                 mode=self.verdict.mode,
                 policy_digest=self.policy.digest,
                 message=message,
@@ -148,18 +200,17 @@ class Report:
     def finish(self) -> Verdict:
         verdict, ladder = self.verdict, self.session.ladder
         verdict.level, verdict.halted = ladder.level, ladder.halted
-        if ladder.halted and not verdict:
-            verdict.warning, verdict.recommendation = wording.HALTED, self._recommend("halt")
+        if self.session.halted and verdict.action != "halt":
+            verdict.warning = verdict.warning or (wording.HALTED if ladder.halted else wording.HELD)
+            verdict.recommendation = self._recommend("halt")
         return verdict
 
-    def _recommend(self, action: Action) -> Recommendation:
-        ladder = self.session.ladder
-        action = "halt" if ladder.halted else action
+    def _recommend(self, action: Action, options: Sequence[str] | None = None) -> Recommendation:
         return Recommendation(
             action=action,
             rationale=wording.RATIONALES[action],
-            constraints=ladder.standing_constraints(),
-            options=[] if action == "constrain" else list(ANSWERS),
+            constraints=self.session.ladder.standing_constraints(),
+            options=list(options or (() if action == "constrain" else ANSWERS)),
         )
 
     def _identity(self, kind: str) -> bytes:

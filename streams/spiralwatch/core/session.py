@@ -13,9 +13,14 @@ from spiralwatch.detectors.actions.talk import Talk
 from spiralwatch.detectors.actions.trail import Glimpse
 from spiralwatch.detectors.actions.waits import Waits
 from spiralwatch.detectors.actions.window import Window
+from spiralwatch.detectors.exploration.brief import Brief
+from spiralwatch.detectors.exploration.walk import Walk
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.detectors.iterations.scope import Scope
 from spiralwatch.detectors.meter import Meter
+from spiralwatch.detectors.oversight.progress import Progress
+from spiralwatch.detectors.planning.plan import Plan
+from spiralwatch.detectors.planning.replies import Replies
 from spiralwatch.model.events import Event
 from spiralwatch.text.secrets import mask_secrets
 
@@ -56,13 +61,19 @@ class Session(Struct, array_like=True):
     history: History | None = None
     iteration_episode: Episode | None = None
 
+    plan: Plan | None = None
+    replies: Replies | None = None
+    brief: Brief | None = None
+    walks: list[Walk] | None = None  # the mode used last comes last
+    progress: Progress | None = None
+
     @property
     def spiralling(self) -> bool:
         return self.tool_episode is not None or self.iteration_episode is not None
 
     @property
     def halted(self) -> bool:
-        return self.ladder.halted
+        return self.ladder.halted or bool(self.ladder.held_for)
 
     def admit(self, event: Event) -> bool:
         """Take in what any event carries. Returns False, and changes nothing, for a redelivery."""

@@ -11,13 +11,14 @@ BLAMELESS_SUGGESTION = (
     "The fault seems to lie with the service. Ways forward: back off, do other work, or report it."
 )
 HALTED = "An operator has halted this session."
+HELD = "This session broke its pipeline's plan, and waits for an operator to answer."
 
 RATIONALES: dict[Action, str] = {
     "continue": "No pattern holds.",
     "constrain": "The agent may get out by itself if it keeps to the constraints.",
     "escalate": "The agent is unlikely to get out by itself; a person should decide.",
     "force_complete": "Further work is unlikely to help; the work should be taken as it stands.",
-    "halt": HALTED,
+    "halt": "No further work is wanted until an operator answers.",
 }
 CLEARED: dict[ClearReason, str] = {
     "recovered": "The spiral is over: the agent is making progress again.",

@@ -9,6 +9,7 @@ from spiralwatch.model.signals import Severity
 from spiralwatch.model.thresholds import PatternName, Profile
 
 Seen = TypeVar("Seen")
+_START = Meter()
 
 
 @dataclass(slots=True)
@@ -17,10 +18,13 @@ class Finding:
 
     summary: str
     evidence: dict[str, Any]
-    constraint: str
-    since: Meter  # where the meter stood when the spiral began
+    constraint: str = ""
+    since: Meter = _START  # where the meter stood when the spiral began
     severity: Severity = "warning"
     blameless: bool = False  # the cause lies outside the agent
+    action: str | None = None  # of an advice, or in place of the ladder's
+    options: tuple[str, ...] = ()
+    reason: str | None = None  # of an advice, in place of the detector's name
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spiralwatch.detectors import actions, iterations
+from spiralwatch.detectors import actions, exploration, iterations, oversight, planning
 from spiralwatch.detectors.base import Detector
 
 FAMILIES: dict[str, tuple[Detector[Any], ...]] = {
@@ -13,5 +13,13 @@ FAMILIES: dict[str, tuple[Detector[Any], ...]] = {
         *actions.ON_SPENDING,
     ),
     "Iterations": iterations.ON_ITERATION,
+    "Planning": (
+        *planning.PLANNING_ALERTS,
+        *planning.REPLY_ALERTS,
+        *planning.PLANNING_ADVICE,
+        *planning.REPLY_ADVICE,
+    ),
+    "Exploration": (*exploration.REASONS, *exploration.NUDGES),
+    "Oversight": (*oversight.BREACHES, *oversight.SURPRISES),
 }
 DETECTORS = {detector.pattern: detector for family in FAMILIES.values() for detector in family}

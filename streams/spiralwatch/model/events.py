@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from spiralwatch.model.pipeline import StageName
+from spiralwatch.model.planning import ExplorationMode, Preset
+
 MAX_FILES = 20_000
 MAX_GLOBS = 200
 MAX_GLOB_BYTES = 32_768
@@ -32,12 +35,28 @@ Name = Annotated[str, Field(max_length=256)]
 FilePath = Annotated[str, Field(max_length=4096)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+Measure = Annotated[float, Field(allow_inf_nan=False)]
 Labels = Annotated[
     dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]], Field(max_length=16)
 ]
 Baseline = Annotated[list[FilePath], Field(max_length=MAX_FILES), AfterValidator(_few_globs)]
 Answer = Literal["continue", "accept", "skip", "halt"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)
+ExplorationCommand = Literal["deeper", "broader", "keep_going", "new_angle", "summarise", "enough"]
+EXPLORATION_COMMANDS: tuple[ExplorationCommand, ...] = get_args(ExplorationCommand)
+PlanCommand = Literal[
+    "accept_plan",
+    "add_checkpoint",
+    "remove_checkpoint",
+    "all_checkpoints",
+    "full_auto",
+    "approve",
+    "add",
+    "add_other",
+    "keep_plan",
+]
+PLAN_COMMANDS: tuple[PlanCommand, ...] = get_args(PlanCommand)
+Notes = Annotated[list[str], Field(max_length=1000)]
 
 
 class BaseEvent(BaseModel):
@@ -120,6 +139,14 @@ class SessionStart(BaseEvent):
     type: Literal["session_start"] = "session_start"
     task: str | None = None
     scope_baseline: Baseline | None = None
+    preset: Preset | None = None
+    """How far to explore. Left out, it is read from `task`."""
+    pipeline: Name | None = None
+    """The policy's pipeline to oversee the session by."""
+    scope: Annotated[dict[str, bool | float | str | None], Field(max_length=64)] | None = None
+    """The size of the task, in the pipeline's terms."""
+    flags: Annotated[list[Name], Field(max_length=32)] | None = None
+    returning_user: bool | None = None
 
 
 class SessionEnd(BaseEvent):
@@ -129,14 +156,63 @@ class SessionEnd(BaseEvent):
     outcome: str | None = None
 
 
+class Planning(BaseEvent):
+    """One step of planning."""
+
+    type: Literal["planning"] = "planning"
+    activity: Literal["revision", "regeneration", "phase_change", "research_spawn", "question", "status"]
+    section: Name | None = None
+    phase: Name | None = None
+    """It stays in force. In a `phase_change` it is the new one."""
+    content: str | None = None
+    """The section's text after a revision."""
+    requirements: Count | None = None
+    facts: Annotated[dict[str, bool | None], Field(max_length=1000)] | None = None
+    """Facts add up within a phase."""
+
+
+class Exploration(BaseEvent):
+    """One step of open-ended thinking."""
+
+    type: Literal["exploration"] = "exploration"
+    mode: ExplorationMode
+    node: str | None = None
+    depth: Count | None = None
+    breadth: Count | None = None
+    concepts: Notes | None = None
+    text: str | None = None
+    claims: Annotated[dict[str, bool | None], Field(max_length=1000)] | None = None
+    """Statement to true or false."""
+    insight: str | None = None
+    goal_met: bool | None = None
+    unexplored: Notes | None = None
+    questions: Notes | None = None
+    tokens: Count | None = None
+    """This step's, not a running total."""
+
+
+class Stage(BaseEvent):
+    """A stage of the session's pipeline starts or completes."""
+
+    type: Literal["stage"] = "stage"
+    stage: StageName
+    status: Literal["started", "completed"]
+    duration_ms: Amount | None = None
+    estimate_ms: Amount | None = None
+    measures: Annotated[dict[str, Measure | bool | None], Field(max_length=1000)] | None = None
+
+
 class Control(BaseEvent):
     """An operator's command."""
 
     type: Literal["control"] = "control"
-    command: Answer
+    command: Literal[Answer, ExplorationCommand, PlanCommand]
+    stage: StageName | None = None
     by: Name | None = None
 
 
-AnyEvent = ToolAction | Iteration | Message | SessionStart | SessionEnd | Control
+AnyEvent = (
+    ToolAction | Iteration | Message | SessionStart | SessionEnd | Planning | Exploration | Stage | Control
+)
 Event = Annotated[AnyEvent, Field(discriminator="type")]
 EVENT_TYPES: tuple[str, ...] = tuple(model.model_fields["type"].default for model in get_args(AnyEvent))

@@ -1,12 +1,16 @@
 """The policy: which thresholds judge which agent, and what is done about an alert."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import orjson
 from pydantic import Field, field_validator, model_validator
 from xxhash import xxh3_64_hexdigest
 
+from spiralwatch.model.phrases import Phrasebook
+from spiralwatch.model.pipeline import Pipeline, Tier
+from spiralwatch.model.planning import PHASES, ExplorationReach, Phase
+from spiralwatch.model.shipped_pipelines import SHIPPED_PIPELINES
 from spiralwatch.model.signals import Mode
 from spiralwatch.model.thresholds import BUILT_IN_PROFILES, Profile, Section
 
@@ -40,7 +44,25 @@ class Policy(Section):
     """When false, no argument, result, file name or message text is stored or published."""
     profiles: dict[str, Profile] = Field(default={}, validate_default=True)
     agents: dict[str, AgentPolicy] = Field(default={})
+    tiers: dict[Tier, str] = Field(default={})
+    """The profile of each tier of oversight, for sessions whose event and agent name none."""
     tools: dict[str, ToolHints] = Field(default={})
+    phases: Annotated[tuple[Phase, ...], Field(max_length=16)] = PHASES
+    """The phases of planning, in order."""
+    exploration: ExplorationReach = ExplorationReach()
+    pipelines: dict[Annotated[str, Field(max_length=64)], Pipeline] = Field(default={}, validate_default=True)
+    phrases: Phrasebook = Phrasebook()
+
+    @field_validator("pipelines", mode="before")
+    @classmethod
+    def _add_to_the_shipped_pipelines(cls, given: Any) -> Any:
+        """Keys given for a shipped pipeline replace its own."""
+        if not isinstance(given, dict):
+            return given
+        return SHIPPED_PIPELINES | {
+            name: SHIPPED_PIPELINES.get(name, {}) | keys if isinstance(keys, dict) else keys
+            for name, keys in given.items()
+        }
 
     @field_validator("profiles", mode="before")
     @classmethod
@@ -59,11 +81,12 @@ class Policy(Section):
         }
 
     @model_validator(mode="after")
-    def _agents_name_real_profiles(self) -> Self:
-        for agent, settings in self.agents.items():
-            if settings.profile is not None and settings.profile not in self.profiles:
-                known = ", ".join(self.profiles)
-                raise ValueError(f"agents.{agent}.profile: {settings.profile!r} is not one of {known}")
+    def _named_profiles_exist(self) -> Self:
+        named = {f"agents.{agent}.profile": settings.profile for agent, settings in self.agents.items()}
+        named |= {f"tiers.{tier}": profile for tier, profile in self.tiers.items()}
+        for key, profile in named.items():
+            if profile is not None and profile not in self.profiles:
+                raise ValueError(f"{key}: {profile!r} is not one of {', '.join(self.profiles)}")
         return self
 
     @cached_property
@@ -75,9 +98,9 @@ class Policy(Section):
         settings = self.agents.get(agent) if agent else None
         return (settings and settings.mode) or self.mode
 
-    def profile_for(self, requested: str | None, agent: str | None) -> Profile:
+    def profile_for(self, requested: str | None, agent: str | None, tier: Tier | None = None) -> Profile:
         """The event's own choice wins, unless this policy has no such profile."""
         if requested in self.profiles:
             return self.profiles[requested]
         settings = self.agents.get(agent) if agent else None
-        return self.profiles[(settings and settings.profile) or "default"]
+        return self.profiles[(settings and settings.profile) or (tier and self.tiers.get(tier)) or "default"]

@@ -87,7 +87,7 @@ class Alert(BaseSignal):
     episode_id: str | None
     """Shared by the alerts of one spiral and by its `spiral_cleared`. Null for an alert that stands alone."""
     step: int
-    """The number of the tool call or iteration at which the alert was raised."""
+    """The number of the tool call or iteration; for an alert that stands alone, of the event."""
     patterns: list[PatternMatch]
     recommendation: Recommendation
     commitment_level: int
@@ -130,7 +130,69 @@ class Advice(BaseSignal):
     details: dict[str, Any]
 
 
-AnySignal = Alert | SpiralCleared | CheckPassed | Advice
+class LogRow(Record):
+    """One step of an exploration."""
+
+    step: int
+    node: str | None
+    depth: int | None
+    new_concepts: list[str]
+    """The first few."""
+    new_count: int
+    insights: int
+    """So far."""
+
+
+class Converge(BaseSignal):
+    """An exploration should stop. This is its report; long lists keep their latest entries."""
+
+    type: Literal["converge"] = "converge"
+    exploration_mode: str
+    reason: str
+    summary: str
+    concepts: list[str]
+    insights: list[str]
+    path: list[str]
+    """The nodes visited, in order."""
+    unexplored: list[str]
+    depths_not_reached: list[int]
+    questions: list[str]
+    next_steps: list[str]
+    log: list[LogRow]
+
+
+class PlanChange(Record):
+    what: str
+    stage: str | None
+    when: datetime | None
+    by: str | None
+
+
+class CheckpointPlan(BaseSignal):
+    """Where a person will be asked to approve. It is published again at each change."""
+
+    type: Literal["checkpoint_plan"] = "checkpoint_plan"
+    pipeline: str
+    tier: str
+    confidence: float
+    """From 0 to 1. It falls as the inputs to the tier are missing or disagree."""
+    rationale: str
+    checkpoints: list[str]
+    gates: list[str]
+    """Stages whose check needs no person."""
+    options: list[str]
+    history: list[PlanChange]
+
+
+class CheckpointRequired(BaseSignal):
+    """No later stage should start until a person approves."""
+
+    type: Literal["checkpoint_required"] = "checkpoint_required"
+    stage: str
+    purpose: str
+
+
+AnySignal = Alert | SpiralCleared | CheckPassed | Advice | Converge | CheckpointPlan | CheckpointRequired
 Signal = Annotated[AnySignal, Field(discriminator="type")]
 
 # These go to the alerts topic, and every other type to the advice topic.

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+# Capitals name the pattern of an alert, and lower case the reason of an advice or a convergence.
 PatternName = Literal[
     "OSCILLATION",
     "SCOPE_CREEP",
@@ -18,6 +19,39 @@ PatternName = Literal[
     "STALLED_WAIT",
     "REPEATED_MESSAGE",
     "BUDGET",
+    "HARD_LIMIT",
+    "PERFECTION_PARALYSIS",
+    "POLITENESS_LOOP",
+    "ANALYSIS_PARALYSIS",
+    "CHECKPOINT_SKIPPED",
+    "QUALITY_FLOOR",
+    "revision_ladder",
+    "limit_near",
+    "cosmetic_change",
+    "phase_left_early",
+    "phase_complete",
+    "user_satisfied",
+    "user_defers",
+    "decision_fatigue",
+    "disengaged",
+    "long_pause",
+    "task_switch",
+    "repeated_feedback",
+    "contradictory_feedback",
+    "revert_requested",
+    "goal_met",
+    "insight",
+    "contradiction",
+    "saturation",
+    "budget",
+    "depth_limit",
+    "revisit",
+    "breadth_exceeded",
+    "budget_near",
+    "adaptation",
+    "gate_required",
+    "ahead_of_estimate",
+    "weak_thesis",
 ]
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -92,6 +126,44 @@ class Profile(Section):
     """A limit on the session's time."""
     budget_near_share: Share = 0.8
     """The share of a limit at which `budget_near` advice is given."""
+
+    max_section_revisions: AtLeastOne = 5
+    """The limit on revisions of one section."""
+    max_regenerations: AtLeastOne = 3
+    """The limit on regenerations of the approach."""
+    max_phase_changes: AtLeastOne = 10
+    """The limit on phase changes."""
+    max_research_spawns: AtLeastOne = 5
+    """The limit on research spawns."""
+    max_questions_per_phase: AtLeastOne = 7
+    """The limit on questions in one phase."""
+    clarify_at_revision: AtLeastOne = 3
+    """The revision of a section at which to ask what the issue is."""
+    max_first_choices: AtLeastOne = 3
+    """How many times running the first option is picked."""
+    max_bare_replies: AtLeastOne = 3
+    """How many bare replies running."""
+    long_pause_minutes: Positive = 10.0
+    """A reply that takes longer than this comes after a long pause."""
+    max_cosmetic_revisions: AtLeastOne = 2
+    """How many cosmetic revisions running."""
+    max_growing_revisions: AtLeastOne = 2
+    """In how many revisions running the requirements grow."""
+    max_polite_requests: AtLeastOne = 3
+    """How many replies praise the work and ask for more."""
+    max_undecided_replies: AtLeastOne = 3
+    """How many replies in the approaches phase choose nothing."""
+
+    exploration_tokens: AtLeastOne = 2000
+    """The token budget of each mode of exploration."""
+    saturation_steps: Annotated[int, Field(ge=1, le=24)] = 3
+    """How many of the latest steps are looked at for saturation."""
+    saturation_new_share: Share = 0.2
+    """With under this share of new concepts, they are saturated."""
+    ultrathink_budget_factor: Annotated[int, Field(ge=1, le=1000)] = 4
+    """How many times the budget `ultrathink` gets."""
+    ultrathink_passes: AtLeastOne = 3
+    """How many passes integration makes under `ultrathink`."""
 
     critical_after_steps: AtLeastOne = 5
     """How many more looping steps turn a warning into a critical."""

@@ -1,0 +1,129 @@
+"""What is remembered of a planning session."""
+
+from msgspec import Struct, field
+
+from spiralwatch.detectors.planning.drafts import is_cosmetic, outline
+from spiralwatch.fingerprint.content import digest
+from spiralwatch.model.events import Planning
+from spiralwatch.model.planning import Phase
+from spiralwatch.model.policy import Policy
+from spiralwatch.text.secrets import excerpt
+from spiralwatch.text.terminal import printable
+
+_MOST_SECTIONS = 128
+_MOST_PHASES = 32
+
+
+class SectionRecord(Struct, array_like=True, gc=False):
+    revisions: int = 0
+    outline: bytes = b""
+
+
+class Plan(Struct, array_like=True):
+    phase: str | None = None
+    true_facts: dict[str, list[str]] = field(default_factory=dict)  # by phase
+    sections: dict[int, SectionRecord] = field(default_factory=dict)  # the least recently revised first
+    questions: dict[str, int] = field(default_factory=dict)  # by phase
+    regenerations: int = 0
+    phase_changes: int = 0
+    research_spawns: int = 0
+    cosmetic_running: int = 0
+    requirements: int | None = None
+    growth_running: int = 0
+
+    def add(self, event: Planning, policy: Policy) -> "PlanningStep":
+        phases = policy.phases
+        previous = _named(phases, self.phase)
+        if event.phase:
+            self.phase = excerpt(event.phase.casefold(), 64)
+        current = _named(phases, self.phase)
+        was_complete = self.is_complete(current)
+        if event.facts:
+            # A phase_change may bring the last facts of the phase that it leaves.
+            for phase in (current, previous if event.activity == "phase_change" else None):
+                self._note_facts(phase, event.facts)
+        revisions = self._revise(event) if event.activity == "revision" else 0
+        grew = event.activity == "revision" and event.requirements is not None and self.growth_running > 0
+        self.requirements = self.requirements if event.requirements is None else event.requirements
+        self._count(event.activity)
+        moved_on = bool(previous and current and phases.index(current) > phases.index(previous))
+        return PlanningStep(
+            plan=self,
+            activity=event.activity,
+            section=printable(excerpt(event.section, 64)) if event.section and policy.excerpts else None,
+            revisions=revisions,
+            requirements_grew=grew,
+            completed=current if self.is_complete(current) and not was_complete else None,
+            left=previous if moved_on and event.activity == "phase_change" else None,
+        )
+
+    def is_complete(self, phase: Phase | None) -> bool:
+        return phase is not None and set(phase.exit_test) <= set(self.true_facts.get(phase.name, ()))
+
+    def restarted(self) -> "Plan":
+        return Plan(self.phase, self.true_facts)
+
+    def _note_facts(self, phase: Phase | None, facts: dict[str, bool | None]) -> None:
+        if phase:
+            known = self.true_facts.get(phase.name, ())
+            self.true_facts[phase.name] = [
+                name
+                for name in (*phase.exit_test, *phase.blockers)
+                if facts.get(name) or (name in known and facts.get(name) is None)
+            ]
+
+    def _revise(self, event: Planning) -> int:
+        """Returns how often the section has been revised, or 0 if it is unknown."""
+        if event.requirements is not None and self.requirements is not None:
+            self.growth_running = self.growth_running + 1 if event.requirements > self.requirements else 0
+        if not event.section:
+            self.cosmetic_running = 0
+            return 0
+        key = digest(event.section.strip().casefold().encode())
+        section = self.sections[key] = self.sections.pop(key, SectionRecord())
+        if len(self.sections) > _MOST_SECTIONS:
+            del self.sections[next(iter(self.sections))]
+        before, section.outline = section.outline, outline(event.content) if event.content else b""
+        self.cosmetic_running = self.cosmetic_running + 1 if is_cosmetic(before, section.outline) else 0
+        section.revisions += 1
+        return section.revisions
+
+    def _count(self, activity: str) -> None:
+        self.regenerations += activity == "regeneration"
+        self.phase_changes += activity == "phase_change"
+        self.research_spawns += activity == "research_spawn"
+        if activity == "question":
+            self.questions[self.phase or ""] = self.questions.pop(self.phase or "", 0) + 1
+            if len(self.questions) > _MOST_PHASES:
+                del self.questions[next(iter(self.questions))]
+
+
+class PlanningStep(Struct):
+    """The plan as seen from its newest `planning` event."""
+
+    plan: Plan
+    activity: str
+    section: str | None
+    revisions: int
+    requirements_grew: bool
+    completed: Phase | None  # whose exit test has just been met
+    left: Phase | None  # for a later one
+
+    @property
+    def counters(self) -> dict[str, int]:
+        plan = self.plan
+        return {
+            "revisions": self.revisions or max((one.revisions for one in plan.sections.values()), default=0),
+            "regenerations": plan.regenerations,
+            "phase_changes": plan.phase_changes,
+            "research_spawns": plan.research_spawns,
+            "questions": plan.questions.get(plan.phase or "", 0),
+        }
+
+    @property
+    def subject(self) -> str:
+        return f"the section `{self.section}`" if self.section else "one section"
+
+
+def _named(phases: tuple[Phase, ...], name: str | None) -> Phase | None:
+    return next((phase for phase in phases if phase.name.casefold() == name), None)

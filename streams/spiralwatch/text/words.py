@@ -1,0 +1,88 @@
+"""Finds phrases in what people type, whatever their case, punctuation, quotes and fillers."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+_REACH = 2000
+_CLAUSE_END = "|"
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # scripts with no spaces: a character is a word
+_TOKEN = re.compile(
+    rf"(?P<word>[{_UNSPACED}]|\d++\.\d++|[^\W{_UNSPACED}]++|\$)|[.,;:!?\n()。、—–]| - "  # noqa: RUF001
+)
+_APOSTROPHES = dict.fromkeys(map(ord, "'`\u2018\u2019\u02bc\u00b4"))
+_CURRENCIES = dict.fromkeys(map(ord, "€£¥₹"), "$")
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SPELLINGS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)}
+_WILDCARDS = {"#": r"([^ |]++)", "*": r"(?:[^ |]++ ){0,4}?", "…": r"(?:[^ ]++ ){0,12}?"}
+
+Phrases = tuple[str, ...]
+
+
+def tokens(text: str) -> list[str]:
+    """Plain words, with `|` where a clause ends."""
+    plain = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES)).casefold().translate(_CURRENCIES)
+    return [_SPELLINGS.get(word, word) or _CLAUSE_END for word in _TOKEN.findall(plain)]
+
+
+def words_of(text: str) -> list[str]:
+    return [token for token in tokens(text) if token != _CLAUSE_END]
+
+
+class Utterance:
+    """One text, read once. Of a long one, only the start and the end are read.
+
+    In a phrase, `#` stands for any one word, `*` for up to four within a clause, and `...` for up to twelve.
+    """
+
+    def __init__(self, text: str, fillers: Collection[str], negations: Phrases) -> None:
+        if len(text) > 2 * _REACH:
+            text = f"{text[:_REACH]}\n{text[-_REACH:]}"
+        self._fillers = frozenset(map(str.casefold, fillers))
+        self._negations = negations
+        kept = [token for token in tokens(text) if token not in self._fillers]
+        self.words = [token for token in kept if token != _CLAUSE_END]
+        self._text = "".join(f" {token}" for token in kept) + " "
+
+    def says(self, phrases: Phrases) -> bool:
+        """Whether one of the phrases is there, with no negation earlier in its clause."""
+        return not all(negated for _, negated in self.find(phrases))
+
+    def mentions(self, phrases: Phrases) -> bool:
+        return any(True for _ in self.find(phrases))
+
+    def is_only(self, phrases: Phrases) -> bool:
+        """Whether there is nothing to the text but these phrases."""
+        rest = _compile(phrases, self._fillers).sub("", self._text)
+        return bool(self.words) and not rest.strip(" |")
+
+    def captures(self, phrases: Phrases) -> list[str]:
+        """The words that stood for `#`."""
+        matches = (match for match, negated in self.find(phrases) if not negated)
+        return [match[match.lastindex] for match in matches if match.lastindex]
+
+    def find(self, phrases: Phrases) -> Iterator[tuple[re.Match[str], bool]]:
+        """Each occurrence, and whether it is negated."""
+        negation = _compile(self._negations, self._fillers)
+        for match in _compile(phrases, self._fillers).finditer(self._text):
+            clause = self._text[: match.start() + 1].rpartition(_CLAUSE_END)[2]
+            yield match, bool(negation.search(clause.rpartition(" but")[2]))
+
+
+@lru_cache(maxsize=512)
+def _compile(phrases: Phrases, fillers: frozenset[str]) -> re.Pattern[str]:
+    longest_first = sorted(phrases, key=len, reverse=True)
+    choices = "|".join(filter(None, (_pattern(phrase, fillers) for phrase in longest_first)))
+    return re.compile(f" (?:{choices})(?= )" if choices else "(?!)")
+
+
+def _pattern(phrase: str, fillers: frozenset[str]) -> str:
+    parts: list[str] = []
+    for piece in phrase.replace("...", " … ").split():
+        if piece in _WILDCARDS:
+            parts.append(_WILDCARDS[piece] + (" " if piece == "#" else ""))
+        else:
+            parts += [f"{re.escape(word)} " for word in words_of(piece) if word not in fillers]
+    return r"(?:\| )*+".join(parts).removesuffix(" ")
