@@ -16,14 +16,20 @@ channels:
     messages:
       control:
         $ref: '#/components/messages/control'
+      exploration:
+        $ref: '#/components/messages/exploration'
       iteration:
         $ref: '#/components/messages/iteration'
       message:
         $ref: '#/components/messages/message'
+      planning:
+        $ref: '#/components/messages/planning'
       session_end:
         $ref: '#/components/messages/session_end'
       session_start:
         $ref: '#/components/messages/session_start'
+      stage:
+        $ref: '#/components/messages/stage'
       tool_action:
         $ref: '#/components/messages/tool_action'
     bindings:
@@ -34,14 +40,20 @@ channels:
     address: agent.iterations
     description: Forwarded to agent.events.
     messages:
+      exploration:
+        $ref: '#/components/messages/exploration'
       iteration:
         $ref: '#/components/messages/iteration'
       message:
         $ref: '#/components/messages/message'
+      planning:
+        $ref: '#/components/messages/planning'
       session_end:
         $ref: '#/components/messages/session_end'
       session_start:
         $ref: '#/components/messages/session_start'
+      stage:
+        $ref: '#/components/messages/stage'
       tool_action:
         $ref: '#/components/messages/tool_action'
     bindings:
@@ -52,14 +64,20 @@ channels:
     address: agent.tool-actions
     description: Forwarded to agent.events.
     messages:
+      exploration:
+        $ref: '#/components/messages/exploration'
       iteration:
         $ref: '#/components/messages/iteration'
       message:
         $ref: '#/components/messages/message'
+      planning:
+        $ref: '#/components/messages/planning'
       session_end:
         $ref: '#/components/messages/session_end'
       session_start:
         $ref: '#/components/messages/session_start'
+      stage:
+        $ref: '#/components/messages/stage'
       tool_action:
         $ref: '#/components/messages/tool_action'
     bindings:
@@ -86,6 +104,12 @@ channels:
     messages:
       advice:
         $ref: '#/components/messages/advice'
+      checkpoint_plan:
+        $ref: '#/components/messages/checkpoint_plan'
+      checkpoint_required:
+        $ref: '#/components/messages/checkpoint_required'
+      converge:
+        $ref: '#/components/messages/converge'
       spiral_check_passed:
         $ref: '#/components/messages/spiral_check_passed'
     bindings:
@@ -164,6 +188,33 @@ components:
           event_id: e2
           command: halt
           by: on-call
+    exploration:
+      name: exploration
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/Exploration'
+        - properties:
+            type:
+              const: exploration
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: exploration
+          session_id: brainstorm-13
+          event_id: e2
+          time: '2026-01-05T09:10:15.477000Z'
+          agent: researcher
+          mode: association
+          node: catalog
+          depth: 1
+          concepts:
+          - catalog parse
+          - catalog cancel
+          - catalog retry
     iteration:
       name: iteration
       payload:
@@ -205,12 +256,36 @@ components:
       examples:
       - payload:
           type: message
-          session_id: fix-flake-11
-          event_id: e21
-          time: '2026-01-05T09:19:23.072000Z'
-          agent: coder
-          role: assistant
-          text: All 48 tests pass now.
+          session_id: plan-rollout-14
+          event_id: e3
+          time: '2026-01-05T09:09:27.832000Z'
+          agent: planner
+          role: user
+          text: Better, but could you also cover accounts?
+    planning:
+      name: planning
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/Planning'
+        - properties:
+            type:
+              const: planning
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: planning
+          session_id: plan-rollout-14
+          event_id: e2
+          time: '2026-01-05T09:08:43.043000Z'
+          agent: planner
+          activity: revision
+          section: rollout
+          phase: draft
+          content: First parse the accounts tables. Then parse the accounts jobs, one team at a time.
     session_end:
       name: session_end
       payload:
@@ -254,6 +329,33 @@ components:
           labels:
             team: growth
           task: Roll out the checkout service
+    stage:
+      name: stage
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/Stage'
+        - properties:
+            type:
+              const: stage
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: stage
+          session_id: review-papers-15
+          event_id: e2
+          time: '2026-01-05T09:09:31.188000Z'
+          agent: researcher
+          stage: '1'
+          status: completed
+          measures:
+            reviews: 5.0
+            convergence: 2.0
+            sections: 4.0
+            largest_section_share: 0.3
     tool_action:
       name: tool_action
       payload:
@@ -298,25 +400,178 @@ components:
       examples:
       - payload:
           type: advice
-          signal_id: a067ce239d50662376cdaebce0bf2222
-          session_id: run-42
-          event_id: e2
-          agent: null
-          labels: {}
-          time: null
+          signal_id: 9c927553befd4b3faf0059f8a80333e3
+          session_id: review-papers-15
+          event_id: e3
+          agent: researcher
+          labels:
+            team: payments
+          time: '2026-01-05T09:10:11.392000Z'
           mode: advise
-          policy_digest: 07da20d47c5eef76
+          policy_digest: 6b83af46081e8747
           schema_version: 1
-          message: An operator has halted this session. No further work is wanted until an operator says to continue.
+          message: A person has approved stage 1.
           reason: operator
-          action: halt
+          action: approve
           options: []
           details:
-            command: halt
-            by: on-call
-            commitment_level: 0
-            constraints: []
-            halted: true
+            command: approve
+            by: user
+            stages:
+            - '1'
+            halted: false
+    checkpoint_plan:
+      name: checkpoint_plan
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/CheckpointPlan'
+        - properties:
+            type:
+              const: checkpoint_plan
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: checkpoint_plan
+          signal_id: 191eb504d7091188d949a97bc9956aac
+          session_id: review-papers-15
+          event_id: e1
+          agent: researcher
+          labels:
+            team: payments
+          time: '2026-01-05T09:09:01.344000Z'
+          mode: advise
+          policy_digest: 6b83af46081e8747
+          schema_version: 1
+          message: The tier of this literature_review is medium. A person approves after stage 1, 3.
+          pipeline: literature_review
+          tier: medium
+          confidence: 1.0
+          rationale: The scope scores 3 (items 1, themes 1, maturity 1). The stakes are medium.
+          checkpoints:
+          - '1'
+          - '3'
+          gates:
+          - 6c
+          options:
+          - accept_plan
+          - add_checkpoint
+          - remove_checkpoint
+          - full_auto
+          history: []
+    checkpoint_required:
+      name: checkpoint_required
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/CheckpointRequired'
+        - properties:
+            type:
+              const: checkpoint_required
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: checkpoint_required
+          signal_id: 345dd0c0938a54fac774e7a2653ea30f
+          session_id: review-papers-15
+          event_id: e2
+          agent: researcher
+          labels:
+            team: payments
+          time: '2026-01-05T09:09:31.188000Z'
+          mode: advise
+          policy_digest: 6b83af46081e8747
+          schema_version: 1
+          message: Stage 1 is complete. A person must approve the scope before a later stage starts.
+          stage: '1'
+          purpose: the scope
+    converge:
+      name: converge
+      payload:
+        allOf:
+        - $ref: '#/components/schemas/Converge'
+        - properties:
+            type:
+              const: converge
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The session_id, in UTF-8.
+      examples:
+      - payload:
+          type: converge
+          signal_id: 7b73541ac922691372bd29e706759595
+          session_id: brainstorm-13
+          event_id: e4
+          agent: researcher
+          labels:
+            team: growth
+          time: '2026-01-05T09:11:35.378000Z'
+          mode: advise
+          policy_digest: 6b83af46081e8747
+          schema_version: 1
+          message: 'An insight has been reached. So far in association: steps 3, depth 3, concepts 9, insights 1.
+            Test the insight, and act on it.'
+          exploration_mode: association
+          reason: insight
+          summary: 'An insight has been reached. So far in association: steps 3, depth 3, concepts 9, insights 1.'
+          concepts:
+          - catalog parse
+          - catalog cancel
+          - catalog retry
+          - shipping split
+          - shipping audit
+          - shipping validate
+          - billing archive
+          - billing export
+          - billing split
+          insights:
+          - This explains why billing is slow.
+          path:
+          - catalog
+          - shipping
+          - billing
+          unexplored: []
+          depths_not_reached:
+          - 4
+          questions: []
+          next_steps:
+          - Test the insight, and act on it.
+          log:
+          - step: 1
+            node: catalog
+            depth: 1
+            new_concepts:
+            - catalog parse
+            - catalog cancel
+            - catalog retry
+            new_count: 3
+            insights: 0
+          - step: 2
+            node: shipping
+            depth: 2
+            new_concepts:
+            - shipping split
+            - shipping audit
+            - shipping validate
+            new_count: 3
+            insights: 0
+          - step: 3
+            node: billing
+            depth: 3
+            new_concepts:
+            - billing archive
+            - billing export
+            - billing split
+            new_count: 3
+            insights: 1
     spiral_check_passed:
       name: spiral_check_passed
       payload:
@@ -341,7 +596,7 @@ components:
             team: payments
           time: '2026-01-05T09:13:47.996000Z'
           mode: advise
-          policy_digest: 07da20d47c5eef76
+          policy_digest: 6b83af46081e8747
           schema_version: 1
           message: Iteration 1 shows no sign of a spiral.
           iteration: 1
@@ -369,7 +624,7 @@ components:
             team: platform
           time: '2026-01-05T09:12:53.866000Z'
           mode: advise
-          policy_digest: 07da20d47c5eef76
+          policy_digest: 6b83af46081e8747
           schema_version: 1
           message: 'The spiral is over: the session has ended.'
           episode_id: c18e4a702a11561d
@@ -403,7 +658,7 @@ components:
             team: platform
           time: '2026-01-05T09:10:35.973000Z'
           mode: advise
-          policy_digest: 07da20d47c5eef76
+          policy_digest: 6b83af46081e8747
           schema_version: 1
           message: '`open_page {"url":"https://journal.example/survey"}` gave the same result 5 times. The last
             10 calls go round a cycle of 2 with the same results, most recently `open_page {"url":"https://journal.example/survey"}`.
@@ -569,7 +824,7 @@ components:
             team: platform
           time: '2026-01-05T09:07:54.331000Z'
           mode: advise
-          policy_digest: 07da20d47c5eef76
+          policy_digest: 6b83af46081e8747
           schema_version: 1
           message: 'The last 5 calls go round a cycle of 2 with the same results, most recently `web_search {"query":"tidal
             power output raw data"}`. Ways forward: try a different approach, read the error closely, finish if
@@ -725,7 +980,29 @@ components:
           - accept
           - skip
           - halt
+          - deeper
+          - broader
+          - keep_going
+          - new_angle
+          - summarise
+          - enough
+          - accept_plan
+          - add_checkpoint
+          - remove_checkpoint
+          - all_checkpoints
+          - full_auto
+          - approve
+          - add
+          - add_other
+          - keep_plan
           type: string
+        stage:
+          anyOf:
+          - maxLength: 64
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
         by:
           anyOf:
           - maxLength: 256
@@ -737,6 +1014,148 @@ components:
       - session_id
       - command
       title: Control
+      type: object
+    Exploration:
+      description: One step of open-ended thinking.
+      properties:
+        type:
+          const: exploration
+          type: string
+        session_id:
+          description: One run of one agent. It is also the Kafka key.
+          maxLength: 512
+          minLength: 1
+          type: string
+        event_id:
+          anyOf:
+          - maxLength: 512
+            type: string
+          - type: 'null'
+          default: null
+          description: An id seen among the session's last 256 marks a redelivery, which counts once.
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: number
+          - type: 'null'
+          default: null
+          description: RFC 3339, or Unix seconds or milliseconds. A time with no zone is taken as UTC.
+        agent:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The kind of agent, not the instance. Stays with the session.
+        profile:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The named set of thresholds to judge by. Stays with the session.
+        labels:
+          anyOf:
+          - additionalProperties:
+              maxLength: 512
+              type: string
+            maxProperties: 16
+            propertyNames:
+              maxLength: 64
+            type: object
+          - type: 'null'
+          default: null
+          description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        mode:
+          enum:
+          - association
+          - prospection
+          - wandering
+          - integration
+          type: string
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        depth:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+        breadth:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+        concepts:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 1000
+            type: array
+          - type: 'null'
+          default: null
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        claims:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: 'null'
+            maxProperties: 1000
+            type: object
+          - type: 'null'
+          default: null
+          description: Statement to true or false.
+        insight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        goal_met:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+        unexplored:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 1000
+            type: array
+          - type: 'null'
+          default: null
+        questions:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 1000
+            type: array
+          - type: 'null'
+          default: null
+        tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: This step's, not a running total.
+      required:
+      - type
+      - session_id
+      - mode
+      title: Exploration
       type: object
     Iteration:
       description: One pass of an agent's outer loop.
@@ -969,6 +1388,110 @@ components:
       - role
       title: Message
       type: object
+    Planning:
+      description: One step of planning.
+      properties:
+        type:
+          const: planning
+          type: string
+        session_id:
+          description: One run of one agent. It is also the Kafka key.
+          maxLength: 512
+          minLength: 1
+          type: string
+        event_id:
+          anyOf:
+          - maxLength: 512
+            type: string
+          - type: 'null'
+          default: null
+          description: An id seen among the session's last 256 marks a redelivery, which counts once.
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: number
+          - type: 'null'
+          default: null
+          description: RFC 3339, or Unix seconds or milliseconds. A time with no zone is taken as UTC.
+        agent:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The kind of agent, not the instance. Stays with the session.
+        profile:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The named set of thresholds to judge by. Stays with the session.
+        labels:
+          anyOf:
+          - additionalProperties:
+              maxLength: 512
+              type: string
+            maxProperties: 16
+            propertyNames:
+              maxLength: 64
+            type: object
+          - type: 'null'
+          default: null
+          description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        activity:
+          enum:
+          - revision
+          - regeneration
+          - phase_change
+          - research_spawn
+          - question
+          - status
+          type: string
+        section:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+        phase:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: It stays in force. In a `phase_change` it is the new one.
+        content:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The section's text after a revision.
+        requirements:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+        facts:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: 'null'
+            maxProperties: 1000
+            type: object
+          - type: 'null'
+          default: null
+          description: Facts add up within a phase.
+      required:
+      - type
+      - session_id
+      - activity
+      title: Planning
+      type: object
     SessionEnd:
       description: Ends the session and any open episode.
       properties:
@@ -1097,10 +1620,148 @@ components:
             type: array
           - type: 'null'
           default: null
+        preset:
+          anyOf:
+          - enum:
+            - shallow
+            - standard
+            - deep
+            - ultrathink
+            type: string
+          - type: 'null'
+          default: null
+          description: How far to explore. Left out, it is read from `task`.
+        pipeline:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The policy's pipeline to oversee the session by.
+        scope:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: number
+              - type: string
+              - type: 'null'
+            maxProperties: 64
+            type: object
+          - type: 'null'
+          default: null
+          description: The size of the task, in the pipeline's terms.
+        flags:
+          anyOf:
+          - items:
+              maxLength: 256
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          default: null
+        returning_user:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
       required:
       - type
       - session_id
       title: SessionStart
+      type: object
+    Stage:
+      description: A stage of the session's pipeline starts or completes.
+      properties:
+        type:
+          const: stage
+          type: string
+        session_id:
+          description: One run of one agent. It is also the Kafka key.
+          maxLength: 512
+          minLength: 1
+          type: string
+        event_id:
+          anyOf:
+          - maxLength: 512
+            type: string
+          - type: 'null'
+          default: null
+          description: An id seen among the session's last 256 marks a redelivery, which counts once.
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: number
+          - type: 'null'
+          default: null
+          description: RFC 3339, or Unix seconds or milliseconds. A time with no zone is taken as UTC.
+        agent:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The kind of agent, not the instance. Stays with the session.
+        profile:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: The named set of thresholds to judge by. Stays with the session.
+        labels:
+          anyOf:
+          - additionalProperties:
+              maxLength: 512
+              type: string
+            maxProperties: 16
+            propertyNames:
+              maxLength: 64
+            type: object
+          - type: 'null'
+          default: null
+          description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        stage:
+          maxLength: 64
+          minLength: 1
+          type: string
+        status:
+          enum:
+          - started
+          - completed
+          type: string
+        duration_ms:
+          anyOf:
+          - maximum: 1000000000000.0
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+        estimate_ms:
+          anyOf:
+          - maximum: 1000000000000.0
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+        measures:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: number
+              - type: boolean
+              - type: 'null'
+            maxProperties: 1000
+            type: object
+          - type: 'null'
+          default: null
+      required:
+      - type
+      - session_id
+      - stage
+      - status
+      title: Stage
       type: object
     ToolAction:
       description: One finished tool call.
@@ -1340,7 +2001,7 @@ components:
           description: Shared by the alerts of one spiral and by its `spiral_cleared`. Null for an alert that stands
             alone.
         step:
-          description: The number of the tool call or iteration at which the alert was raised.
+          description: The number of the tool call or iteration; for an alert that stands alone, of the event.
           type: integer
         patterns:
           items:
@@ -1449,6 +2110,305 @@ components:
       - iteration
       title: CheckPassed
       type: object
+    CheckpointPlan:
+      description: Where a person will be asked to approve. It is published again at each change.
+      properties:
+        type:
+          const: checkpoint_plan
+          type: string
+        signal_id:
+          description: The same for the same events, wherever and however often they are processed.
+          type: string
+        session_id:
+          type: string
+        event_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Of the event that caused the signal.
+        agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: The causing event's own time, if it had one.
+        mode:
+          description: Under `observe` the signal should reach neither the agent nor a pager.
+          enum:
+          - observe
+          - advise
+          - enforce
+          type: string
+        policy_digest:
+          type: string
+        schema_version:
+          default: 1
+          type: integer
+        message:
+          description: A few sentences fit for a person or for the agent's prompt. It never quotes a tool's result.
+          type: string
+        pipeline:
+          type: string
+        tier:
+          type: string
+        confidence:
+          description: From 0 to 1. It falls as the inputs to the tier are missing or disagree.
+          type: number
+        rationale:
+          type: string
+        checkpoints:
+          items:
+            type: string
+          type: array
+        gates:
+          description: Stages whose check needs no person.
+          items:
+            type: string
+          type: array
+        options:
+          items:
+            type: string
+          type: array
+        history:
+          items:
+            $ref: '#/components/schemas/PlanChange'
+          type: array
+      required:
+      - type
+      - signal_id
+      - session_id
+      - event_id
+      - agent
+      - labels
+      - time
+      - mode
+      - policy_digest
+      - schema_version
+      - message
+      - pipeline
+      - tier
+      - confidence
+      - rationale
+      - checkpoints
+      - gates
+      - options
+      - history
+      title: CheckpointPlan
+      type: object
+    CheckpointRequired:
+      description: No later stage should start until a person approves.
+      properties:
+        type:
+          const: checkpoint_required
+          type: string
+        signal_id:
+          description: The same for the same events, wherever and however often they are processed.
+          type: string
+        session_id:
+          type: string
+        event_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Of the event that caused the signal.
+        agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: The causing event's own time, if it had one.
+        mode:
+          description: Under `observe` the signal should reach neither the agent nor a pager.
+          enum:
+          - observe
+          - advise
+          - enforce
+          type: string
+        policy_digest:
+          type: string
+        schema_version:
+          default: 1
+          type: integer
+        message:
+          description: A few sentences fit for a person or for the agent's prompt. It never quotes a tool's result.
+          type: string
+        stage:
+          type: string
+        purpose:
+          type: string
+      required:
+      - type
+      - signal_id
+      - session_id
+      - event_id
+      - agent
+      - labels
+      - time
+      - mode
+      - policy_digest
+      - schema_version
+      - message
+      - stage
+      - purpose
+      title: CheckpointRequired
+      type: object
+    Converge:
+      description: An exploration should stop. This is its report; long lists keep their latest entries.
+      properties:
+        type:
+          const: converge
+          type: string
+        signal_id:
+          description: The same for the same events, wherever and however often they are processed.
+          type: string
+        session_id:
+          type: string
+        event_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Of the event that caused the signal.
+        agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: The causing event's own time, if it had one.
+        mode:
+          description: Under `observe` the signal should reach neither the agent nor a pager.
+          enum:
+          - observe
+          - advise
+          - enforce
+          type: string
+        policy_digest:
+          type: string
+        schema_version:
+          default: 1
+          type: integer
+        message:
+          description: A few sentences fit for a person or for the agent's prompt. It never quotes a tool's result.
+          type: string
+        exploration_mode:
+          type: string
+        reason:
+          type: string
+        summary:
+          type: string
+        concepts:
+          items:
+            type: string
+          type: array
+        insights:
+          items:
+            type: string
+          type: array
+        path:
+          description: The nodes visited, in order.
+          items:
+            type: string
+          type: array
+        unexplored:
+          items:
+            type: string
+          type: array
+        depths_not_reached:
+          items:
+            type: integer
+          type: array
+        questions:
+          items:
+            type: string
+          type: array
+        next_steps:
+          items:
+            type: string
+          type: array
+        log:
+          items:
+            $ref: '#/components/schemas/LogRow'
+          type: array
+      required:
+      - type
+      - signal_id
+      - session_id
+      - event_id
+      - agent
+      - labels
+      - time
+      - mode
+      - policy_digest
+      - schema_version
+      - message
+      - exploration_mode
+      - reason
+      - summary
+      - concepts
+      - insights
+      - path
+      - unexplored
+      - depths_not_reached
+      - questions
+      - next_steps
+      - log
+      title: Converge
+      type: object
+    LogRow:
+      description: One step of an exploration.
+      properties:
+        step:
+          type: integer
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        depth:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        new_concepts:
+          description: The first few.
+          items:
+            type: string
+          type: array
+        new_count:
+          type: integer
+        insights:
+          description: So far.
+          type: integer
+      required:
+      - step
+      - node
+      - depth
+      - new_concepts
+      - new_count
+      - insights
+      title: LogRow
+      type: object
     PatternMatch:
       description: One pattern that holds, and why.
       properties:
@@ -1471,6 +2431,30 @@ components:
       - summary
       - evidence
       title: PatternMatch
+      type: object
+    PlanChange:
+      properties:
+        what:
+          type: string
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+        when:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - what
+      - stage
+      - when
+      - by
+      title: PlanChange
       type: object
     RecentStep:
       description: A tool call or an iteration, cut short and with secrets masked.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from spiralwatch.cli.pattern_view import gist, setting_meaning, setting_value
+from spiralwatch.cli.pattern_view import setting_meaning, setting_value
 from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
 from spiralwatch.model.thresholds import Profile
 
@@ -13,7 +13,9 @@ _INTRODUCTION = """\
 <!-- Generated from the detectors by `make patterns`. -->
 # Patterns
 
-Each alert names one or more of these. Thresholds are set in a profile of [the policy](policy.md), and
+A name in capitals is a pattern of an alert. One in lower case is the `reason` of an `advice` or a
+`converge`. Any can be switched off by `disabled`.
+Thresholds are set in a profile of [the policy](policy.md), and
 [tuning](tuning.md) says which way to move them. `spiralwatch explain PATTERN` prints the same text,
 with the values in force under `--policy FILE` and `--profile NAME`."""
 
@@ -24,8 +26,7 @@ def render_page() -> str:
 
 def _blocks() -> Iterator[str]:
     yield _INTRODUCTION
-    links = ((f"[{name}](#{name.lower()})", gist(detector)) for name, detector in DETECTORS.items())
-    yield _table(("Pattern", "Finds"), links)
+    yield " · ".join(f"[{family}](#{family.lower().replace(' ', '-')})" for family in FAMILIES)
     for family, detectors in FAMILIES.items():
         yield f"## {family}"
         for detector in detectors:
@@ -35,7 +36,7 @@ def _blocks() -> Iterator[str]:
             if detector.thresholds:
                 yield _settings(detector.thresholds)
             yield f"**Known false alarms.** {detector.false_alarms}"
-    named = {name for detector in DETECTORS.values() for name in detector.thresholds}
+    named = {name for detector in DETECTORS for name in detector.thresholds}
     yield "## Other settings of a profile"
     yield "These belong to no single pattern."
     yield _settings(name for name in Profile.model_fields if name not in named)

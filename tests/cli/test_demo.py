@@ -2,7 +2,7 @@ import subprocess
 
 from tests.cli.running import COMMAND, spiralwatch
 
-ALL_CAUGHT = "Caught 6 of 6 stuck agents, and left 6 of 6 healthy ones alone."
+ALL_CAUGHT = "Caught 7 of 7 stuck agents, and left 8 of 8 healthy ones alone."
 
 
 def test_the_demo_shows_alerts_and_ends_with_a_summary():
@@ -14,7 +14,7 @@ def test_the_demo_shows_alerts_and_ends_with_a_summary():
 
 def test_the_summary_counts_what_the_core_found(tmp_path):
     (policy := tmp_path / "policy.toml").write_text('[profiles.default]\ndisabled = ["GOLD_PLATING"]')
-    assert "Caught 5 of 6" in spiralwatch("demo", "--seconds", 0, "--policy", policy).stdout
+    assert "Caught 6 of 7" in spiralwatch("demo", "--seconds", 0, "--policy", policy).stdout
 
 
 def test_with_no_worker_it_says_how_to_start_one(broker, namespace):

@@ -1,14 +1,20 @@
 from typing import get_args
 
-from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
+from spiralwatch.detectors.catalogue import DETECTORS
 from spiralwatch.model.thresholds import PatternName, Profile
 from tests.cli.running import spiralwatch
 from tools.generate_patterns import PAGE, render_page
 
 
-def test_the_catalogue_has_each_pattern_once():
-    patterns = [detector.pattern for family in FAMILIES.values() for detector in family]
-    assert sorted(patterns) == sorted(get_args(PatternName))
+def test_the_catalogue_has_every_pattern_and_names_real_thresholds():
+    assert {detector.pattern for detector in DETECTORS} == set(get_args(PatternName))
+    assert {name for detector in DETECTORS for name in detector.thresholds} <= set(Profile.model_fields)
+
+
+def test_a_name_in_two_families_shows_both():
+    shown = spiralwatch("explain", "scope-creep").stdout
+    assert "scope_creep_tolerance" in shown
+    assert "max_growing_revisions" in shown
 
 
 def test_the_page_is_current_and_has_every_setting():
@@ -18,7 +24,7 @@ def test_the_page_is_current_and_has_every_setting():
 
 
 def test_the_list_names_every_pattern():
-    assert set(DETECTORS) <= set(spiralwatch("explain").stdout.split())
+    assert set(get_args(PatternName)) <= set(spiralwatch("explain").stdout.split())
 
 
 def test_one_pattern_shows_the_values_in_force(tmp_path):

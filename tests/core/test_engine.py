@@ -53,6 +53,14 @@ def test_with_excerpts_off_no_content_is_published_or_stored():
     assert not [word for word in (b"pytest", b"billing", b"payroll", b"docs") if word in written]
 
 
+def test_a_session_stores_nothing_for_features_that_it_does_not_use():
+    run = Run()
+    run.send("session_start", task="Fix the build")
+    assert not run.say("user", "Good enough. Go deeper, and add stage 7.").signals
+    session = run.session
+    assert [session.plan, session.replies, session.brief, session.walks, session.progress] == [None] * 5
+
+
 def test_a_redelivery_is_known_among_the_last_256_events():
     run = Run()
     run.work(256)

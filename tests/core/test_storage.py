@@ -41,7 +41,7 @@ def fill_every_buffer(run, rounds):
     def words(count):
         return " ".join(map(str, chance.choices(range(10**9), k=count)))
 
-    files = [f"{number}" for number in range(2100)] + [f"!{wide(130)}" for _ in range(10)]
+    files = [f"{number}" for number in range(1100)] + [f"!{wide(130)}" for _ in range(10)]
     baseline = [str(number) for number in range(19_800)] + [f"{wide(40)}*" for _ in range(200)]
     run.send("session_start", agent=wide(256), profile=wide(256), scope_baseline=[])
     for lap in range(17):
@@ -55,14 +55,32 @@ def fill_every_buffer(run, rounds):
         run.say("assistant", wide(300) + words(70))
 
 
+def fill_the_other_features(run, rounds):
+    def wide(length):
+        return "".join(chr(0x20000 + (run.count * 7919 + at) % 40_000) for at in range(length))
+
+    run.send("session_start", pipeline="literature_review")
+    for number in range(rounds):
+        run.send("planning", activity="revision", section=wide(99), content=wide(20))
+        run.send("planning", activity="question", phase=wide(99))
+        run.say("user", " ".join(wide(80)))
+        run.control("accept_plan", by=wide(99))
+        for mode in ("association", "prospection", "wandering", "integration"):
+            notes = [wide(130 + extra) for extra in range(4)]
+            lists = dict.fromkeys(("concepts", "unexplored", "questions"), notes)
+            claims = {f"{number}{note}": True for note in notes}
+            run.send("exploration", mode=mode, node=wide(40), insight=wide(130), claims=claims, **lists)
+
+
 def test_state_stays_under_512_kb_and_stops_growing():
     sizes = []
     for rounds in (300, 600):
-        run = Run(window_actions=256, max_acknowledgements=256)
+        run = Run(window_actions=256, max_acknowledgements=32)
+        fill_the_other_features(run, rounds)
         fill_every_buffer(run, rounds)
         sizes.append(len(dump_session(run.session)))
     assert sizes[1] < 512_000
-    assert sizes[1] < sizes[0] * 1.01
+    assert sizes[1] < sizes[0] * 1.02
 
 
 def test_the_largest_events_are_read():

@@ -10,6 +10,7 @@ from spiralwatch.metrics.labels import MAX_AGENTS
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics, new_registry
 from spiralwatch.metrics.reference import render_reference
 from spiralwatch.model.signals import Wasted
+from tests.support.run import Run
 from tests.support.sample_signals import alert, cleared
 from tests.support.tools import require_tool
 
@@ -99,3 +100,20 @@ def test_promtool_accepts_the_output_whatever_agents_are_called(registry, detect
     assert result.returncode == 0, result.stderr
     assert b"\x1b" not in text
     assert b"private-session" not in text
+
+
+def test_advice_convergences_and_plans_are_counted():
+    registry, run = new_registry(), Run()
+    run.send("session_start", pipeline="code_change")
+    run.control("accept_plan")
+    run.control("deeper")
+    run.send("exploration", mode="wandering", goal_met=True)
+    metrics = DetectionMetrics(registry)
+    for signal in run.signals:
+        metrics.count_signal(signal)
+    value = registry.get_sample_value
+    assert value("spiralwatch_checkpoint_plans_total", {"pipeline": "code_change", "tier": "medium"}) == 1
+    assert value("spiralwatch_advice_total", {"advice": "command_refused"}) == 1
+    assert (
+        value("spiralwatch_convergences_total", {"exploration_mode": "wandering", "cause": "goal_met"}) == 1
+    )

@@ -4,10 +4,10 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from spiralwatch.model.codec import parse_event
-from spiralwatch.model.events import ANSWERS
+from spiralwatch.model.events import ANSWERS, EXPLORATION_COMMANDS, PLAN_COMMANDS
 
 seeded = settings(
-    derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=HealthCheck
+    derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=HealthCheck
 )
 
 any_text = st.text(st.characters(), max_size=30)
@@ -65,9 +65,39 @@ iterations = event(
 messages = event(
     "message",
     {"role": st.sampled_from(["assistant", "agent", "system", "user"])},
-    text=pool("Thanks", "again and " * 40, otherwise=any_text),
+    text=pool(
+        "Thanks", "ok", "go deeper, add stage 7", "make it shorter", "again and " * 40, otherwise=any_text
+    ),
 )
+stages = st.sampled_from(["0", "1", "2", "3", "6c", "7", "7.5", "nowhere"])
+names = pool("a", "b", otherwise=any_text)
+planning = event(
+    "planning",
+    {"activity": st.sampled_from(["revision", "regeneration", "phase_change", "question", "status"])},
+    section=names,
+    phase=pool("draft", "approaches", "review", otherwise=any_text),
+    content=pool("one two three four five", otherwise=any_text),
+    requirements=st.integers(0, 3),
+    facts=st.dictionaries(st.just("sections_missing"), st.booleans()),
+)
+exploration = event(
+    "exploration",
+    {"mode": st.sampled_from(["association", "integration"])},
+    node=names,
+    depth=st.integers(0, 8),
+    breadth=st.integers(0, 8),
+    concepts=st.lists(names, max_size=3),
+    claims=st.dictionaries(names, st.booleans(), max_size=2),
+    unexplored=st.lists(names, max_size=2),
+    tokens=st.integers(0, 900),
+)
+measures = st.dictionaries(st.sampled_from(["sections", "added_share", "coherent"]), st.booleans() | amounts)
 KINDS = [
+    planning,
+    exploration,
+    event("stage", {"stage": stages, "status": st.sampled_from(["started", "completed"])}, measures=measures),
+    event("control", {"command": st.sampled_from(EXPLORATION_COMMANDS + PLAN_COMMANDS)}, stage=stages),
+    event("session_start", {"pipeline": st.just("literature_review")}, preset=st.just("ultrathink")),
     actions,
     iterations,
     messages,

@@ -15,6 +15,8 @@ _BADGES = {
     "spiral_critical": ("CRITICAL", SEVERITY_STYLES["critical"]),
     "spiral_cleared": ("CLEARED", "bold green"),
     "spiral_check_passed": ("passed", "green"),
+    "checkpoint_plan": ("PLAN", "bold cyan"),
+    "checkpoint_required": ("APPROVE?", "bold cyan"),
 }
 _MARGIN = " " * 9
 _INDENT = "\n" + _MARGIN

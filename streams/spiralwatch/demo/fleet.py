@@ -24,7 +24,7 @@ _Timeline = Iterator[tuple[datetime, Event]]
 class SimulatedFleet:
     """Iterate over it for every session's events, in order of time. Equal fleets give equal events.
 
-    Sessions take the scripts in turn, so half are stuck. A thousand run at once and the others wait for
+    Sessions take the scripts in turn, so about half are stuck. A thousand run at once and the others wait for
     a place, which keeps memory flat at any size.
     """
 
@@ -60,7 +60,12 @@ class SimulatedFleet:
     def _timeline(self, session_id: str, script: Script, time: datetime) -> _Timeline:
         rng = Random(f"{self.seed}/{session_id.removeprefix(self.prefix)}")
         steps = [
-            {"type": "session_start", "task": script.task, "labels": {"team": rng.choice(_TEAMS)}},
+            {
+                "type": "session_start",
+                "task": script.task,
+                "labels": {"team": rng.choice(_TEAMS)},
+                **script.start,
+            },
             *script.steps(rng),
             {"type": "session_end"},
         ]

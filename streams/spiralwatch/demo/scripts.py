@@ -4,7 +4,7 @@ Scripts know nothing of the detectors: whether an alert comes is for the real co
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
@@ -23,6 +23,7 @@ class Script:
     task: str
     stuck: bool
     steps: Callable[[Random], Steps]
+    start: Step = field(default_factory=dict)  # further fields of its session_start
 
 
 def _call(tool: str, result: object, *, success: bool = True, **args: object) -> Step:
@@ -153,6 +154,35 @@ def _polishes_finished_work(rng: Random) -> Steps:
         yield _iteration(rng, number, score, f"docs/{module}.md")
 
 
+def _revises_a_plan_for_ever(rng: Random) -> Steps:
+    for verb, module in zip(rng.sample(_VERBS, 5), rng.sample(_MODULES, 5), strict=True):
+        content = f"First {verb} the {module} tables. Then {verb} the {module} jobs, one team at a time."
+        yield {
+            "type": "planning",
+            "activity": "revision",
+            "phase": "draft",
+            "section": "rollout",
+            "content": content,
+        }
+        yield {"type": "message", "role": "user", "text": f"Better, but could you also cover {module}?"}
+
+
+def _explores_to_an_insight(rng: Random) -> Steps:
+    for depth, module in enumerate(rng.sample(_MODULES, 3), 1):
+        concepts = [f"{module} {verb}" for verb in rng.sample(_VERBS, 3)]
+        text = f"This explains why {module} is slow." if depth == 3 else None
+        step = {"mode": "association", "node": module, "depth": depth, "concepts": concepts, "text": text}
+        yield {"type": "exploration", **step}
+
+
+def _reviews_under_oversight(rng: Random) -> Steps:
+    measures = {"reviews": rng.randint(5, 9), "convergence": 2, "sections": 4, "largest_section_share": 0.3}
+    for stage in "123":
+        yield {"type": "stage", "stage": stage, "status": "completed", "measures": measures}
+        if stage != "2":
+            yield {"type": "message", "role": "user", "text": "Looks good."}
+
+
 SCRIPTS = (
     Script("fix-bug", "coder", "Make the order tests pass", False, _fixes_a_bug),
     Script("upgrade-deps", "coder", "Upgrade the front end", True, _reruns_a_failing_install),
@@ -166,4 +196,14 @@ SCRIPTS = (
     Script("sum-revenue", "analyst", "Total this quarter's payments", True, _rewords_a_refused_query),
     Script("fix-flake", "coder", "Fix the nightly failures", False, _fixes_a_bug),
     Script("write-docs", "builder", "Document the public API", True, _polishes_finished_work),
+    Script("brainstorm", "researcher", "A thorough look at slow checkouts", False, _explores_to_an_insight),
+    Script("plan-rollout", "planner", "Plan the database move", True, _revises_a_plan_for_ever),
+    Script(
+        "review-papers",
+        "researcher",
+        "Compare approaches to grid storage",
+        False,
+        _reviews_under_oversight,
+        {"pipeline": "literature_review", "scope": {"items": 20, "themes": 2, "maturity": "emerging"}},
+    ),
 )

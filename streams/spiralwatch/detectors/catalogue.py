@@ -22,4 +22,4 @@ FAMILIES: dict[str, tuple[Detector[Any], ...]] = {
     "Exploration": (*exploration.REASONS, *exploration.NUDGES),
     "Oversight": (*oversight.BREACHES, *oversight.SURPRISES),
 }
-DETECTORS = {detector.pattern: detector for family in FAMILIES.values() for detector in family}
+DETECTORS = tuple(detector for family in FAMILIES.values() for detector in family)

@@ -107,13 +107,15 @@ def _time(value: object) -> object:
 
 
 _READERS: dict[str, Callable[[object], object]] = {
-    **dict.fromkeys(("type", "role", "command"), _keyword),
+    **dict.fromkeys(("type", "role", "command", "activity", "mode", "status", "preset"), _keyword),
     **dict.fromkeys(("session_id", "event_id", "batch_id", "agent"), _identifier),
-    **dict.fromkeys(("iteration", "checklist_total", "tokens", "choice"), read_count),
-    **dict.fromkeys(("duration_ms", "time_spent_ms"), _number),
+    **dict.fromkeys(
+        ("iteration", "checklist_total", "tokens", "choice", "requirements", "depth", "breadth"), read_count
+    ),
+    **dict.fromkeys(("duration_ms", "time_spent_ms", "estimate_ms"), _number),
     "checklist_score": _score,
     "cost_usd": _money,
     "labels": _labels,
-    "success": _boolean,
+    **dict.fromkeys(("success", "goal_met", "returning_user"), _boolean),
     "time": _time,
 }

@@ -51,6 +51,11 @@ PATTERNS = Counter(
     "Patterns named in published alerts. One alert can name several.",
     ("pattern", "severity", "agent"),
 )
+ADVICE = Counter("spiralwatch_advice_total", "Advice published, by its reason.", ("advice",))
+CONVERGENCES = Counter(
+    "spiralwatch_convergences_total", "Explorations told to stop.", ("exploration_mode", "cause")
+)
+PLANS = Counter("spiralwatch_checkpoint_plans_total", "Pipelines started.", ("pipeline", "tier"))
 SESSIONS_LIVE = Gauge("spiralwatch_sessions_live", "Sessions that have started and not ended.")
 SESSIONS_SPIRALLING = Gauge("spiralwatch_sessions_spiralling", "Live sessions with an open episode.")
 WASTED_STEPS = Counter(

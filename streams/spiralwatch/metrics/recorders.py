@@ -10,7 +10,7 @@ from spiralwatch.metrics import catalogue
 from spiralwatch.metrics.labels import MODES, SESSION_STATES, SEVERITIES, SIGNAL_TYPES, AgentLabels
 from spiralwatch.model.codec import REFUSAL_REASONS
 from spiralwatch.model.events import EVENT_TYPES
-from spiralwatch.model.signals import Alert, Signal, SpiralCleared
+from spiralwatch.model.signals import Advice, Alert, CheckpointPlan, Converge, Signal, SpiralCleared
 
 
 def new_registry() -> CollectorRegistry:
@@ -34,6 +34,9 @@ class DetectionMetrics:
         self._redeliveries = catalogue.REDELIVERIES.register(registry)
         self._alerts = catalogue.ALERTS.register(registry)
         self._patterns = catalogue.PATTERNS.register(registry)
+        self._advice = catalogue.ADVICE.register(registry)
+        self._convergences = catalogue.CONVERGENCES.register(registry)
+        self._plans = catalogue.PLANS.register(registry)
         self._live = catalogue.SESSIONS_LIVE.register(registry)
         self._spiralling = catalogue.SESSIONS_SPIRALLING.register(registry)
         self._wasted_steps = catalogue.WASTED_STEPS.register(registry)
@@ -65,6 +68,12 @@ class DetectionMetrics:
             self._count_alert(signal)
         elif isinstance(signal, SpiralCleared):
             self._count_waste(signal)
+        elif isinstance(signal, Advice):
+            self._advice.labels(signal.reason).inc()
+        elif isinstance(signal, Converge):
+            self._convergences.labels(signal.exploration_mode, signal.reason).inc()
+        elif isinstance(signal, CheckpointPlan) and not signal.history:
+            self._plans.labels(signal.pipeline, signal.tier).inc()
 
     def set_sessions(self, *, live: int, spiralling: int) -> None:
         self._live.set(live)

@@ -60,6 +60,7 @@ AtLeastZero = Annotated[int, Field(ge=0, le=10**12)]
 AtLeastOne = Annotated[int, Field(ge=1, le=10**12)]
 # Bounded, because each of these sizes something that a session stores.
 Repeats = Annotated[int, Field(ge=2, le=256)]
+Remarks = Annotated[int, Field(ge=2, le=32)]
 
 
 class Section(BaseModel):
@@ -109,11 +110,11 @@ class Profile(Section):
     """How many tries a wait may show no change for."""
     stalled_wait_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 10.0
     """How long it may show no change for, where events have times."""
-    max_message_repeats: Repeats = 4
+    max_message_repeats: Remarks = 4
     """How many near-identical replies may come with no action between."""
     max_phrase_repeats: Repeats = 10
     """How many times running one reply may say a phrase."""
-    max_acknowledgements: Repeats = 8
+    max_acknowledgements: Remarks = 8
     """How many bare acknowledgements agents may trade."""
 
     max_steps: AtLeastOne | None = None

@@ -23,13 +23,20 @@ app = typer.Typer()
 def control(
     kafka: KafkaSettings,
     session: Annotated[str, typer.Argument(metavar="SESSION", help="The session's id.")],
-    command: Annotated[str, typer.Argument(metavar="COMMAND", help="continue, accept, skip or halt.")],
+    command: Annotated[
+        str,
+        typer.Argument(
+            metavar="COMMAND",
+            help="continue, accept, skip or halt; or one such as deeper or approve.",
+        ),
+    ],
+    stage: Annotated[str | None, typer.Option(help="The stage that a pipeline's command is about.")] = None,
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
 ) -> None:
     """Answer an escalation, or halt a session."""
     from spiralwatch.model.codec import InvalidEvent, parse_event
 
-    fields = {"type": "control", "session_id": session, "command": command, "by": by}
+    fields = {"type": "control", "session_id": session, "command": command, "stage": stage, "by": by}
     try:
         event = parse_event(fields | {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)})
     except InvalidEvent as error:

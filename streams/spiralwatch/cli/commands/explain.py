@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -32,11 +33,14 @@ def explain(
     if pattern is None:
         parts = pattern_list(profiles[profile])
     else:
-        by_letters = {name.replace("_", ""): detector for name, detector in DETECTORS.items()}
-        detector = by_letters.get(snake_case(pattern).replace("_", "").upper())
-        if detector is None:
-            fail(f"there is no pattern {pattern!r}; {_suggest(pattern.upper(), DETECTORS)}")
-        parts = pattern_in_full(detector, profiles[profile], printable(profile))
+        # A name can stand for more than one detector: SCOPE_CREEP is in two families.
+        letters = snake_case(pattern).replace("_", "")
+        found = [one for one in DETECTORS if one.pattern.replace("_", "").lower() == letters]
+        if not found:
+            fail(f"there is no pattern {pattern!r}; {_suggest(pattern, [one.pattern for one in DETECTORS])}")
+        parts = chain.from_iterable(
+            pattern_in_full(one, profiles[profile], printable(profile)) for one in found
+        )
     with quiet_on_closed_pipe():
         console = plain_console()
         for part in parts:
@@ -44,5 +48,8 @@ def explain(
 
 
 def _suggest(given: str, known: Collection[str]) -> str:
-    close = [name for name in known if given and given in name] or get_close_matches(given, known, n=2)
-    return f"did you mean {' or '.join(close)}?" if close else f"choose from {', '.join(known)}"
+    names, given = {name.lower(): name for name in known}, given.lower()
+    close = [name for name in names if given and given in name] or get_close_matches(given, names, n=2)
+    if not close:
+        return f"choose from {', '.join(names.values())}"
+    return f"did you mean {' or '.join(names[name] for name in close)}?"

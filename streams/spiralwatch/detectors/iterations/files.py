@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from spiralwatch.detectors.iterations.scope import path_key
 from spiralwatch.fingerprint.content import digest
 
-_MOST_FILES = 2048
+_MOST_FILES = 1024
 _MOST_CONTENTS = 16
 
 
