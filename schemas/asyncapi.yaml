@@ -416,10 +416,11 @@ components:
           options: []
           details:
             command: approve
-            by: user
-            stages:
-            - '1'
             halted: false
+            held: false
+            spoken: true
+            by: user
+            stage: null
     checkpoint_plan:
       name: checkpoint_plan
       payload:

@@ -102,6 +102,22 @@ class Guard:
         """`role` is `user` for a person, `assistant` for the agent, `agent` for another, or `system`."""
         return self._record(fields | {"type": "message", "role": role, "text": text})
 
+    def record_planning(self, activity: str, **fields: Any) -> Verdict:
+        """One step of planning. Advice that falls short of a warning is in the verdict's `signals`."""
+        return self._record(fields | {"type": "planning", "activity": activity})
+
+    def record_exploration(self, mode: str, **fields: Any) -> Verdict:
+        """One step of open-ended thinking. When it should stop, the verdict's `signals` hold a `converge`."""
+        return self._record(fields | {"type": "exploration", "mode": mode})
+
+    def record_stage(self, stage: str, status: str = "completed", **fields: Any) -> Verdict:
+        """A stage of the pipeline named in `start` has `started` or `completed`."""
+        return self._record(fields | {"type": "stage", "stage": stage, "status": status})
+
+    def control(self, command: str, stage: str | None = None, by: str | None = None) -> Verdict:
+        """Carry out a person's command in this guard alone. It is never sent to the fleet."""
+        return self._record({"type": "control", "command": command, "stage": stage, "by": by})
+
     def start(self, task: str | None = None, **fields: Any) -> Verdict:
         """Optional: a session starts with its first event of any type."""
         return self._record(fields | {"type": "session_start", "task": task})

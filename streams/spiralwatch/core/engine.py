@@ -34,6 +34,7 @@ def _on_message(report: Report, event: Message) -> None:
     session = report.session
     on_message(report, event)
     if event.role == "user":
+        report.spoken = True
         if session.plan:
             on_planning_reply(report, event, session.plan)
         if session.walks:

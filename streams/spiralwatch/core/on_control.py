@@ -32,17 +32,8 @@ def _answer(report: Report, answer: Answer, by: str | None) -> None:
         case "accept" | "skip":
             _restart_evidence(report)
             session.ladder = Ladder(halted=session.ladder.halted)
-    still_halted = session.halted and answer != "halt"
-    report.advise(
-        "operator",
-        "halt" if still_halted else answer,
-        f"{wording.ANSWERED[answer]} {wording.HALTED}" if still_halted else wording.ANSWERED[answer],
-        command=answer,
-        by=by,
-        commitment_level=session.ladder.level,
-        constraints=session.ladder.standing_constraints(),
-        halted=session.halted,
-    )
+    level, constraints = session.ladder.level, session.ladder.standing_constraints()
+    report.confirm(answer, wording.ANSWERED[answer], by=by, commitment_level=level, constraints=constraints)
 
 
 def clear_episodes(report: Report, reason: ClearReason) -> None:

@@ -55,15 +55,12 @@ def steer(report: Report, command: ExplorationCommand) -> None:
     walk = report.session.walks[-1]
     if command == "summarise":
         report.advise("summary", "continue", _summary(walk), **_account(report, walk))
+    elif command == "enough" and walk.converged:
+        report.refuse(command, "The exploration has already converged.")
     elif command == "enough":
-        if not walk.converged:
-            _converge(
-                report,
-                walk,
-                "requested",
-                "A person has said that this is enough.",
-                ["Sum up what was found."],
-            )
+        _converge(
+            report, walk, "requested", "A person has said that this is enough.", ["Sum up what was found."]
+        )
     elif ceiling := _extend(walk, command, getattr(report.policy.exploration, walk.mode)):
         report.refuse(command, f"The {walk.mode} mode is at its ceiling of {ceiling}.", ceiling=ceiling)
     else:
@@ -77,7 +74,7 @@ def steer(report: Report, command: ExplorationCommand) -> None:
         message = (
             f"The exploration goes on ({command.replace('_', ' ')}), to depth {walk.depth_limit} at most."
         )
-        report.advise("operator", command, message, command=command, exploration_mode=walk.mode, **limits)
+        report.confirm(command, message, exploration_mode=walk.mode, **limits)
 
 
 def _extend(walk: Walk, command: ExplorationCommand, reach: Reach) -> int | None:

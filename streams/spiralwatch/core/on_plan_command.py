@@ -74,17 +74,7 @@ def _approve(report: Report, progress: Progress, stage: str | None, by: str | No
         progress.note("approve", approved, report.time, by)
     if not progress.skipped:
         report.session.ladder.release("CHECKPOINT_SKIPPED")
-    message = f"A person has approved stage {', '.join(stages)}."
-    halted = report.session.halted
-    report.advise(
-        "operator",
-        "halt" if halted else "approve",
-        message,
-        command="approve",
-        by=by,
-        stages=stages,
-        halted=halted,
-    )
+    report.confirm("approve", f"A person has approved stage {', '.join(stages)}.", by=by, stage=stage)
 
 
 def _change_plan(

@@ -43,6 +43,7 @@ class Report:
         "profile",
         "session",
         "signals",
+        "spoken",
         "time",
         "verdict",
     )
@@ -65,6 +66,7 @@ class Report:
         self._event_id = event_id
         self.time = time
         self.pause_ms = 0  # since the event before
+        self.spoken = False  # the event is a person's message, so its commands came in words
         self._on_fault = on_fault
 
     def detect(self, detectors: Sequence[Detector[Seen]], seen: Seen) -> Findings:
@@ -175,6 +177,15 @@ class Report:
         for name, finding in findings.items():
             action = finding.action or "continue"
             self.advise(finding.reason or name, action, finding.summary, finding.options, **finding.evidence)
+
+    def confirm(self, command: str, message: str, **details: Any) -> None:
+        """Tell the agent of a command that was carried out, and whether it is still halted."""
+        ladder = self.session.ladder
+        if self.session.halted and command != "halt":
+            message += f" {wording.HALTED if ladder.halted else wording.HELD}"
+        standing = {"halted": ladder.halted, "held": bool(ladder.held_for), "spoken": self.spoken}
+        action = "halt" if self.session.halted else command
+        self.advise("operator", action, message, (), command=command, **standing, **details)
 
     def refuse(self, command: str, why: str, **details: Any) -> None:
         self.advise("command_refused", "none", f"`{command}` was refused. {why}", command=command, **details)

@@ -56,6 +56,7 @@ PlanCommand = Literal[
     "keep_plan",
 ]
 PLAN_COMMANDS: tuple[PlanCommand, ...] = get_args(PlanCommand)
+Command = Literal[Answer, ExplorationCommand, PlanCommand]
 Notes = Annotated[list[str], Field(max_length=1000)]
 
 
@@ -206,7 +207,7 @@ class Control(BaseEvent):
     """An operator's command."""
 
     type: Literal["control"] = "control"
-    command: Literal[Answer, ExplorationCommand, PlanCommand]
+    command: Command
     stage: StageName | None = None
     by: Name | None = None
 

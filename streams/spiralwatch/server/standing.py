@@ -48,6 +48,7 @@ class Standing:
     seen_at: float = 0
     steps_after_halt: int = 0
     halted: bool = False
+    held: bool = False  # for a breach of its pipeline's plan
     heard: int = 0
     _causes: deque[tuple[int, Cause]] = field(default_factory=lambda: deque(maxlen=_MOST_CAUSES))
     _event_id: str | None = None
@@ -87,7 +88,7 @@ class Standing:
         return not (isinstance(event, Control) and event.command in _CLEARING and self._open)
 
     def end(self, event_id: str | None) -> None:
-        self._event_id, self.halted = event_id, False
+        self._event_id, self.halted, self.held = event_id, False, False
         self._level = self._levels_added = self.steps_after_halt = 0
         self._open, self._advice, self._answers = {}, [], []
 
@@ -97,12 +98,12 @@ class Standing:
             verdict.patterns, verdict.recommendation = alert.patterns, alert.recommendation
             verdict.warning = " ".join(match.summary for match in alert.patterns)
             verdict.suggestion = alert.message.removeprefix(verdict.warning).strip()
-        if self.halted and verdict.action != "halt":
-            verdict.warning, verdict.suggestion, verdict.patterns = wording.HALTED, None, ()
+        if (self.halted or self.held) and verdict.action != "halt":
+            verdict.warning, verdict.suggestion = verdict.warning or wording.HALTED, alert and wording.HALTED
             verdict.recommendation = Recommendation(
                 action="halt",
                 rationale=wording.RATIONALES["halt"],
-                constraints=self._answers[-1].details.get("constraints", []),
+                constraints=self._answers[-1].details.get("constraints", []) if self._answers else [],
                 options=list(ANSWERS),
             )
         told = tell_agent(self.session_id, self._event_id, verdict)
@@ -117,8 +118,8 @@ class Standing:
         if not self._causes or self._causes[-1][1][:2] != cause[:2] or cause[:2] == (None, None):
             self._advice = []
             # An alert that stands alone is about its own event only, unless it holds the session.
-            if (alone := self._open.get(None)) and alone.recommendation.action != "halt":
-                del self._open[None]
+            if not self.held:
+                self._open.pop(None, None)
         self._event_id = cause.event_id
 
     def _hear_alert(self, alert: Alert) -> None:
@@ -128,6 +129,7 @@ class Standing:
             self._event_id, self._advice = alert.event_id, []
         self._open.pop(alert.episode_id, None)
         self._open[alert.episode_id] = alert
+        self.held |= alert.severity == "critical" and not alert.commitment_delta
         self._level = alert.commitment_level
 
     def _hear_cleared(self, cleared: SpiralCleared) -> None:
@@ -144,7 +146,9 @@ class Standing:
         self._answers = [*self._answers, answer][-MOST_ANSWERS:]
         self.halted = answer.details.get("halted", self.halted)
         self._level = answer.details.get("commitment_level", self._level)
-        self._open.pop(None, None)
+        self.held = answer.details.get("held", self.held)
+        if not self.held:
+            self._open.pop(None, None)
         if not self.halted:
             self.steps_after_halt = 0
 

@@ -6,8 +6,9 @@ from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.fingerprint.content import digest
 from spiralwatch.fingerprint.intent import Waiting
 from spiralwatch.fingerprint.noise import denoise
-from spiralwatch.model.events import Event, Iteration, Message, ToolAction
+from spiralwatch.model.events import Event, Exploration, Iteration, Message, Planning, ToolAction
 from spiralwatch.model.policy import Policy, ToolHints
+from spiralwatch.text.words import words_of
 
 _NO_HINTS = ToolHints()
 # Letters alone, so that no digest is taken for noise or for a status code.
@@ -20,6 +21,8 @@ _PLAIN_FIELDS = frozenset(
     {"type", "session_id", "event_id", "time", "agent", "profile", "labels", "tokens", "cost_usd", "success"}
     | {"tool", "batch_id", "duration_ms", "role", "sender", "choice", "tags", "scope_baseline", "command"}
     | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
+    | {"activity", "phase", "requirements", "facts", "mode", "depth", "breadth", "goal_met", "preset"}
+    | {"pipeline", "scope", "flags", "returning_user", "stage", "status", "estimate_ms", "measures"}
 )
 
 
@@ -32,6 +35,14 @@ def without_content(event: Event, policy: Policy) -> Event:
     elif isinstance(event, Iteration) and event.file_hashes:
         hashes = event.file_hashes.items()
         fields["file_hashes"] = {path: given and _word(digest(given.encode())) for path, given in hashes}
+    elif isinstance(event, Planning):
+        fields["section"] = _name(event.section)
+    elif isinstance(event, Exploration):
+        fields |= {"node": _name(event.node), "insight": _name(event.insight)}
+        fields["concepts"] = event.concepts and [_name(concept) or "" for concept in event.concepts]
+        fields["claims"] = event.claims and {
+            _name(claim) or "": truth for claim, truth in event.claims.items()
+        }
     return event.model_copy(update=fields)
 
 
@@ -47,6 +58,10 @@ def _digest_action(action: Fingerprint) -> dict[str, Any]:
     elif call and action.edit:
         fields["args"] = f"patch {call}"
     return fields
+
+
+def _name(text: str | None) -> str | None:
+    return _word(digest(" ".join(words_of(text)).encode())) if text else None
 
 
 def _word(number: int) -> str | None:

@@ -4,8 +4,9 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import get_args
 
-from spiralwatch.model.events import ANSWERS, Answer, Control
+from spiralwatch.model.events import Command, Control
 from spiralwatch.model.signals import Advice
 
 _MOST_ANSWERS = 256
@@ -32,14 +33,21 @@ class Inbox:
                 self._command("halt", past[-1])
             self._heard = {answer.signal_id for answer in past}
         for answer in answers:
-            if answer.signal_id not in self._heard and answer.details.get("command") in ANSWERS:
+            if answer.signal_id not in self._heard and _is_new_to_the_guard(answer):
                 self._command(answer.details["command"], answer)
         if answers:
             self._heard = {answer.signal_id for answer in answers}
 
-    def _command(self, command: Answer, answer: Advice) -> None:
+    def _command(self, command: Command, answer: Advice) -> None:
         # With no time, since the operator's clock is not the one that this session runs on.
-        by = answer.details.get("by")
+        by, stage = answer.details.get("by"), answer.details.get("stage")
         self.commands.append(
-            Control(session_id=self.session_id, event_id=answer.signal_id, command=command, by=by)
+            Control(
+                session_id=self.session_id, event_id=answer.signal_id, command=command, stage=stage, by=by
+            )
         )
+
+
+def _is_new_to_the_guard(answer: Advice) -> bool:
+    """A command that a person said in words reached the guard first, as a message."""
+    return answer.details.get("command") in get_args(Command) and not answer.details.get("spoken")
