@@ -8,7 +8,8 @@ from tests.support.workers import expected_signals
 
 
 def digested(events):
-    return [decode_event(encode_event(without_content(event, Policy()))) for event in events]
+    sent = filter(None, (without_content(event, Policy()) for event in events))
+    return [decode_event(encode_event(event)) for event in sent]
 
 
 def patterns(events):

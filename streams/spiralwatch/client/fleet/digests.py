@@ -2,11 +2,21 @@
 
 from typing import Any
 
+from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.fingerprint.content import digest
 from spiralwatch.fingerprint.intent import Waiting
 from spiralwatch.fingerprint.noise import denoise
-from spiralwatch.model.events import Event, Exploration, Iteration, Message, Planning, ToolAction
+from spiralwatch.model.events import (
+    Event,
+    Exploration,
+    Iteration,
+    Message,
+    Planning,
+    SessionStart,
+    Stage,
+    ToolAction,
+)
 from spiralwatch.model.policy import Policy, ToolHints
 from spiralwatch.text.words import words_of
 
@@ -22,11 +32,13 @@ _PLAIN_FIELDS = frozenset(
     | {"tool", "batch_id", "duration_ms", "role", "sender", "choice", "tags", "scope_baseline", "command"}
     | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
     | {"activity", "phase", "requirements", "facts", "mode", "depth", "breadth", "goal_met", "preset"}
-    | {"pipeline", "scope", "flags", "returning_user", "stage", "status", "estimate_ms", "measures"}
 )
 
 
-def without_content(event: Event, policy: Policy) -> Event:
+def without_content(event: Event, policy: Policy) -> Event | None:
+    """None for a stage: without the task and the person's words, the fleet would oversee it wrongly."""
+    if isinstance(event, Stage):
+        return None
     fields: dict[str, Any] = dict.fromkeys(event.__dict__.keys() - _PLAIN_FIELDS)
     if isinstance(event, ToolAction):
         fields |= _digest_action(fingerprint(event, policy.tools.get(event.tool, _NO_HINTS)))
@@ -35,6 +47,11 @@ def without_content(event: Event, policy: Policy) -> Event:
     elif isinstance(event, Iteration) and event.file_hashes:
         hashes = event.file_hashes.items()
         fields["file_hashes"] = {path: given and _word(digest(given.encode())) for path, given in hashes}
+    elif isinstance(event, SessionStart) and (brief := Brief.of(event, policy.phrases)):
+        fields |= {
+            "preset": brief.preset,
+            "task": f"depth {brief.stated_depth}" if brief.stated_depth else None,
+        }
     elif isinstance(event, Planning):
         fields["section"] = _name(event.section)
     elif isinstance(event, Exploration):

@@ -23,7 +23,8 @@ class Line:
             return
         self._inbox.ended = event.type == "session_end"
         outgoing = event if self._send_content else without_content(event, self._policy)
-        self._link.send(encode_event(outgoing), counts)
+        if outgoing:
+            self._link.send(encode_event(outgoing), counts)
 
     def commands(self) -> Iterator[Control]:
         """Takes the answers that have come since the last call."""
