@@ -16,7 +16,7 @@ from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
-from spiralwatch.model.events import Event, Message, SessionEnd, SessionStart
+from spiralwatch.model.events import UNVERIFIED, Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 
@@ -39,7 +39,7 @@ def _on_message(report: Report, event: Message) -> None:
             on_planning_reply(report, event, session.plan)
         if session.walks:
             on_exploration_words(report, report.read(event.text))
-        if session.progress:
+        if session.progress and UNVERIFIED not in (event.tags or ()):
             on_plan_words(report, report.read(event.text), session.progress, event.sender or "user")
 
 

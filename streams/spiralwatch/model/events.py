@@ -9,6 +9,9 @@ from spiralwatch.model.pipeline import StageName
 from spiralwatch.model.planning import ExplorationMode, Preset
 
 MAX_FILES = 20_000
+MAX_TAGS = 32
+UNVERIFIED = "unverified"
+"""The tag of a `user` message that an agent passed on. It cannot approve or change a plan."""
 MAX_GLOBS = 200
 MAX_GLOB_BYTES = 32_768
 
@@ -129,7 +132,7 @@ class Message(BaseEvent):
     sender: Name | None = None
     choice: Annotated[int, Field(ge=1, le=10**6)] | None = None
     """The option picked, from 1."""
-    tags: Annotated[list[Name], Field(max_length=32)] | None = None
+    tags: Annotated[list[Name], Field(max_length=MAX_TAGS)] | None = None
     tokens: Count | None = None
     cost_usd: Amount | None = None
 

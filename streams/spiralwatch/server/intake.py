@@ -14,7 +14,7 @@ from spiralwatch.formats.encodings import to_utf8
 from spiralwatch.formats.json_frames import Damage, Frame, Framer, Line
 from spiralwatch.model.api import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Rejection
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
-from spiralwatch.model.events import Control, Event
+from spiralwatch.model.events import MAX_TAGS, UNVERIFIED, Control, Event, Message
 from spiralwatch.server.access import Caller
 from spiralwatch.server.refusal import Refusal
 
@@ -61,7 +61,9 @@ def read_batch(body: bytes, caller: Caller) -> tuple[list[Event], list[Rejection
 
 
 def admit(event: Event, caller: Caller) -> Event:
-    """Commands are for operators, and are signed with the name on their token."""
+    """Commands are for operators, also when put in words, and are signed with the name on their token."""
+    if isinstance(event, Message) and event.role == "user" and not caller.is_operator:
+        return event.model_copy(update={"tags": [UNVERIFIED, *(event.tags or [])[: MAX_TAGS - 1]]})
     if not isinstance(event, Control):
         return event
     if not caller.is_operator:
