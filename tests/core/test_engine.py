@@ -91,6 +91,15 @@ def test_a_later_run_may_reuse_the_session_id_and_event_ids():
     assert [alert.commitment_level for alert in run.alerts] == [1, 1]
 
 
+def test_runs_with_no_ids_or_times_are_told_apart_by_their_first_event():
+    run = Run()
+    for command in ("make", "npm test"):
+        for _ in range(5):
+            run.bash(command, ERROR, False, event_id=None)
+        run.send("session_end")
+    assert len({alert.signal_id for alert in run.alerts}) == 2
+
+
 def test_a_fault_in_one_detector_stops_no_other(monkeypatch):
     faults = []
     broken = replace(on_action.ON_ACTION[0], pattern="CYCLE", check=lambda *_: 1 / 0)

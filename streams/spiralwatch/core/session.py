@@ -21,6 +21,7 @@ from spiralwatch.detectors.meter import Meter
 from spiralwatch.detectors.oversight.progress import Progress
 from spiralwatch.detectors.planning.plan import Plan
 from spiralwatch.detectors.planning.replies import Replies
+from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.text.secrets import mask_secrets
 
@@ -84,7 +85,9 @@ class Session(Struct, array_like=True):
         if self.ended:
             self._become(Session(self.id))
         if not self.events:
-            self.seed = xxh3_128_digest(f"{self.id}\0{event.event_id or ''}\0{time_ms}".encode())
+            # With neither an id nor a time, only its content tells this run from another of the same name.
+            content = b"" if mark or event.time else encode_event(event)
+            self.seed = xxh3_128_digest(f"{self.id}\0{event.event_id or ''}\0{time_ms}".encode() + content)
         self.events += 1
         self.recent_ids = (self.recent_ids + mark)[-_REMEMBERED_IDS * _ID_BYTES :]
         self.agent = event.agent or self.agent

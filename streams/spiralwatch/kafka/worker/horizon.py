@@ -27,9 +27,9 @@ class Horizon:
 
     async def advance(self) -> None:
         """Note where the topics end now, and keep that goal until the group has passed it."""
-        if self._goal is None:
-            self._goal = now_ms(), await self._consumer.topic_ends(self._topics)
-        noted_at, ends = self._goal
-        committed = await self._consumer.group_offsets(list(ends))
-        if all(committed.get(tp, 0) >= end for tp, end in ends.items()):
+        now, ends = now_ms(), await self._consumer.topic_ends(self._topics)
+        noted_at, goal = self._goal = self._goal or (now, ends)
+        committed = await self._consumer.group_offsets(list(goal))
+        # A truncated topic ends before the goal, which would otherwise never be passed.
+        if all(committed.get(tp, 0) >= min(end, ends.get(tp, end)) for tp, end in goal.items()):
             self.reached, self._goal = noted_at, None
