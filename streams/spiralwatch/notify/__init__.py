@@ -1,0 +1,1 @@
+"""Routes alerts from Kafka to Alertmanager or a webhook."""
