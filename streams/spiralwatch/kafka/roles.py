@@ -17,6 +17,7 @@ class Role(StrEnum):
     READER = "reader"
     EXPORTER = "exporter"
     SERVE = "serve"
+    NOTIFIER = "notifier"
 
 
 PURPOSES = {
@@ -26,6 +27,7 @@ PURPOSES = {
     Role.READER: "reads signals; runs `tail`",
     Role.EXPORTER: "reads events, which are not masked; runs `export`",
     Role.SERVE: "writes events, operators' commands included, and reads signals; runs `serve`",
+    Role.NOTIFIER: "reads alerts, and notes which it has delivered; runs `notify`",
 }
 
 
@@ -64,3 +66,5 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
             return on((topics.events,), "Read")
         case Role.SERVE:
             return [*grants_of(Role.SENDER, settings), *grants_of(Role.READER, settings)]
+        case Role.NOTIFIER:
+            return [*on((topics.alerts,), "Read"), Grant("group", settings.notifier_group, ("Read",))]

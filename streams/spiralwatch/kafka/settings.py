@@ -106,6 +106,10 @@ class KafkaSettings:
         return self._prefix + self.base_group
 
     @property
+    def notifier_group(self) -> str:
+        return f"{self.group}.notify"
+
+    @property
     def bootstrap_servers(self) -> list[str]:
         return [address.strip() for address in self.broker.split(",")] if self.broker else []
 

@@ -61,9 +61,11 @@ async def ensure_topics(settings: KafkaSettings) -> int:
 
 
 async def require_access(settings: KafkaSettings) -> None:
-    """Raise if the principal is known to lack a permission of its role on a topic."""
+    """Raise if the principal is known to lack a permission of its role."""
     async with _admin(settings) as admin:
-        _refuse(access_faults(settings, await survey_topics(admin, settings.topics.all())))
+        groups = [grant.name for grant in grants_of(settings.role, settings) if grant.resource == "group"]
+        group = await allowed_on_group(admin, groups[0]) if groups else None
+        _refuse(access_faults(settings, await survey_topics(admin, settings.topics.all()), group))
 
 
 async def inspect_cluster(settings: KafkaSettings) -> Inspection:
@@ -97,8 +99,9 @@ def _refuse(faults: Iterable[Fault]) -> None:
 
 async def _inspect(admin: AIOKafkaAdminClient, settings: KafkaSettings, states: States) -> Inspection:
     used, unchecked, group = _used_topics(settings), [], None
-    if settings.role is Role.WORKER and (group := await allowed_on_group(admin, settings.group)) is None:
-        unchecked.append(f"permissions on the group {settings.group}")
+    for grant in grants_of(settings.role, settings):
+        if grant.resource == "group" and (group := await allowed_on_group(admin, grant.name)) is None:
+            unchecked.append(f"permissions on the group {grant.name}")
     faults = [*access_faults(settings, states, group), *partition_faults(settings, states)]
     if settings.role is Role.AGENT:
         faults += trust_faults(settings, states)

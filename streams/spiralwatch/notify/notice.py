@@ -1,0 +1,86 @@
+"""What the router tracks, and what it asks to have delivered."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from xxhash import xxh3_64_hexdigest
+
+from spiralwatch.model.signals import Alert, ClearReason, Severity
+from spiralwatch.text.terminal import printable
+
+# Counts, addresses and request ids differ between sessions that one fault has stopped. Status codes stay.
+_VARYING = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w-]*\d[\w-]*")
+_FAILURE_CHARS = 120
+
+
+def short(text: str, limit: int = 200) -> str:
+    """One printable line."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def digest(*parts: str) -> str:
+    return xxh3_64_hexdigest("\0".join(parts).encode(errors="replace"))
+
+
+class Fault(NamedTuple):
+    """What sessions that are stuck on one thing have in common. An unknown part is empty."""
+
+    severity: Severity
+    agent: str = ""
+    tool: str = ""
+    failure: str = ""
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        steps = alert.recent_steps
+        failed = steps[-1] if steps and steps[-1].failed else None
+        tool = short(steps[-1].tool) if steps else ""
+        if failed and failed.result:
+            failure = _VARYING.sub("#", short(failed.result, 4 * _FAILURE_CHARS))
+        else:
+            failure = patterns_of(alert)
+        return cls(alert.severity, short(alert.agent or ""), tool, short(failure, _FAILURE_CHARS))
+
+    @property
+    def id(self) -> str:
+        return digest(*self)[:12]
+
+    @property
+    def is_assorted(self) -> bool:
+        """Whether it stands for every fault that got no message of its own."""
+        return self == Fault(self.severity)
+
+
+def patterns_of(alert: Alert) -> str:
+    return ", ".join(sorted(match.pattern for match in alert.patterns))
+
+
+@dataclass(frozen=True)
+class Spiral:
+    """An episode's first alert of one severity, or an alert that stands alone."""
+
+    id: str
+    alert: Alert
+    fault: Fault
+    partition: int
+    offset: int
+    since: float
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One message, about a session or a storm."""
+
+    id: str
+    occasion: Literal["opened", "grew", "reminder", "cleared", "lapsed"]
+    storm: Fault | None
+    spirals: tuple[Spiral, ...]
+    """Those that are open, or else the last one to close."""
+    since: float
+    reason: ClearReason | None = None
+
+    @property
+    def firing(self) -> bool:
+        return self.occasion not in ("cleared", "lapsed")

@@ -1,0 +1,162 @@
+"""The loop: read to the end of the topic, deliver what is due, and only then commit."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+
+import aiohttp
+from aiokafka.errors import KafkaError
+from pydantic import ValidationError
+
+from spiralwatch.kafka.alert_log import AlertLog, Commit, Entry, open_alert_log
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import require_access
+from spiralwatch.metrics.endpoint import serve_monitoring
+from spiralwatch.model.signals import Alert
+from spiralwatch.notify.metrics import DeliveryMetrics
+from spiralwatch.notify.receivers import Receiver, Undelivered, post
+from spiralwatch.notify.router import LAPSE_SECONDS, Bookmark, Router
+
+_TICK_SECONDS = 0.25
+_STALL_SECONDS = 600
+_RECOMMIT_SECONDS = 3600  # Kafka forgets offsets that are not renewed
+
+
+class Notifier:
+    def __init__(
+        self, kafka: KafkaSettings, receiver: Receiver, router: Router, say: Callable[[str], None]
+    ) -> None:
+        self._kafka = kafka
+        self._receiver = receiver
+        self._router = router
+        self._say = say
+        self._metrics = DeliveryMetrics()
+        self._stop = asyncio.Event()
+        self._resumed: dict[int, tuple[int, Bookmark]] = {}
+        self._has_caught_up = False
+        self._committed: dict[int, Commit] = {}
+        self._committed_at = self._retry_at = self._alive_at = time.monotonic()
+        self._failures = 0
+        self._kafka_trouble: str | None = "starting"
+        self._receiver_trouble: str | None = None
+
+    async def run(self, metrics_host: str, metrics_port: int | None) -> None:
+        """Until SIGINT or SIGTERM, which let the round in hand finish."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+        async with AsyncExitStack() as stack:
+            if metrics_port is not None:
+                monitoring = serve_monitoring(
+                    self._metrics.registry,
+                    health=self._stall,
+                    readiness=lambda: self._kafka_trouble or self._receiver_trouble,
+                    port=metrics_port,
+                    host=metrics_host,
+                )
+                port = await stack.enter_async_context(monitoring)
+                self._say(f"serving /metrics, /healthz and /readyz on {metrics_host}:{port}")
+            await require_access(self._kafka)
+            opening = open_alert_log(self._kafka, self._say, self._kafka.notifier_group)
+            log = await stack.enter_async_context(opening)
+            http = await stack.enter_async_context(aiohttp.ClientSession())
+            await self._resume(log)
+            while await self._tick():
+                await self._round(log, http)
+
+    async def _tick(self) -> bool:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stop.wait(), _TICK_SECONDS)
+        self._alive_at = time.monotonic()
+        return not self._stop.is_set()
+
+    def _stall(self) -> str | None:
+        return "the loop has stalled" if time.monotonic() - self._alive_at > _STALL_SECONDS else None
+
+    async def _resume(self, log: AlertLog) -> None:
+        topic, group = self._kafka.topics.alerts, self._kafka.notifier_group
+        while not await log.attach():
+            self._note_kafka(f"waiting for a worker to create {topic}")
+            if not await self._tick():
+                return
+        for partition, commit in (await log.committed(group)).items():
+            try:
+                bookmark = Bookmark.model_validate_json(commit.note)
+            except ValidationError:  # an administrator has reset the offset
+                bookmark = Bookmark(replay_from=commit.offset)
+            self._resumed[partition] = commit.offset, bookmark
+            log.seek(partition, bookmark.replay_from)
+            log.positions[partition] = bookmark.replay_from
+        self._say(f"following {topic} as the group {group}")
+
+    async def _round(self, log: AlertLog, http: aiohttp.ClientSession) -> None:
+        trouble = await self._read(log)
+        # Without Kafka, what is open is still resent.
+        if self._has_caught_up and time.monotonic() >= self._retry_at:
+            await self._deliver(http)
+        self._metrics.open_spirals.set(self._router.open_spirals)
+        self._note_kafka(trouble or await self._commit(log))
+
+    async def _read(self, log: AlertLog) -> str | None:
+        try:
+            async for entry in log.read_to_end():
+                self._take(entry)
+                self._alive_at = time.monotonic()
+        except KafkaError as error:
+            return f"cannot read from Kafka, and will try again: {error}"
+        self._has_caught_up = True
+        return None
+
+    def _take(self, entry: Entry) -> None:
+        partition, offset, published, heard = entry
+        now, resumed = time.time(), self._resumed.get(partition)
+        if resumed and offset < resumed[0]:
+            self._router.recall(heard, partition, offset, published, now, resumed[1])
+            return
+        # A new group reads the whole topic, where nothing has cleared the old alerts that stand alone.
+        is_history = not self._resumed and not self._has_caught_up and published + LAPSE_SECONDS < now
+        if not (is_history and isinstance(heard, Alert) and heard.episode_id is None):
+            self._router.hear(heard, partition, offset, published, now)
+
+    async def _deliver(self, http: aiohttp.ClientSession) -> None:
+        now = time.time()
+        due = self._router.due(now)
+        pending = len(due)
+        try:
+            for notices, body in self._receiver.requests(due, now):
+                if body is not None:
+                    await post(http, self._receiver.url, body)
+                    self._failures, self._alive_at = 0, time.monotonic()
+                for notice in notices:
+                    self._router.delivered(notice, now)
+                    if body is not None:
+                        self._metrics.count_delivery(notice)
+                pending -= len(notices)
+        except Undelivered as failure:
+            self._failures += 1
+            self._metrics.failures.inc()
+            pause = failure.pause(self._failures)
+            self._retry_at = time.monotonic() + pause
+            self._receiver_trouble = f"cannot deliver: {failure}"
+            self._say(f"cannot deliver ({failure}); trying again in {pause:g} s")
+        else:
+            self._failures, self._receiver_trouble = 0, None
+        self._metrics.pending.set(pending)
+
+    async def _commit(self, log: AlertLog) -> str | None:
+        bookmarks = self._router.bookmarks(log.positions) or {}
+        commits = {n: Commit(log.positions[n], mark.model_dump_json()) for n, mark in bookmarks.items()}
+        is_old = time.monotonic() - self._committed_at > _RECOMMIT_SECONDS
+        if commits and (commits != self._committed or is_old):
+            try:
+                await log.commit(commits)
+            except KafkaError as error:
+                return f"cannot commit to Kafka, and will try again: {error}"
+            self._committed, self._committed_at = commits, time.monotonic()
+        return None
+
+    def _note_kafka(self, trouble: str | None) -> None:
+        if trouble and trouble != self._kafka_trouble:
+            self._say(trouble)
+        self._kafka_trouble = trouble

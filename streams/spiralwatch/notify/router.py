@@ -1,0 +1,179 @@
+"""Decides what to say and when. It does no I/O, and is told the time.
+
+Work goes in rounds: alerts gather for a moment, are sorted into threads, and are delivered.
+Between rounds nothing is owed, and only then is there a bookmark to commit.
+"""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel
+
+from spiralwatch.model.signals import Alert, ClearReason, Severity, Signal, SpiralCleared
+from spiralwatch.notify.notice import Fault, Notice, Spiral, digest, patterns_of
+
+GATHER_SECONDS = 3
+REMIND_SECONDS = 60
+LAPSE_SECONDS = 15 * 60
+STORM_SIZE = 5
+STORM_GROWTH = 10
+RECENT_SECONDS = 5 * 60
+MOST_RECENT_THREADS = 20
+MOST_OPEN_THREADS = 200  # so that a bookmark fits the 4 KiB that Kafka stores with an offset
+
+
+class Bookmark(BaseModel, frozen=True):
+    """Enough to rebuild a partition's open threads from the topic itself."""
+
+    replay_from: int
+    singles: list[int] = []
+    """The offsets of the alerts that got a message of their own."""
+    storms: list[str] = []
+
+
+@dataclass
+class _Thread:
+    """A session's spiral or a storm, from its first message to its last."""
+
+    id: str
+    storm: Fault | None
+    latest: Spiral
+    since: float
+    members: dict[str, Spiral] = field(default_factory=dict)
+    size_told: int = 0
+    told_at: float = float("-inf")
+    reason: ClearReason | None = None
+
+    def owed(self, now: float) -> Notice | None:
+        spirals = tuple(self.members.values())
+        if not spirals:
+            ending = "cleared" if self.reason else "lapsed"
+            return Notice(self.id, ending, self.storm, (self.latest,), self.since, self.reason)
+        if not self.size_told:
+            return Notice(self.id, "opened", self.storm, spirals, self.since)
+        if len(spirals) >= self.size_told * STORM_GROWTH:
+            return Notice(self.id, "grew", self.storm, spirals, self.since)
+        if now - self.told_at >= REMIND_SECONDS:
+            return Notice(self.id, "reminder", self.storm, spirals, self.since)
+        return None
+
+
+class Router:
+    def __init__(self, *, warnings: bool = False) -> None:
+        self._severities: tuple[Severity, ...] = ("warning", "critical") if warnings else ("critical",)
+        self._gathered: dict[str, Spiral] = {}
+        self._round_ends = 0.0
+        self._threads: dict[str, _Thread] = {}
+        self._thread_of: dict[str, _Thread] = {}
+        self._lapses: dict[str, float] = {}
+        self._recent: deque[tuple[float, Fault]] = deque()
+
+    @property
+    def open_spirals(self) -> int:
+        return len(self._thread_of)
+
+    def hear(self, signal: Signal, partition: int, offset: int, published: float, now: float) -> None:
+        if spiral := self._admit(signal, partition, offset, published):
+            if not self._gathered:
+                self._round_ends = now + GATHER_SECONDS
+            self._gathered[spiral.id] = spiral
+
+    def recall(
+        self, signal: Signal, partition: int, offset: int, published: float, now: float, bookmark: Bookmark
+    ) -> None:
+        """Take in a record from before the committed offset: whatever it called for has been delivered."""
+        if spiral := self._admit(signal, partition, offset, published, quietly=True):
+            if offset in bookmark.singles:
+                storm = None
+            elif spiral.alert.episode_id is None and published + LAPSE_SECONDS < now:
+                return
+            else:
+                storm = spiral.fault if spiral.fault.id in bookmark.storms else Fault(spiral.fault.severity)
+            thread = self._join(spiral, storm, published)
+            thread.size_told = len(thread.members)
+
+    def due(self, now: float) -> list[Notice]:
+        """What is owed. A notice stays owed, and up to date, until it is `delivered`."""
+        for spiral_id in [key for key, lapse in self._lapses.items() if lapse <= now]:
+            self._close(spiral_id, None)
+        if self._gathered and now >= self._round_ends:
+            self._sort_gathered(now)
+        return [notice for thread in self._threads.values() if (notice := thread.owed(now))]
+
+    def delivered(self, notice: Notice, now: float) -> None:
+        thread = self._threads[notice.id]
+        thread.told_at = now
+        if not notice.firing:
+            del self._threads[notice.id]
+        elif notice.occasion != "reminder":
+            thread.size_told = len(notice.spirals)
+
+    def bookmarks(self, positions: dict[int, int]) -> dict[int, Bookmark] | None:
+        """What to commit with these offsets, or None while a record before them awaits delivery."""
+        threads = self._threads.values()
+        if self._gathered or not all(thread.members and thread.size_told for thread in threads):
+            return None
+        return {partition: self._bookmark(partition, position) for partition, position in positions.items()}
+
+    def _bookmark(self, partition: int, position: int) -> Bookmark:
+        here = [
+            (thread, spiral.offset)
+            for thread in self._threads.values()
+            for spiral in thread.members.values()
+            if spiral.partition == partition
+        ]
+        return Bookmark(
+            replay_from=min((offset for _, offset in here), default=position),
+            singles=[offset for thread, offset in here if not thread.storm],
+            storms=sorted({thread.id for thread, _ in here if thread.storm}),
+        )
+
+    def _admit(
+        self, signal: Signal, partition: int, offset: int, published: float, *, quietly: bool = False
+    ) -> Spiral | None:
+        """Close what the signal clears, or return the spiral that it begins."""
+        if isinstance(signal, SpiralCleared):
+            for severity in self._severities:
+                self._close(digest(signal.session_id, signal.episode_id, severity), signal.reason, quietly)
+        if not isinstance(signal, Alert) or signal.mode == "observe":
+            return None
+        spiral_id = digest(signal.session_id, signal.episode_id or patterns_of(signal), signal.severity)
+        if signal.severity in self._severities and not (
+            spiral_id in self._gathered or spiral_id in self._thread_of
+        ):
+            return Spiral(spiral_id, signal, Fault.of(signal), partition, offset, published)
+        return None
+
+    def _close(self, spiral_id: str, reason: ClearReason | None, quietly: bool = False) -> None:
+        self._gathered.pop(spiral_id, None)
+        self._lapses.pop(spiral_id, None)
+        if thread := self._thread_of.pop(spiral_id, None):
+            thread.latest, thread.reason = thread.members.pop(spiral_id), reason
+            if not thread.members and (quietly or not thread.size_told):
+                del self._threads[thread.id]
+
+    def _sort_gathered(self, now: float) -> None:
+        while self._recent and self._recent[0][0] <= now - RECENT_SECONDS:
+            self._recent.popleft()
+        sizes = Counter(spiral.fault for spiral in self._gathered.values())
+        sizes.update(fault for _, fault in self._recent)
+        # The widest faults go first, in case there is not room for all.
+        for spiral in sorted(self._gathered.values(), key=lambda spiral: -sizes[spiral.fault]):
+            fault = spiral.fault
+            if fault.id in self._threads:
+                self._join(spiral, fault, now)
+            elif len(self._recent) >= MOST_RECENT_THREADS or len(self._threads) >= MOST_OPEN_THREADS:
+                self._join(spiral, Fault(fault.severity), now)
+            else:
+                self._recent.append((now, fault))
+                self._join(spiral, fault if sizes[fault] >= STORM_SIZE else None, now)
+        self._gathered.clear()
+
+    def _join(self, spiral: Spiral, storm: Fault | None, now: float) -> _Thread:
+        thread_id = storm.id if storm else spiral.id
+        thread = self._threads.setdefault(thread_id, _Thread(thread_id, storm, spiral, spiral.since))
+        thread.members[spiral.id] = spiral
+        self._thread_of[spiral.id] = thread
+        if spiral.alert.episode_id is None:
+            self._lapses[spiral.id] = now + LAPSE_SECONDS
+        return thread
