@@ -176,3 +176,36 @@ def test_a_new_angle_forgets_the_ground_and_keeps_the_depth(command):
 def test_an_unknown_mode_is_refused_with_the_allowed_ones():
     with pytest.raises(InvalidEvent, match=r"mode: .*'association'"):
         explore(Run(), "dreaming")
+
+
+@pytest.mark.parametrize(
+    ("said", "found"),
+    [
+        ("ok enough, thanks", ["requested"]),
+        ("That's enough, no deeper", ["requested"]),
+        ("go on", ["operator"]),
+        ("Go deeper?", ["operator"]),
+        ("sum it up", ["summary"]),
+        ("Enough?", []),
+        ("Prices go on rising", []),
+        ("The deeper problem is the cache", []),
+        ("Before you go deeper, wait", []),
+    ],
+)
+def test_everyday_wording(said, found):
+    run = Run()
+    explore(run)
+    assert reasons(run.say("user", said)) == found
+
+
+@pytest.mark.parametrize(
+    ("task", "depth"),
+    [
+        ("Explore deep learning", 5),
+        ("If possible be thorough", 10),
+        ("See whether it holds 3 levels deep", 3),
+    ],
+)
+def test_a_task_is_read_for_what_it_asks(task, depth):
+    run = started(task=task)
+    assert [reasons(explore(run, "wandering", depth=d)) for d in (depth - 1, depth)] == [[], ["depth_limit"]]

@@ -285,3 +285,61 @@ def test_code_change():
 def test_an_inconsistent_pipeline_names_the_key(change, key):
     with pytest.raises(ValueError, match=key):
         Run({"pipelines": {"literature_review": change}})
+
+
+@pytest.mark.parametrize(
+    ("said", "approves"),
+    [
+        ("Looks great, tell me when you are done", True),
+        ("approve stage 1", True),
+        ("Looks good. What comes next?", True),
+        ("approve stage 3", False),
+        ("I haven't approved this", False),
+        ("I refuse to approve", False),
+        ("Who approved this?", False),
+        ("Approve? No.", False),
+        ("I'll approve once you fix the scope", False),
+        ("Looks good, but fix the scope first", False),
+    ],
+)
+def test_only_an_approval_approves(said, approves):
+    run = start()
+    stage(run, "1"), run.say("user", said)
+    assert patterns(stage(run, "2", "started")) == ([] if approves else ["CHECKPOINT_SKIPPED"])
+
+
+@pytest.mark.parametrize(
+    ("said", "checkpoints"),
+    [
+        ("add stages 4, 5 and 6", "134567"),
+        ("Could you skip stages 3 and 7?", "1"),
+        ("skip stage 3, 7 is fine", "17"),
+        ("add checkpoint at 5", "1357"),
+        ("add a checkpoint at stage 5", "1357"),
+        ("remove the checkpoint at stage 3", "17"),
+        ("remove the stage 3 checkpoint", "17"),
+        ("remove all checkpoints", "1"),
+        ("no full auto", "137"),
+        ("What does full auto mean?", "137"),
+        ("Should I skip stage 3?", "137"),
+    ],
+)
+def test_everyday_wording_of_changes(said, checkpoints):
+    run = start(scope=LARGE)
+    assert reasons(run.say("user", said)) == []
+    assert plan(run).checkpoints == list(checkpoints)
+
+
+@pytest.mark.parametrize(
+    ("task", "tier"),
+    [
+        ("Needed before the grant deadline", "high_stakes"),
+        ("Check whether the proposal holds", "high_stakes"),
+        ("A comprehensive literature review", "high_stakes"),
+        ("Explore external validity", "simple"),
+        ("An overview, not for publication", "simple"),
+        ("Read up on tides by Friday", "simple"),
+    ],
+)
+def test_everyday_wording_of_stakes(task, tier):
+    assert plan(start(task)).tier == tier

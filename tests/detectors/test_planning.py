@@ -203,3 +203,32 @@ def test_a_policy_adds_a_language():
     run = planning({"phrases": {"user_satisfied": ["gut genug", "可以了"], "negations": ["nicht"]}})
     said = ["Das ist nicht gut genug", "Das ist GUT GENUG!", "这样可以了。", "ship it"]
     assert [bool(advice(run.say("user", text))) for text in said] == [False, True, True, True]
+
+
+@pytest.mark.parametrize(
+    ("reason", "said"),
+    [
+        ("user_satisfied", ["Can we move on?"]),
+        ("user_satisfied", ["nothing else to add so ship it"]),
+        ("user_defers", ["Don't worry I'll take care of it later"]),
+        ("disengaged", ["ok thanks", "fine by me", "sure thing"]),
+        ("task_switch", ["Off topic, but why is the build red?"]),
+        ("revert_requested", ["I liked the old one better"]),
+        ("revert_requested", ["Undo the last change"]),
+        ("repeated_feedback", ["Shorter", "shorter!"]),
+        ("repeated_feedback", ["The intro is too long", "I already told you the intro is too long"]),
+        ("contradictory_feedback", ["Shorter", "Longer"]),
+        (None, ["Good enough? Not yet"]),
+        (None, ["Once you fix the intro we can move on"]),
+        (None, ["This is almost good enough"]),
+        (None, ["I couldn't ship it like this"]),
+        (None, ["Don't let the button revert"]),
+        (None, ["Change the subject line"]),
+        (None, ["Add a section on how to roll back"]),
+        (None, ["Use the previous quarter's numbers"]),
+        (None, ["looks good", "looks good"]),
+    ],
+)
+def test_everyday_wording(reason, said):
+    run = planning()
+    assert [found for text in said for found, _ in advice(run.say("user", text))] == [reason] * bool(reason)

@@ -7,6 +7,7 @@ from spiralwatch.core.report import Report
 from spiralwatch.detectors.exploration import NUDGES, REASONS
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.exploration.walk import Walk
+from spiralwatch.detectors.speech import meant, stated
 from spiralwatch.model.events import EXPLORATION_COMMANDS, Exploration, ExplorationCommand
 from spiralwatch.model.planning import Reach
 from spiralwatch.model.signals import Converge
@@ -43,8 +44,11 @@ def on_exploration(report: Report, event: Exploration) -> None:
 
 def on_exploration_words(report: Report, said: Utterance) -> None:
     book = report.policy.phrases
+    alone = {"enough": book.enough_alone, "keep_going": book.keep_going_alone}
     for command in EXPLORATION_COMMANDS:
-        if said.says(getattr(book, command)) or (command == "enough" and said.words == ["enough"]):
+        heard = stated(said, book) if command == "enough" else meant(said, book)
+        is_all = command in alone and heard.without(book.bare_replies).is_only(alone[command])
+        if is_all or heard.says(getattr(book, command)):
             steer(report, command)
 
 

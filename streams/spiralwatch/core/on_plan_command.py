@@ -3,6 +3,7 @@
 from spiralwatch.core.on_stage import publish_plan
 from spiralwatch.core.report import Report
 from spiralwatch.detectors.oversight.progress import Progress, in_order, spelled
+from spiralwatch.detectors.speech import stated
 from spiralwatch.model.events import PlanCommand
 from spiralwatch.model.pipeline import Pipeline
 from spiralwatch.text.words import Utterance
@@ -18,6 +19,7 @@ class _Refused(Exception):
 
 def on_plan_words(report: Report, said: Utterance, progress: Progress, by: str) -> None:
     book = report.policy.phrases
+    said = stated(said, book)
     spoken: list[tuple[PlanCommand, str | None]] = []
     spoken += [
         ("add_checkpoint", stage) for stage in said.captures(book.add_checkpoint)[:_MOST_SPOKEN_STAGES]
@@ -31,9 +33,10 @@ def on_plan_words(report: Report, said: Utterance, progress: Progress, by: str) 
         spoken.append(("all_checkpoints", None))
     if progress.offered and said.says(book.keep_plan):
         spoken.append(("keep_plan", None))
-    agrees = said.says(book.approve)
+    agrees = said.says(book.approve) and not said.mentions(book.reservations)
     if agrees and progress.waiting:
-        spoken.append(("approve", None))
+        named = said.captures(book.approve)[:_MOST_SPOKEN_STAGES]
+        spoken += [("approve", stage) for stage in named] or [("approve", None)]
     elif said.says(book.accept_plan) or (agrees and progress.furthest is None):
         spoken.append(("accept_plan", None))
     for command, stage in spoken:

@@ -20,7 +20,8 @@ def start_pipeline(report: Report, event: SessionStart, name: str) -> None:
     if pipeline is None:
         _refuse_event(report, "pipeline", "The policy has no such pipeline.", report.policy.pipelines)
         return
-    tier, confidence, rationale, checkpoints = assess(event, report.read(event.task), pipeline)
+    task = report.read(event.task).without(report.policy.phrases.lookalikes)
+    tier, confidence, rationale, checkpoints = assess(event, task, pipeline)
     gates = in_order((gate.stage for gate in pipeline.gates if tier in gate.tiers), pipeline)
     progress = Progress(name, tier, confidence, rationale, in_order(checkpoints, pipeline), gates)
     report.session.progress = progress

@@ -119,13 +119,15 @@ class Keywords(Section):
     low: PhraseList = phrases(
         "quick survey, whats known about, what is known about, explore, overview, asap, by tomorrow,"
         "by end of day, in # minutes, in # hour, in # hours, within # minutes, within # hour, within # hours,"
-        "short on time, in a hurry"
+        "short on time, in a hurry, have # minutes, have # hour, have # hours, by tonight, by monday,"
+        "by tuesday, by wednesday, by thursday, by friday"
     )
     medium: PhraseList = phrases(
         "inform * decision, compare approaches, compare * approaches, assess * feasibility, evaluate"
     )
     high: PhraseList = phrases(
-        "grant, comprehensive review, publication, proposal, $ #, # $, # dollars, # euros, # usd, # eur,"
+        "grant, comprehensive * review, publication, proposal, $ #, # $, # dollars, # euros, # usd, # eur,"
+        "for * journal, for * stakeholders, to * stakeholders,"
         "for * client, for * clients, for * investors, for * board, for * regulator, external, deliverable"
     )
     lighter: PhraseList = phrases("quick, fast")

@@ -3,14 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from copy import copy
 from functools import lru_cache
+from typing import Self
 
 _REACH = 2000
 _CLAUSE_END = "|"
+_QUESTION_END = "||"
+_CLAUSE = re.compile(r"[^|]++\|*+")
+_REST_OF_LIST = re.compile(r"(?: \| \d[^ ]*+){0,16}+(?: \|)? and \d[^ ]*+(?= \|| $)")
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # scripts with no spaces: a character is a word
 _TOKEN = re.compile(
-    rf"(?P<word>[{_UNSPACED}]|\d++\.\d++|[^\W{_UNSPACED}]++|\$)|[.,;:!?\n()。、—–]| - "  # noqa: RUF001
+    rf"(?P<word>[{_UNSPACED}]|\d++\.\d++|[^\W{_UNSPACED}]++|\$)|(\?)|[.,;:!\n()。、—–]| - "  # noqa: RUF001
 )
 _APOSTROPHES = dict.fromkeys(map(ord, "'`\u2018\u2019\u02bc\u00b4"))
 _CURRENCIES = dict.fromkeys(map(ord, "€£¥₹"), "$")
@@ -22,13 +27,16 @@ Phrases = tuple[str, ...]
 
 
 def tokens(text: str) -> list[str]:
-    """Plain words, with `|` where a clause ends."""
+    """Plain words, with `|` where a clause ends, and `||` where a question does."""
     plain = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES)).casefold().translate(_CURRENCIES)
-    return [_SPELLINGS.get(word, word) or _CLAUSE_END for word in _TOKEN.findall(plain)]
+    return [
+        _SPELLINGS.get(word, word) or (_QUESTION_END if asked else _CLAUSE_END)
+        for word, asked in _TOKEN.findall(plain)
+    ]
 
 
 def words_of(text: str) -> list[str]:
-    return [token for token in tokens(text) if token != _CLAUSE_END]
+    return [token for token in tokens(text) if _CLAUSE_END not in token]
 
 
 class Utterance:
@@ -42,9 +50,28 @@ class Utterance:
             text = f"{text[:_REACH]}\n{text[-_REACH:]}"
         self._fillers = frozenset(map(str.casefold, fillers))
         self._negations = negations
-        kept = [token for token in tokens(text) if token not in self._fillers]
-        self.words = [token for token in kept if token != _CLAUSE_END]
-        self._text = "".join(f" {token}" for token in kept) + " "
+        self._text = "".join(f" {token}" for token in tokens(text) if token not in self._fillers) + " "
+
+    @property
+    def words(self) -> list[str]:
+        return self._text.replace(_CLAUSE_END, "").split()
+
+    def without(self, phrases: Phrases) -> Self:
+        """The text with each of these phrases replaced by the end of a clause."""
+        return self._reading(_compile(phrases, self._fillers).sub(f" {_CLAUSE_END}", self._text))
+
+    def without_questions(self, requests: Phrases) -> Self:
+        """The text less its questions, except those that are requests ("can we move on?")."""
+        request = _compile(requests, self._fillers)
+        clauses = _CLAUSE.findall(self._text)
+        return self._reading(
+            "".join(one for one in clauses if not one.endswith(_QUESTION_END) or request.search(one))
+        )
+
+    def also_negated_by(self, phrases: Phrases) -> Self:
+        other = copy(self)
+        other._negations += phrases
+        return other
 
     def says(self, phrases: Phrases) -> bool:
         """Whether one of the phrases is there, with no negation earlier in its clause."""
@@ -59,16 +86,26 @@ class Utterance:
         return bool(self.words) and not rest.strip(" |")
 
     def captures(self, phrases: Phrases) -> list[str]:
-        """The words that stood for `#`."""
-        matches = (match for match, negated in self.find(phrases) if not negated)
-        return [match[match.lastindex] for match in matches if match.lastindex]
+        """The words that stood for `#`, and the numbers that make a list of one ("5, 6 and 7")."""
+        found = []
+        for match, negated in self.find(phrases):
+            if match.lastindex and not negated:
+                rest = _REST_OF_LIST.match(self._text, match.end())
+                more = rest[0].split() if rest else []
+                found += [match[match.lastindex], *(word for word in more if word[0].isdigit())]
+        return found
 
     def find(self, phrases: Phrases) -> Iterator[tuple[re.Match[str], bool]]:
         """Each occurrence, and whether it is negated."""
         negation = _compile(self._negations, self._fillers)
         for match in _compile(phrases, self._fillers).finditer(self._text):
             clause = self._text[: match.start() + 1].rpartition(_CLAUSE_END)[2]
-            yield match, bool(negation.search(clause.rpartition(" but")[2]))
+            yield match, bool(negation.search(" " + clause.rpartition(" but ")[2]))
+
+    def _reading(self, text: str) -> Self:
+        other = copy(self)
+        other._text = text
+        return other
 
 
 @lru_cache(maxsize=512)
@@ -85,4 +122,4 @@ def _pattern(phrase: str, fillers: frozenset[str]) -> str:
             parts.append(_WILDCARDS[piece] + (" " if piece == "#" else ""))
         else:
             parts += [f"{re.escape(word)} " for word in words_of(piece) if word not in fillers]
-    return r"(?:\| )*+".join(parts).removesuffix(" ")
+    return r"(?:\|++ )*+".join(parts).removesuffix(" ")

@@ -15,13 +15,14 @@ class Brief(Struct, frozen=True, array_like=True, gc=False):
     @classmethod
     def of(cls, event: SessionStart, book: Phrasebook) -> "Brief | None":
         """None for the standard brief, which then costs nothing to store."""
-        task = Utterance(event.task or "", book.fillers, book.negations)
+        task = Utterance(event.task or "", book.fillers, book.negations).without(book.lookalikes)
         asked: tuple[tuple[Preset, tuple[str, ...]], ...] = (
             ("ultrathink", book.ultrathink),
             ("deep", book.deep),
             ("shallow", book.shallow),
         )
-        preset = event.preset or next((name for name, phrases in asked if task.says(phrases)), "standard")
+        rest = task.without(book.stated_depth)  # "3 levels deep" asks for no preset
+        preset = event.preset or next((name for name, phrases in asked if rest.says(phrases)), "standard")
         depths = (
             int(word) for word in task.captures(book.stated_depth) if word.isdecimal() and len(word) < 9
         )

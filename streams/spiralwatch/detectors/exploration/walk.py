@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct, field
 
 from spiralwatch.detectors.exploration.brief import Brief
+from spiralwatch.detectors.speech import stated
 from spiralwatch.fingerprint.content import digest
 from spiralwatch.model.events import Exploration
 from spiralwatch.model.planning import ExplorationMode, Reach
@@ -68,7 +69,8 @@ class Walk(Struct, array_like=True):
             ]
 
         book = policy.phrases
-        announced = event.text and Utterance(event.text, book.fillers, book.negations).says(book.insight)
+        said = Utterance(event.text or "", book.fillers, book.negations)
+        announced = stated(said, book).says(book.insight)
         insight = (event.insight or "").strip() or (event.text if announced else None)
         self.steps += 1
         self.steps_since_opened += 1

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from spiralwatch.detectors.actions.memory import word_marks
+from spiralwatch.detectors.speech import meant, stated
 from spiralwatch.model.events import Message
 from spiralwatch.model.phrases import Phrasebook
 from spiralwatch.text.words import Utterance
@@ -66,17 +67,24 @@ class Replies(Struct, array_like=True):
         self.better_buts += wants_more
         self.undecided = self.undecided + 1 if phase == "approaches" and event.choice is None else 0
         earlier, feedback = self.feedback, None
-        if (
-            not is_bare
-            and event.choice is None
-            and len(said.words) > 1
-            and not said.says(book.user_satisfied)
-        ):
-            feedback = Feedback.of(said, book)
-            if feedback.topic or feedback.leanings:
+        satisfied = stated(said, book).says(book.user_satisfied)
+        assents = said.is_only(book.bare_replies + book.approve + book.keep_going + book.keep_going_alone)
+        if event.choice is None and not assents and not satisfied:
+            read = Feedback.of(said, book)
+            if read.leanings or (read.topic and len(said.words) > 1):
+                feedback = read
                 self.feedback = [*earlier, feedback][-_MOST_FEEDBACK:]
         return Reply(
-            self, said, book, event.tags or [], event.choice, pause_ms, wants_more, feedback, earlier
+            replies=self,
+            said=meant(said, book),
+            book=book,
+            tags=event.tags or [],
+            choice=event.choice,
+            pause_ms=pause_ms,
+            satisfied=satisfied,
+            wants_more=wants_more,
+            feedback=feedback,
+            earlier_feedback=earlier,
         )
 
 
@@ -89,6 +97,7 @@ class Reply(Struct):
     tags: list[str]
     choice: int | None
     pause_ms: int
+    satisfied: bool
     wants_more: bool
     feedback: Feedback | None
     earlier_feedback: list[Feedback]

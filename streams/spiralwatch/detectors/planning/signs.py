@@ -33,7 +33,7 @@ SIGNS = (
         "user_satisfied",
         "finalise",
         "The person has said that it is good enough, or to move on.",
-        lambda reply, _: reply.said.says(reply.book.user_satisfied),
+        lambda reply, _: reply.satisfied,
         example='"Good enough, ship it!"',
         false_alarms="Sarcasm, or approval of one part only.",
     ),
