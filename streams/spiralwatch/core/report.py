@@ -112,7 +112,7 @@ class Report:
         verdict.warning = " ".join(finding.summary for finding in findings.values())
         verdict.suggestion = suggestion or " ".join(dict.fromkeys(constraints.values()))
         if recommendation.action in ("force_complete", "halt"):
-            verdict.suggestion = recommendation.rationale
+            verdict.suggestion = wording.HALTED if session.ladder.halted else recommendation.rationale
 
     def climb(self, episode: Episode, severity: Severity) -> int:
         """Move up the ladder for an alert that is about to be published. Returns its delta."""
