@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaTimeoutError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.settings import KafkaSettings
@@ -71,7 +71,16 @@ class AlertLog:
                     yield Entry(partition, offset, milliseconds / 1000, signal)
 
     async def committed(self, group: str) -> dict[int, Commit]:
-        found = await self._admin.list_consumer_group_offsets(group)
+        async with _patience():
+            while True:
+                try:
+                    found = await self._admin.list_consumer_group_offsets(group)
+                    break
+                except KafkaError as error:
+                    # A cluster that has just started has no coordinator yet.
+                    if not error.retriable:
+                        raise
+                    await asyncio.sleep(0.1)
         return {
             place.partition: Commit(stored.offset, stored.metadata)
             for place, stored in found.items()

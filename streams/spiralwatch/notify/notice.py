@@ -9,6 +9,8 @@ from xxhash import xxh3_64_hexdigest
 from spiralwatch.model.signals import Alert, ClearReason, Severity
 from spiralwatch.text.terminal import printable
 
+Occasion = Literal["opened", "grew", "reminder", "cleared", "lapsed"]
+
 # Counts, addresses and request ids differ between sessions that one fault has stopped. Status codes stay.
 _VARYING = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w-]*\d[\w-]*")
 _FAILURE_CHARS = 120
@@ -74,7 +76,7 @@ class Notice:
     """One message, about a session or a storm."""
 
     id: str
-    occasion: Literal["opened", "grew", "reminder", "cleared", "lapsed"]
+    occasion: Occasion
     storm: Fault | None
     spirals: tuple[Spiral, ...]
     """Those that are open, or else the last one to close."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from spiralwatch.model.signals import Alert, ClearReason, Severity, Signal, SpiralCleared
-from spiralwatch.notify.notice import Fault, Notice, Spiral, digest, patterns_of
+from spiralwatch.notify.notice import Fault, Notice, Occasion, Spiral, digest, patterns_of
 
 GATHER_SECONDS = 3
 REMIND_SECONDS = 60
@@ -47,7 +47,7 @@ class _Thread:
     def owed(self, now: float) -> Notice | None:
         spirals = tuple(self.members.values())
         if not spirals:
-            ending = "cleared" if self.reason else "lapsed"
+            ending: Occasion = "cleared" if self.reason else "lapsed"
             return Notice(self.id, ending, self.storm, (self.latest,), self.since, self.reason)
         if not self.size_told:
             return Notice(self.id, "opened", self.storm, spirals, self.since)

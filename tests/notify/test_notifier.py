@@ -1,0 +1,149 @@
+"""The real command, between real Kafka and a real Alertmanager or a local webhook."""
+
+import asyncio
+import json
+import re
+import subprocess
+import threading
+import urllib.request
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from spiralwatch.kafka.alert_log import open_alert_log
+from spiralwatch.model.codec import encode_signal
+from tests.notify.stuck import critical, over
+from tests.support.tools import free_port, require_tool, wait_until
+from tests.support.workers import SPIRALWATCH, Deployment, Worker
+
+_http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class NotifierProcess(Worker):
+    def __init__(self, log: Path, settings, *flags):
+        self._log = log
+        place = [f"--broker={settings.broker}", f"--namespace={settings.namespace}", "--metrics-port=0"]
+        with log.open("wb") as file:
+            self.process = subprocess.Popen([*SPIRALWATCH, "notify", *place, *flags], stderr=file)
+
+
+class Site(Deployment):
+    def notifier(self, *flags):
+        log = self._folder / f"notify-{len(self.workers)}.log"
+        self.workers.append(NotifierProcess(log, self.settings, *flags))
+        return self.workers[-1]
+
+    def publish(self, *signals):
+        records = [{"key": s.session_id.encode(), "value": encode_signal(s)} for s in signals]
+        self.produce(self.topics.alerts, records)
+
+    def committed(self):
+        async def total():
+            async with open_alert_log(self.settings, print) as log:
+                commits = await log.committed(self.settings.notifier_group)
+                return sum(commit.offset for commit in commits.values())
+
+        return asyncio.run(total())
+
+    def wait_committed(self, count):
+        wait_until(lambda: self.committed() == count, f"{count} records to be committed", 40)
+
+
+@pytest.fixture
+def site(broker, namespace, tmp_path):
+    with Site(broker, namespace, tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def hook():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), server.status
+            (server.accepted if status == 200 else server.refused).append(body)
+            self.send_response(status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.status, server.accepted, server.refused = 200, [], []
+        server.flag = f"--webhook=http://127.0.0.1:{server.server_port}/SECRET"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def alertmanager(tmp_path):
+    address, config = f"127.0.0.1:{free_port()}", tmp_path / "alertmanager.yml"
+    config.write_text("route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")
+    flags = [f"--config.file={config}", f"--storage.path={tmp_path}", f"--web.listen-address={address}"]
+    process = subprocess.Popen([require_tool("prometheus-alertmanager"), *flags, "--cluster.listen-address="])
+    yield f"http://{address}"
+    process.kill()
+    process.wait()
+
+
+def firing(alertmanager):
+    try:
+        with _http.open(f"{alertmanager}/api/v2/alerts", timeout=10) as response:
+            return {found["labels"]["alertname"]: found for found in json.load(response)}
+    except OSError:
+        return None
+
+
+def test_alertmanager_hears_of_a_spiral_and_a_storm_and_both_resolve_after_a_kill(site, alertmanager):
+    flags = f"--alertmanager={alertmanager}", "--console-url=https://sw.example"
+    crowd = [f"s{n}" for n in range(2000)]
+    site.publish(critical('run/"7"', "disk full"), *map(critical, crowd))
+    first = site.notifier(*flags)
+    site.wait_committed(2001)
+    before = firing(alertmanager)
+    single, storm = before["SpiralwatchSessionSpiral"], before["SpiralwatchSpiralStorm"]
+    assert single["labels"]["session_id"] == 'run/"7"'
+    assert single["generatorURL"] == "https://sw.example/console/sessions/run%2F%227%22"
+    assert storm["annotations"]["summary"] == (
+        "Storm: 2,000 sessions of coder stuck on fetch: HTTP 503 from billing"
+    )
+    assert first.metric("spiralwatch_notify_delivered_total") == 2
+    first.kill()
+
+    site.publish(over('run/"7"'))
+    site.notifier(*flags)
+    site.wait_committed(2002)
+    [resent] = firing(alertmanager).values()
+    assert resent["fingerprint"] == storm["fingerprint"]
+    assert resent["endsAt"] > storm["endsAt"]
+    site.publish(*map(over, crowd))
+    wait_until(lambda: firing(alertmanager) == {}, "the storm to resolve", 40)
+
+
+def test_nothing_is_committed_before_delivery(site, hook):
+    hook.status = 500
+    site.produce(site.topics.alerts, [{"value": b"not a signal"}])
+    site.publish(critical("old"), over("old"), critical("run-7"))
+    first = site.notifier(hook.flag)
+    wait_until(lambda: first.metric("spiralwatch_notify_failures_total") >= 2, "a retry", 40)
+    assert (first.get("/healthz")[0], first.get("/readyz")) == (200, (503, "cannot deliver: HTTP 500\n"))
+    assert first.metric("spiralwatch_notify_pending") == 1
+    first.kill()
+    assert site.committed() == 0
+    assert re.findall(r"again in (\S+) s", first.log)[:2] == ["0.5", "1"]
+    assert "not a signal" in first.log
+    assert "SECRET" not in first.log
+
+    hook.status = 200
+    second = site.notifier(hook.flag)
+    site.wait_committed(4)
+    assert second.get("/readyz")[0] == 200
+    assert second.stop() == 0
+
+    site.publish(critical("run-7"), over("run-7"))
+    site.notifier(hook.flag)
+    site.wait_committed(6)
+    told = [(body["alert"]["session_id"], body["status"], body["reason"]) for body in hook.accepted]
+    assert told == [("run-7", "firing", None), ("run-7", "resolved", "recovered")]
+    assert len({body["id"] for body in hook.accepted + hook.refused}) == 1
