@@ -1,6 +1,25 @@
-# Kafka, a worker and Prometheus on one machine: `docker compose up --build`.
-# Nothing here asks for a password, so ports are published on loopback only.
+# The whole stack on one machine: `deploy/new-tokens && docker compose up --build`. See docs/deployment.md.
+# Only `serve` asks who is calling, so ports are published on loopback only.
 name: spiralwatch
+
+x-spiralwatch: &spiralwatch
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  depends_on:
+    worker:
+      condition: service_healthy
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  # Long enough to write state and commit.
+  stop_grace_period: 30s
+  restart: unless-stopped
+
+x-probe: &probe
+  interval: 10s
+  timeout: 10s
+  start_period: 60s
 
 services:
   kafka:
@@ -34,27 +53,109 @@ services:
     restart: unless-stopped
 
   worker:
-    build:
-      context: .
-      dockerfile: deploy/Dockerfile
+    <<: *spiralwatch
+    command: [worker]
     environment:
       SPIRALWATCH_BROKER: kafka:19092
+    deploy:
+      replicas: 2
     depends_on:
       kafka:
         condition: service_healthy
-    # Long enough to write state and commit.
-    stop_grace_period: 30s
-    restart: unless-stopped
+    healthcheck:
+      <<: *probe
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/readyz')"]
+
+  serve:
+    <<: *spiralwatch
+    command: [serve]
+    env_file: deploy/secrets/tokens.env
+    environment:
+      SPIRALWATCH_BROKER: kafka:19092
+      SPIRALWATCH_HOST: 0.0.0.0
+      SPIRALWATCH_HTTP_PORT: "8700"
+    ports:
+      - "127.0.0.1:8700:8700"
+    healthcheck:
+      <<: *probe
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8700/readyz')"]
+
+  # The image's own health check suits this one.
+  notify:
+    <<: *spiralwatch
+    command: [notify]
+    environment:
+      SPIRALWATCH_BROKER: kafka:19092
+      SPIRALWATCH_ALERTMANAGER: http://alertmanager:9093
+      SPIRALWATCH_CONSOLE_URL: http://127.0.0.1:8700
+
+  # Each run ends by itself, and the restart policy starts a new fleet.
+  demo:
+    <<: *spiralwatch
+    profiles: [demo]
+    command: [demo, --sessions=24, --seconds=15]
+    environment:
+      SPIRALWATCH_BROKER: kafka:19092
+    healthcheck:
+      disable: true
 
   prometheus:
     image: prom/prometheus:v3.5.0
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --web.external-url=http://127.0.0.1:9090
     ports:
       - "127.0.0.1:9090:9090"
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -qO-, "http://127.0.0.1:9090/-/ready"]
+    restart: unless-stopped
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    command:
+      - --config.file=/etc/alertmanager/alertmanager.yml
+      - --storage.path=/alertmanager
+      - --web.external-url=http://127.0.0.1:9093
+      - --cluster.listen-address=
+    ports:
+      - "127.0.0.1:9093:9093"
+    volumes:
+      - ./deploy/alertmanager:/etc/alertmanager:ro
+      - ./deploy/secrets/alertmanager:/run/secrets:ro
+      - alertmanager:/alertmanager
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -qO-, "http://127.0.0.1:9093/-/ready"]
+    restart: unless-stopped
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    # Anyone may look, and there is no account to guess the password of.
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/fleet.json
+    ports:
+      - "127.0.0.1:3000:3000"
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -qO-, "http://127.0.0.1:3000/api/health"]
     restart: unless-stopped
 
 volumes:
   kafka:
   prometheus:
+  alertmanager:
+  grafana:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
-from spiralwatch.metrics.catalogue import CATALOGUE
+from spiralwatch.metrics.catalogue import CATALOGUE, READY
 from spiralwatch.metrics.labels import MAX_AGENTS
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics, new_registry
 from spiralwatch.metrics.reference import render_reference
@@ -42,6 +42,7 @@ def test_the_page_is_current():
 
 @pytest.mark.usefixtures("detection", "kafka")
 def test_the_catalogue_is_what_is_served(registry):
+    READY.register(registry)  # the endpoint adds it
     served = re.findall(r"^# TYPE (spiralwatch_\w+) (\w+)", generate_latest(registry).decode(), re.M)
     assert sorted(served) == sorted((metric.name, metric.kind) for metric in CATALOGUE)
 
@@ -76,6 +77,7 @@ def test_an_episode_wastes_its_total_once(detection, value):
     detection.count_signal(cleared(wasted=Wasted(steps=6, tokens=600, cost_usd=0.75)))
     totals = [value(f"wasted_{unit}_total", agent="coder") for unit in ("steps", "tokens", "cost_usd")]
     assert totals == [6, 600, 0.75]
+    assert value("episodes_cleared_total", outcome=cleared().reason) == 1
 
 
 def test_agents_past_the_cap_share_a_label(detection, value):

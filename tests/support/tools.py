@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import time
+from pathlib import Path
 from typing import NoReturn
 
 import pytest
@@ -12,12 +13,18 @@ DEBIAN_PACKAGES = {
     "java": "default-jre-headless",
     "mvn": "maven",
     "promtool": "prometheus",
+    "amtool": "prometheus-alertmanager",
     "node": "nodejs",
     "tsc": "node-typescript",
 }
+CONDA_PACKAGES = {"docker-compose", "kustomize"}
+# Where .ci/run puts those.
+CONDA_BIN = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spiralwatch", "tools", "bin")
 
 
 def how_to_get(name):
+    if name in CONDA_PACKAGES:
+        return f"`{name}` is not installed; put it on the PATH, or install micromamba and run .ci/run"
     package = DEBIAN_PACKAGES.get(name, name)
     return f"`{name}` is not installed; on Debian or Ubuntu, run `apt-get install {package}`"
 
@@ -31,7 +38,7 @@ def unavailable(reason) -> NoReturn:
 
 def require_tool(name):
     """The path of a program that the test cannot do without."""
-    return shutil.which(name) or unavailable(how_to_get(name))
+    return shutil.which(name) or shutil.which(name, path=CONDA_BIN) or unavailable(how_to_get(name))
 
 
 def free_port():

@@ -46,6 +46,12 @@ SIGNALS = Counter("spiralwatch_signals_total", "Signals published.", ("type",))
 ALERTS = Counter(
     "spiralwatch_alerts_total", "Warnings and criticals published.", ("severity", "agent", "mode")
 )
+LAST_ALERT = Gauge(
+    "spiralwatch_last_alert_timestamp_seconds",
+    "Unix time at which the latest such alert was published.",
+    ("severity", "agent", "mode"),
+)
+CLEARED = Counter("spiralwatch_episodes_cleared_total", "Episodes that are over.", ("outcome",))
 PATTERNS = Counter(
     "spiralwatch_patterns_total",
     "Patterns named in published alerts. One alert can name several.",
@@ -80,6 +86,7 @@ SIGNAL_DELAY = Histogram(
 LAST_PROCESSED = Gauge(
     "spiralwatch_last_processed_timestamp_seconds", "Unix time of the latest work on events, or 0."
 )
+READY = Gauge("spiralwatch_ready", "1 while `/readyz` gives 200, or else 0.")
 BUILD_INFO = Gauge("spiralwatch_build_info", "Always 1; the label holds the version.", ("version",))
 
 DEAD_LETTERS = Counter("spiralwatch_dead_letters_total", "Records refused as events.", ("reason",))

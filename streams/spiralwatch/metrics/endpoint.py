@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
+from spiralwatch.metrics.catalogue import READY
+
 LOOPBACK = "127.0.0.1"
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -18,8 +20,12 @@ class CannotListen(Exception):
 
 
 def monitoring_routes(registry: CollectorRegistry, *, health: Check, readiness: Check) -> list[web.RouteDef]:
+    own = CollectorRegistry()
+    READY.register(own).set_function(lambda: readiness() is None)
+
     async def metrics(_request: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(registry), headers={"Content-Type": _TEXT_FORMAT})
+        body = generate_latest(registry) + generate_latest(own)
+        return web.Response(body=body, headers={"Content-Type": _TEXT_FORMAT})
 
     return [
         web.get("/metrics", metrics),

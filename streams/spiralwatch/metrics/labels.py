@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import get_args
 
-from spiralwatch.model.signals import AnySignal, Mode, Severity
+from spiralwatch.model.signals import AnySignal, ClearReason, Mode, Severity
 from spiralwatch.text.terminal import printable
 
 SESSION_STATES = ("ended", "live", "halted")
 MODES: tuple[str, ...] = get_args(Mode)
+OUTCOMES: tuple[str, ...] = get_args(ClearReason)
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 SIGNAL_TYPES: tuple[str, ...] = tuple(
     name for model in get_args(AnySignal) for name in get_args(model.model_fields["type"].annotation)

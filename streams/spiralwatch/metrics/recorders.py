@@ -7,7 +7,7 @@ from itertools import product
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
 from spiralwatch.metrics import catalogue
-from spiralwatch.metrics.labels import MODES, SESSION_STATES, SEVERITIES, SIGNAL_TYPES, AgentLabels
+from spiralwatch.metrics.labels import MODES, OUTCOMES, SESSION_STATES, SEVERITIES, SIGNAL_TYPES, AgentLabels
 from spiralwatch.model.codec import REFUSAL_REASONS
 from spiralwatch.model.events import EVENT_TYPES
 from spiralwatch.model.signals import Advice, Alert, CheckpointPlan, Converge, Signal, SpiralCleared
@@ -33,6 +33,9 @@ class DetectionMetrics:
         self._signals = {name: signals.labels(name) for name in SIGNAL_TYPES}
         self._redeliveries = catalogue.REDELIVERIES.register(registry)
         self._alerts = catalogue.ALERTS.register(registry)
+        self._last_alert = catalogue.LAST_ALERT.register(registry)
+        cleared = catalogue.CLEARED.register(registry)
+        self._cleared = {outcome: cleared.labels(outcome) for outcome in OUTCOMES}
         self._patterns = catalogue.PATTERNS.register(registry)
         self._advice = catalogue.ADVICE.register(registry)
         self._convergences = catalogue.CONVERGENCES.register(registry)
@@ -67,6 +70,7 @@ class DetectionMetrics:
         if isinstance(signal, Alert):
             self._count_alert(signal)
         elif isinstance(signal, SpiralCleared):
+            self._cleared[signal.reason].inc()
             self._count_waste(signal)
         elif isinstance(signal, Advice):
             self._advice.labels(signal.reason).inc()
@@ -82,6 +86,7 @@ class DetectionMetrics:
     def _count_alert(self, alert: Alert) -> None:
         agent = self._agents.label(alert.agent)
         self._alerts.labels(alert.severity, agent, alert.mode).inc()
+        self._last_alert.labels(alert.severity, agent, alert.mode).set_to_current_time()
         for found in alert.patterns:
             self._patterns.labels(found.pattern, found.severity, agent).inc()
 

@@ -7,6 +7,7 @@ from spiralwatch.metrics.labels import (
     MODES,
     NO_AGENT,
     OTHER_AGENTS,
+    OUTCOMES,
     SESSION_STATES,
     SEVERITIES,
 )
@@ -50,11 +51,14 @@ No label holds a session id.
 `{OTHER_AGENTS}`. A session that names none is `{NO_AGENT}`. |
 | `severity` | {_code(SEVERITIES)} |
 | `mode` | {_code(MODES)}. Leave `observe` out of any rule that pages. |
+| `outcome` | {_code(OUTCOMES)}: the `reason` of the `spiral_cleared` |
 | `state` | {_code(SESSION_STATES)}: what the session was when it was deleted |
 | `reason` | {_code(REFUSAL_REASONS)} |
 
 Series start at zero when their labels are known in advance. Those of a pattern or a named agent appear
 with its first alert, which `increase()` cannot see; `spiralwatch_signals_total` has no such gap.
+To alert on an agent, compare `spiralwatch_last_alert_timestamp_seconds` with `time()`, as the rules in
+[deployment.md](deployment.md#alerts) do.
 
 ## Queries
 

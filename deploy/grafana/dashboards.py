@@ -1,0 +1,170 @@
+"""Writes the JSON files in dashboards/: `python deploy/grafana/dashboards.py [FOLDER]`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+SOURCE = {"type": "prometheus", "uid": "spiralwatch-prometheus"}
+GRID_WIDTH = 24
+AGENT = '{agent=~"$agent"}'
+WORKERS = '{job="spiralwatch-worker"}'
+
+
+def counted(counter: str, window: str, by: str = "") -> str:
+    """increase() for counters that appear with their first count, which increase() alone would miss."""
+    series = f"spiralwatch_{counter}_total{AGENT}"
+    newborn = f"max_over_time({series}[{window}]) unless last_over_time({series}[1h] offset {window})"
+    return f"sum by ({by}) (({newborn}) or increase({series}[{window}]))"
+
+
+def rate(counter: str, by: str = "") -> str:
+    return f"sum by ({by}) (rate(spiralwatch_{counter}[$__rate_interval]))"
+
+
+def increase(counter: str, window: str, by: str = "") -> str:
+    return f"sum by ({by}) (increase(spiralwatch_{counter}_total[{window}]))"
+
+
+def panel(kind: str, title: str, queries: dict[str, str], unit: str) -> Json:
+    """`queries` maps each legend to its PromQL."""
+    over_time = kind == "timeseries"
+    return {
+        "type": kind,
+        "title": title,
+        "datasource": SOURCE,
+        "fieldConfig": {"defaults": {"unit": unit, "min": 0, "color": {"mode": "palette-classic"}}},
+        "targets": [
+            {
+                "refId": chr(ord("A") + number),
+                "expr": query,
+                "legendFormat": legend,
+                "range": over_time,
+                "instant": not over_time,
+            }
+            for number, (legend, query) in enumerate(queries.items())
+        ],
+    }
+
+
+def stat(title: str, query: str, unit: str = "short") -> Json:
+    return panel("stat", title, {title: query}, unit)
+
+
+def graph(title: str, queries: dict[str, str], unit: str = "short") -> Json:
+    return panel("timeseries", title, queries, unit)
+
+
+def ranking(title: str, counter: str, by: str, unit: str = "short") -> Json:
+    query = f"sort_desc(topk(10, {counted(counter, '$__range', by)}))"
+    bars = panel("bargauge", title, {"{{" + by + "}}": query}, unit)
+    # Or a lone bar would have no name.
+    bars["fieldConfig"]["defaults"]["displayName"] = "${__field.labels." + by + "}"
+    return bars | {"options": {"orientation": "horizontal", "displayMode": "basic"}}
+
+
+def dashboard(name: str, rows: list[list[Json]], variables: list[Json]) -> Json:
+    panels: list[Json] = []
+    top = 0
+    for row in rows:
+        width, height = GRID_WIDTH // len(row), 4 if row[0]["type"] == "stat" else 8
+        for column, content in enumerate(row):
+            place = {"x": column * width, "y": top, "w": width, "h": height}
+            panels.append({"id": len(panels) + 1, **content, "gridPos": place})
+        top += height
+    return {
+        "uid": f"spiralwatch-{name}",
+        "title": f"spiralwatch: {name}",
+        "tags": ["spiralwatch"],
+        "links": [{"type": "dashboards", "tags": ["spiralwatch"], "keepTime": True}],
+        "schemaVersion": 39,
+        "time": {"from": "now-1h", "to": "now"},
+        "refresh": "10s",
+        "templating": {"list": variables},
+        "panels": panels,
+    }
+
+
+AGENT_CHOICE = {
+    "name": "agent",
+    "label": "Agent (alerts and waste)",
+    "type": "query",
+    "datasource": SOURCE,
+    "query": "label_values(spiralwatch_alerts_total, agent)",
+    "refresh": 2,
+    "multi": True,
+    "includeAll": True,
+    "allValue": ".*",
+    "current": {"text": "All", "value": "$__all"},
+}
+SPIRALLING = "sum(spiralwatch_sessions_spiralling)"
+LIVE = "sum(spiralwatch_sessions_live)"
+RECOVERED = 'sum(increase(spiralwatch_episodes_cleared_total{outcome="recovered"}[$__range]))'
+FLEET = [
+    [
+        stat("Spiralling now", SPIRALLING),
+        stat("Live sessions", LIVE),
+        stat("Wasted cost", counted("wasted_cost_usd", "$__range"), "currencyUSD"),
+        stat("Wasted tokens", counted("wasted_tokens", "$__range")),
+        stat("Wasted steps", counted("wasted_steps", "$__range")),
+        stat("Recoveries", RECOVERED),
+    ],
+    [
+        graph("Sessions", {"spiralling": SPIRALLING, "live": LIVE}),
+        graph("Alerts in 5 minutes", {"{{agent}} {{severity}}": counted("alerts", "5m", "agent, severity")}),
+    ],
+    [
+        ranking("Alerts by pattern", "patterns", "pattern"),
+        ranking("Alerts by agent", "alerts", "agent"),
+        ranking("Wasted cost by agent", "wasted_cost_usd", "agent", "currencyUSD"),
+    ],
+    [
+        graph("Patterns in 5 minutes", {"{{pattern}}": counted("patterns", "5m", "pattern")}),
+        graph(
+            "Episodes cleared in 5 minutes", {"{{outcome}}": increase("episodes_cleared", "5m", "outcome")}
+        ),
+    ],
+]
+
+DELAYS = rate("signal_delay_seconds_bucket", "le")
+PIPELINE = [
+    [
+        stat("Workers ready", f"sum(spiralwatch_ready{WORKERS})"),
+        stat("Events a second", rate("events_total")),
+        stat("Lag", "sum(spiralwatch_consumer_lag_records)"),
+        stat("Dead letters", increase("dead_letters", "$__range")),
+    ],
+    [
+        graph("Events a second, by type", {"{{type}}": rate("events_total", "type")}),
+        graph("Lag by worker", {"{{instance}}": "sum by (instance) (spiralwatch_consumer_lag_records)"}),
+        graph(
+            "Event to signal", {f"p{p}": f"histogram_quantile({p / 100}, {DELAYS})" for p in (50, 99)}, "s"
+        ),
+    ],
+    [
+        graph("Dead letters in 5 minutes", {"{{reason}}": increase("dead_letters", "5m", "reason")}),
+        graph("Rebalances in 5 minutes", {"{{instance}}": increase("rebalances", "5m", "instance")}),
+        graph(
+            "Irregularities a second",
+            {
+                "redelivered": rate("redeliveries_total"),
+                "forwarded": rate("forwarded_records_total"),
+                "keyless": rate("keyless_records_total"),
+                "evicted": rate("sessions_evicted_total"),
+                "detector faults": rate("detector_faults_total"),
+            },
+        ),
+    ],
+    [
+        graph("Sessions stored", {"{{instance}}": "spiralwatch_sessions_stored"}),
+        graph("Cores used", {"{{instance}}": f"rate(process_cpu_seconds_total{WORKERS}[$__rate_interval])"}),
+        graph("Memory", {"{{instance}}": f"process_resident_memory_bytes{WORKERS}"}, "bytes"),
+    ],
+]
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_suffix("")
+    for name, rows, variables in (("fleet", FLEET, [AGENT_CHOICE]), ("pipeline", PIPELINE, [])):
+        (folder / f"{name}.json").write_text(json.dumps(dashboard(name, rows, variables), indent=2) + "\n")

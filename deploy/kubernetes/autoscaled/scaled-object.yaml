@@ -1,0 +1,28 @@
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: spiralwatch-worker
+spec:
+  scaleTargetRef: {name: spiralwatch-worker}
+  minReplicaCount: 2
+  # The number of partitions.
+  maxReplicaCount: 12
+  advanced:
+    horizontalPodAutoscalerConfig:
+      # Every change is a rebalance, which moves state.
+      behavior:
+        scaleUp:
+          stabilizationWindowSeconds: 60
+          policies: [{type: Pods, value: 2, periodSeconds: 120}]
+        scaleDown:
+          stabilizationWindowSeconds: 900
+          policies: [{type: Pods, value: 1, periodSeconds: 300}]
+  triggers:
+    - type: kafka
+      metadata:
+        # KEDA connects from its own namespace, so give the full name.
+        bootstrapServers: kafka.default.svc:9092
+        consumerGroup: spiralwatch
+        topic: agent.events
+        lagThreshold: "10000"
+        offsetResetPolicy: earliest

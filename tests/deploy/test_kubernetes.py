@@ -1,0 +1,44 @@
+import yaml
+
+from spiralwatch.kafka.settings import KafkaSettings
+from tests.deploy.files import DEPLOY, run, variables_of
+
+
+def build(folder, kind):
+    manifests = yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes" / folder))
+    return {found["metadata"]["name"]: found for found in manifests if found["kind"] == kind}
+
+
+def test_every_pod_is_probed_limited_configured_and_served():
+    [(settings_name, settings)] = build("base", "ConfigMap").items()
+    deployments, services = build("base", "Deployment"), build("base", "Service")
+    read = set()
+    for name, deployment in deployments.items():
+        pod = deployment["spec"]["template"]
+        [container] = pod["spec"]["containers"]
+        [port] = container["ports"]
+        for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+            assert container[probe]["httpGet"]["port"] == port["name"]
+        assert set(container["resources"]["limits"]) == {"cpu", "memory"}
+        assert pod["spec"]["securityContext"]["runAsNonRoot"]
+        assert container["envFrom"] == [{"configMapRef": {"name": settings_name}}]
+        assert services[name]["spec"]["selector"] == pod["metadata"]["labels"]
+        assert services[name]["spec"]["ports"][0]["port"] == port["containerPort"]
+        read |= variables_of(container["args"][0])
+    assert set(settings["data"]) <= read
+
+
+def test_each_budget_covers_its_deployment():
+    deployments, budgets = build("base", "Deployment"), build("base", "PodDisruptionBudget")
+    assert set(budgets) == {"spiralwatch-worker", "spiralwatch-serve"}
+    for name, budget in budgets.items():
+        assert budget["spec"]["selector"] == deployments[name]["spec"]["selector"]
+
+
+def test_scaling_follows_the_workers_lag():
+    defaults = KafkaSettings(broker="kafka:9092")
+    scaler = build("autoscaled", "ScaledObject")["spiralwatch-worker"]["spec"]
+    watched = scaler["triggers"][0]["metadata"]
+    assert (watched["consumerGroup"], watched["topic"]) == (defaults.group, defaults.topics.events)
+    assert scaler["maxReplicaCount"] == defaults.partitions
+    assert "replicas" not in build("autoscaled", "Deployment")[scaler["scaleTargetRef"]["name"]]["spec"]

@@ -1,0 +1,55 @@
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.deploy.files import DASHBOARDS, DEPLOY, PANELS, ROOT, load, run
+
+ROUTES = DEPLOY / "alertmanager" / "alertmanager.yml"
+ALERTS = {
+    rule["alert"]: rule["labels"]["severity"]
+    for group in load("prometheus/rules.yml")["groups"]
+    for rule in group["rules"]
+    if "alert" in rule
+}
+PAGING = {"SpiralwatchPipelineDown", "SpiralwatchPipelineStalled", "SpiralwatchServerDown"}
+
+
+def receiver(*labels):
+    return run("amtool", "config", "routes", "test", f"--config.file={ROUTES}", *labels).strip()
+
+
+def test_the_configurations_are_accepted():
+    assert "rules found" in run("promtool", "check", "config", DEPLOY / "prometheus" / "prometheus.yml")
+    assert "SUCCESS" in run("amtool", "check-config", ROUTES)
+
+
+def test_the_rules_pass_their_cases():
+    cases = Path(__file__).with_name("rules_test.yml")
+    assert "SUCCESS" in run("promtool", "test", "rules", cases)
+    assert set(re.findall(r"Spiralwatch\w+", cases.read_text())) == set(ALERTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"),
+    [*ALERTS.items(), ("SpiralwatchSessionSpiral", "critical"), ("SpiralwatchSpiralStorm", "critical")],
+)
+def test_each_alert_has_its_receiver_and_its_runbook_entry(name, severity):
+    assert receiver(f"alertname={name}", f"severity={severity}") == ("pager" if name in PAGING else "chat")
+    assert f"### {name}\n" in (ROOT / "docs" / "runbook.md").read_text()
+
+
+def test_an_observed_alert_reaches_no_one():
+    assert receiver("alertname=SpiralwatchSessionSpiral", "severity=critical", "mode=observe") == "nobody"
+
+
+def test_the_dashboards_are_current(tmp_path):
+    run(sys.executable, DEPLOY / "grafana" / "dashboards.py", tmp_path)
+    written = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert written == {path.name: path.read_text() for path in DASHBOARDS}
+
+
+def test_every_panel_uses_the_provisioned_source():
+    [source] = load("grafana/provisioning/datasources/prometheus.yaml")["datasources"]
+    assert {panel["datasource"]["uid"] for panel in PANELS} == {source["uid"]}
