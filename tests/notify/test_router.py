@@ -124,6 +124,15 @@ def test_2000_sessions_on_one_fault_give_a_handful_of_messages(desk, at_once):
     assert desk.router.open_spirals == 0
 
 
+def test_a_storm_that_has_stopped_growing_gives_its_full_size(desk):
+    desk.hear(*(critical(f"s{n}") for n in range(10)))
+    desk.deliver()
+    desk.hear(*(critical(f"s{n}") for n in range(10, 30)))
+    assert desk.occasions() == []
+    assert [(n.occasion, len(n.spirals)) for n in desk.deliver(REMIND_SECONDS)] == [("grew", 30)]
+    assert desk.occasions(REMIND_SECONDS) == ["reminder"]
+
+
 def test_a_storm_does_not_hide_another_fault(desk):
     desk.hear(*(critical(f"s{n}") for n in range(50)), critical("odd", "HTTP 401 from billing"))
     assert [(bool(n.storm), len(n.spirals)) for n in desk.deliver()] == [(True, 50), (False, 1)]

@@ -17,6 +17,7 @@ REMIND_SECONDS = 60
 LAPSE_SECONDS = 15 * 60
 STORM_SIZE = 5
 STORM_GROWTH = 10
+SETTLED_STORM_GROWTH = 2
 RECENT_SECONDS = 5 * 60
 MOST_RECENT_THREADS = 20
 MOST_OPEN_THREADS = 200  # so that a bookmark fits the 4 KiB that Kafka stores with an offset
@@ -40,6 +41,7 @@ class _Thread:
     latest: Spiral
     since: float
     members: dict[str, Spiral] = field(default_factory=dict)
+    joined_at: float = 0.0
     size_told: int = 0
     told_at: float = float("-inf")
     reason: ClearReason | None = None
@@ -51,7 +53,8 @@ class _Thread:
             return Notice(self.id, ending, self.storm, (self.latest,), self.since, self.reason)
         if not self.size_told:
             return Notice(self.id, "opened", self.storm, spirals, self.since)
-        if len(spirals) >= self.size_told * STORM_GROWTH:
+        has_settled = now - self.joined_at >= REMIND_SECONDS
+        if len(spirals) >= self.size_told * (SETTLED_STORM_GROWTH if has_settled else STORM_GROWTH):
             return Notice(self.id, "grew", self.storm, spirals, self.since)
         if now - self.told_at >= REMIND_SECONDS:
             return Notice(self.id, "reminder", self.storm, spirals, self.since)
@@ -172,7 +175,7 @@ class Router:
     def _join(self, spiral: Spiral, storm: Fault | None, now: float) -> _Thread:
         thread_id = storm.id if storm else spiral.id
         thread = self._threads.setdefault(thread_id, _Thread(thread_id, storm, spiral, spiral.since))
-        thread.members[spiral.id] = spiral
+        thread.members[spiral.id], thread.joined_at = spiral, now
         self._thread_of[spiral.id] = thread
         if spiral.alert.episode_id is None:
             self._lapses[spiral.id] = now + LAPSE_SECONDS
