@@ -67,11 +67,11 @@ groups:
           summary: "A worker is down, which leaves {{ $value }}."
 
       - alert: SpiralwatchNotifierDown
-        expr: absent(up{job="spiralwatch-notify"} == 1)
+        expr: absent(spiralwatch_ready{job="spiralwatch-notify"} == 1)
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The notifier is down, so no session's alert is being sent.
+          summary: The notifier is down or cannot deliver, so no session's alert is being sent.
 
       - alert: SpiralwatchLagHigh
         expr: sum(spiralwatch_consumer_lag_records) > 10000

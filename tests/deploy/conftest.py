@@ -6,10 +6,10 @@ import pytest
 from tests.deploy.files import DEPLOY, ROOT, run
 
 
-@pytest.fixture(scope="package")
-def services(tmp_path_factory):
+@pytest.fixture
+def services(tmp_path):
     """The services as Compose itself resolves them, in a copy that has new tokens and no one's secrets."""
-    folder = tmp_path_factory.mktemp("compose")
+    folder = tmp_path / "compose"
     shutil.copytree(DEPLOY, folder / "deploy", ignore=shutil.ignore_patterns("secrets"))
     (folder / "deploy" / "secrets" / "alertmanager").mkdir(parents=True)
     run("sh", folder / "deploy" / "new-tokens")

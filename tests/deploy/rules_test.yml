@@ -32,7 +32,7 @@ tests:
     input_series:
       - &worker-a {series: 'up{job="spiralwatch-worker",instance="a"}', values: 1x30}
       - &worker-b {series: 'up{job="spiralwatch-worker",instance="b"}', values: 1x30}
-      - &notify {series: 'up{job="spiralwatch-notify"}', values: 1x30}
+      - &notify {series: 'spiralwatch_ready{job="spiralwatch-notify"}', values: 1x30}
       - &serve {series: 'spiralwatch_ready{job="spiralwatch-serve"}', values: 1x30}
       - &ready {series: 'spiralwatch_ready{job="spiralwatch-worker",instance="a"}', values: 1x5 0 0 1x22}
       - {series: 'spiralwatch_consumer_lag_records{instance="a"}', values: 50x30}

@@ -51,13 +51,13 @@ def test_the_stack_fills_every_panel_and_reports_a_critical_spiral(services, own
         stack.wait_until(lambda: stack.query("sum(spiralwatch_ready)") == [2], "two workers")
         stack.start_ours("serve")
         stack.start_ours("notify")
-        demo = stack.start_ours("demo")
         stack.wait_until(lambda: stack.query("sum(spiralwatch_ready)") == [4], "every service")
 
         send(
             *[{"type": "tool_action", "tool": "bash", "args": "make", "result": "error", "success": False}]
             * 15
         )
+        demo = stack.start_ours("demo")
         stack.wait_until(lambda: in_chat("SpiralwatchCriticalSpiral", "&lt;!channel&gt;"), "the rule's alert")
         stack.wait_until(
             lambda: in_chat("SpiralwatchSessionSpiral", "&lt;!channel&gt;"), "the session's alert"

@@ -26,9 +26,11 @@ async def test_each_probe_follows_its_own_check():
     async with serve(health=lambda: problems.get("health"), readiness=lambda: problems.get("ready")) as port:
         assert await get(port, "/healthz") == (200, "ok\n")
         assert await get(port, "/readyz") == (503, "recovering state\n")
+        assert "\nspiralwatch_ready 0.0\n" in (await get(port, "/metrics"))[1]
         problems = {"health": "the consumer has stalled"}
         assert await get(port, "/healthz") == (503, "the consumer has stalled\n")
         assert await get(port, "/readyz") == (200, "ok\n")
+        assert "\nspiralwatch_ready 1.0\n" in (await get(port, "/metrics"))[1]
 
 
 async def test_a_taken_port_is_named():

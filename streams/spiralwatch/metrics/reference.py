@@ -21,6 +21,7 @@ def render_reference() -> str:
 # Metrics
 
 A worker serves these on `--metrics-port`, beside the usual `process_*` metrics.
+`notify` has [its own](notify.md#monitoring).
 
 | Path | Answer |
 |---|---|
