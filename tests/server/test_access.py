@@ -10,7 +10,13 @@ TOKEN = "0123456789abcdef"
 
 @pytest.mark.parametrize(
     ("path", "body"),
-    [("/v1/alerts", None), ("/v1/alerts/stream", None), ("/v1/sessions/s/control", {"command": "halt"})],
+    [
+        ("/v1/sessions", None),
+        ("/v1/sessions/s", None),
+        ("/v1/alerts", None),
+        ("/v1/alerts/stream", None),
+        ("/v1/sessions/s/control", {"command": "halt"}),
+    ],
 )
 def test_operators_routes_are_closed_to_others(server, path, body):
     statuses = [server.request(path, body, token=token).status for token in (None, "wrong", AGENT_TOKEN)]

@@ -123,6 +123,8 @@ def test_real_answers_fit_the_openapi_document(server, name):
         "/v1/sessions/{id}/verdict": ("", None),
         "/v1/sessions/{id}/answers": ("", None),
         "/v1/alerts": ("", None),
+        "/v1/sessions": ("", None),
+        "/v1/sessions/{id}": ("", None),
     }
     for path, (query, body) in calls.items():
         operation = document["paths"][path]["post" if body else "get"]

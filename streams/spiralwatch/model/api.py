@@ -1,12 +1,23 @@
 """The bodies of the HTTP API. `schemas/openapi.json` is generated from these models."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from spiralwatch.model.codec import RefusalReason
-from spiralwatch.model.signals import Action, Advice, Mode, PatternMatch, Recommendation, Signal
+from spiralwatch.model.signals import (
+    Action,
+    Advice,
+    Alert,
+    Mode,
+    PatternMatch,
+    Recommendation,
+    Severity,
+    Signal,
+    Wasted,
+)
 
 DEFAULT_PORT = 8700
 URL_VARIABLE = "SPIRALWATCH_URL"
@@ -86,6 +97,57 @@ class AlertPage(Body):
     """Pass it as `before` for the next page. Null on the last."""
 
 
+class SessionSummary(Body):
+    """A session as an operator sees it. Nothing is hidden under `observe`."""
+
+    session_id: str
+    agent: str | None
+    labels: dict[str, str]
+    mode: Mode
+    severity: Severity | None
+    """The worst of its open alerts. Null if it has none."""
+    patterns: list[str]
+    summary: str | None
+    """What the worst open alert found."""
+    level: int
+    wasted: Wasted
+    """As of the latest alert of each open episode."""
+    halted: bool
+    held: bool
+    """It broke its pipeline's plan, and is told to stop until an operator answers."""
+    waiting: list[str]
+    """The stages that wait on approval."""
+    steps_after_halt: int
+    """Tool calls and iterations that this server has taken since the halt that stands."""
+    time: datetime | None
+    """Of its latest signal."""
+
+
+class SessionDetail(SessionSummary):
+    """One session, with the signals behind its summary."""
+
+    open_alerts: list[Alert]
+    """The latest alert of each open episode, and the one that it is held for. The worst comes first."""
+    history: list[Signal]
+    """Its latest 100 signals other than passes, newest first."""
+
+
+class Overview(Body):
+    """The sessions that are spiralling, halted, held or waiting on approval."""
+
+    sessions: list[SessionSummary]
+    """The worst 200 that pass the filters, worst first."""
+    counts: dict[str, int]
+    """Of all that pass the filters: `total`, `critical`, `warning`, `stopped` and `waiting`."""
+    wasted: Wasted
+    """By all that pass the filters."""
+    lone_alerts: list[Alert]
+    """The latest 20 alerts that stand alone and pass the filters, newest first."""
+    agents: list[str]
+    """What there is to filter by."""
+    patterns: list[str]
+
+
 class Problem(Body):
     """Why a request was refused as a whole."""
 
@@ -100,6 +162,11 @@ class Query(BaseModel):
 class EventsQuery(Query):
     verdict: bool = False
     """Answer with a verdict for each session of the batch."""
+
+
+class OverviewQuery(Query):
+    agent: str | None = None
+    pattern: str | None = None
 
 
 class AlertFilter(Query):

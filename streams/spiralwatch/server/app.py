@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.metrics.endpoint import monitoring_routes
 from spiralwatch.model.api import Problem
-from spiralwatch.server import alert_routes, session_routes
+from spiralwatch.server import alert_routes, console_routes, session_routes
 from spiralwatch.server.access import Caller, Tokens, is_same_origin, names_loopback
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.openapi import openapi_document
@@ -26,6 +26,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
 
     for_anyone = [
         web.get("/openapi.json", openapi),
+        *console_routes.pages(),
         *monitoring_routes(registry, health=lambda: None, readiness=backend.problem),
     ]
     gate = _gate(tokens, _handlers(for_anyone), _handlers(session_routes.FOR_AGENTS))

@@ -32,6 +32,14 @@ class SessionView:
     answers: list[Advice] = field(default_factory=list)
     steps_after_halt: int = 0
     """Tool calls and iterations that have come through this server since the halt that stands."""
+    held: bool = False
+    waiting: list[str] = field(default_factory=list)
+    """The stages that wait on approval."""
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether it cannot go on until an operator answers."""
+        return self.verdict.halted or self.held or bool(self.waiting)
 
 
 class Backend(Protocol):
@@ -42,6 +50,9 @@ class Backend(Protocol):
 
     async def session(self, session_id: str) -> SessionView:
         """A session that is not known is one with nothing wrong."""
+
+    async def paused(self) -> list[SessionView]:
+        """Every session that cannot go on until an operator answers."""
 
     async def run(self) -> None:
         """The work that goes on between requests. It never returns, and the server ends if it fails."""

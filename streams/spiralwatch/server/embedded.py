@@ -60,6 +60,9 @@ class EmbeddedBackend:
     async def session(self, session_id: str) -> SessionView:
         return await self._database.run(lambda db: self._store.view(db, session_id))
 
+    async def paused(self) -> list[SessionView]:
+        return await self._database.run(self._store.paused)
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._write_groups())

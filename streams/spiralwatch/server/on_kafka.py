@@ -54,6 +54,9 @@ class KafkaBackend:
     async def session(self, session_id: str) -> SessionView:
         return self._standing(session_id).view()
 
+    async def paused(self) -> list[SessionView]:
+        return [one.view() for one in self._standings.values() if one.halted or one.held or one.waiting]
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._follow())

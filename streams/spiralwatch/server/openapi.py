@@ -34,7 +34,15 @@ _LAST_EVENT = {
 
 
 def openapi_document() -> Json:
-    answers = (api.Receipt, api.SessionVerdict, api.Answers, api.AlertPage, api.Problem)
+    answers = (
+        api.Receipt,
+        api.SessionVerdict,
+        api.Answers,
+        api.AlertPage,
+        api.Overview,
+        api.SessionDetail,
+        api.Problem,
+    )
     inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
     inputs.append(("event", "validation", TypeAdapter(Event)))
     roots, definitions = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}")
@@ -65,6 +73,13 @@ def _paths() -> Json:
     answers = _operation("getAnswers", "A session's latest commands.", _json("Answers"), [_SESSION])
     control = _operation("sendCommand", "Operators: command a session.", _json("SessionVerdict"), [_SESSION])
     alerts = _operation("listAlerts", "Operators: list alerts.", _json("AlertPage"), _query(api.AlertsQuery))
+    sessions = _operation(
+        "listSessions",
+        "Operators: sessions that need a person.",
+        _json("Overview"),
+        _query(api.OverviewQuery),
+    )
+    session = _operation("getSession", "Operators: one session in full.", _json("SessionDetail"), [_SESSION])
     stream = _operation(
         "streamAlerts",
         "Operators: follow alerts as server-sent events.",
@@ -73,6 +88,8 @@ def _paths() -> Json:
     )
     return {
         "/v1/events": {"post": events},
+        "/v1/sessions": {"get": sessions},
+        "/v1/sessions/{id}": {"get": session},
         "/v1/sessions/{id}/verdict": {"get": verdict},
         "/v1/sessions/{id}/answers": {"get": answers},
         "/v1/sessions/{id}/control": {"post": _with_body(control, _ref("Command"))},

@@ -35,19 +35,32 @@ class ServerSettings:
     retention: Retention
 
 
+@dataclass(frozen=True)
+class RunningServer:
+    url: str
+    backend: Backend
+    work: asyncio.Task[None]
+    """The back end's task, which ends only if it fails."""
+
+
 async def run_server(settings: ServerSettings) -> None:
-    async with serving(settings) as work:
-        stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            with suppress(NotImplementedError):  # on Windows
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        work.add_done_callback(lambda _work: stop.set())
-        await stop.wait()
+    async with serving(settings) as server:
+        await stop_event(server).wait()
+
+
+def stop_event(server: RunningServer) -> asyncio.Event:
+    """Set on SIGINT or SIGTERM, or when the back end fails."""
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # on Windows
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    server.work.add_done_callback(lambda _work: stop.set())
+    return stop
 
 
 @asynccontextmanager
-async def serving(settings: ServerSettings) -> AsyncIterator[asyncio.Task[None]]:
-    """Serve for the length of the block. Yields the back end's task, which ends only if it fails."""
+async def serving(settings: ServerSettings) -> AsyncIterator[RunningServer]:
+    """Serve for the length of the block."""
     if not settings.tokens and not is_loopback(settings.host):
         raise CannotListen(
             f"{settings.host!r} is not a loopback address, so it needs tokens: "
@@ -61,8 +74,7 @@ async def serving(settings: ServerSettings) -> AsyncIterator[asyncio.Task[None]]
         await runner.setup()
         work = asyncio.create_task(backend.run())
         try:
-            await _listen(runner, settings)
-            yield work
+            yield RunningServer(await _listen(runner, settings), backend, work)
         finally:
             await runner.cleanup()  # requests under way still need the back end
             work.cancel()
@@ -80,7 +92,7 @@ def _open_backend(
     return open_on_kafka(settings.store, settings.retention)
 
 
-async def _listen(runner: web.AppRunner, settings: ServerSettings) -> None:
+async def _listen(runner: web.AppRunner, settings: ServerSettings) -> str:
     try:
         await web.TCPSite(runner, settings.host, settings.port).start()
     except OSError as error:
@@ -89,9 +101,6 @@ async def _listen(runner: web.AppRunner, settings: ServerSettings) -> None:
         ) from error
     host, port = runner.addresses[0][:2]
     store = settings.store
-    log.info(
-        "Serving on http://%s:%d with %s",
-        f"[{host}]" if ":" in host else host,
-        port,
-        store if isinstance(store, Path) else f"Kafka at {store.broker}",
-    )
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    log.info("Serving on %s with %s", url, store if isinstance(store, Path) else f"Kafka at {store.broker}")
+    return url

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 import orjson
 from aiohttp import web
 
-from spiralwatch.model.api import Answers, EventsQuery, Receipt
+from spiralwatch.model.api import Answers, EventsQuery, OverviewQuery, Receipt
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.server.intake import admit, read_batch, read_body
+from spiralwatch.server.overview import describe_session, overview
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
 
@@ -40,6 +41,14 @@ async def get_answers(request: web.Request) -> web.Response:
     return respond(Answers(session_id=view.verdict.session_id, answers=view.answers))
 
 
+async def list_sessions(request: web.Request) -> web.Response:
+    return respond(await overview(request.app[BACKEND], read_query(request, OverviewQuery)))
+
+
+async def get_session(request: web.Request) -> web.Response:
+    return respond(await describe_session(request.app[BACKEND], request.match_info["id"]))
+
+
 async def post_control(request: web.Request) -> web.Response:
     try:
         fields = orjson.loads(await read_body(request))
@@ -62,4 +71,8 @@ FOR_AGENTS = [
     web.get(f"{_SESSION}/verdict", get_verdict),
     web.get(f"{_SESSION}/answers", get_answers),
 ]
-FOR_OPERATORS = [web.post(f"{_SESSION}/control", post_control)]
+FOR_OPERATORS = [
+    web.get("/v1/sessions", list_sessions),
+    web.get(_SESSION, get_session),
+    web.post(f"{_SESSION}/control", post_control),
+]

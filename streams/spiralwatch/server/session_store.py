@@ -19,7 +19,7 @@ from spiralwatch.model.signals import Signal
 from spiralwatch.server.backend import MOST_ANSWERS, Retention, SessionView, answers_in, is_step, tell_agent
 from spiralwatch.server.signal_log import append_signals
 
-_ENDED, _LIVE, _HALTED = range(3)
+_ENDED, _LIVE, _PAUSED = range(3)
 _EXPIRED_AT_ONCE = 2000
 
 _views = TypeAdapter(SessionView)
@@ -50,7 +50,7 @@ class SessionStore:
                 self._judge(event, *loaded[event.session_id], outcome)
             append_signals(db, outcome.signals)
         for session, view in loaded.values():
-            standing = _ENDED if session.ended else _HALTED if session.halted else _LIVE
+            standing = _ENDED if session.ended else _PAUSED if view.is_paused else _LIVE
             db.execute(
                 "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)",
                 (
@@ -68,6 +68,10 @@ class SessionStore:
         if row := db.execute("SELECT view FROM sessions WHERE id = ?", (name,)).fetchone():
             return _views.validate_json(row[0])
         return SessionView(SessionVerdict(session_id=name, mode=self._engine.policy.mode))
+
+    def paused(self, db: Connection) -> list[SessionView]:
+        rows = db.execute("SELECT view FROM sessions WHERE standing = ?", (_PAUSED,))
+        return [_views.validate_json(view) for (view,) in rows]
 
     def expire(self, db: Connection) -> list[Signal]:
         """Drop the sessions that are idle, and then any that are too many."""
@@ -98,6 +102,8 @@ class SessionStore:
                 [] if session.ended else (view.answers + answers_in(verdict.signals))[-MOST_ANSWERS:]
             )
             view.steps_after_halt = view.steps_after_halt + is_step(event) if session.halted else 0
+            view.held = bool(session.ladder.held_for)
+            view.waiting = list(session.progress.waiting) if session.progress else []
         outcome.verdicts[session.id] = view.verdict
 
     def _session(self, db: Connection, name: str) -> Session:

@@ -1,6 +1,7 @@
 """The recent signals of every session, in order of arrival. Both back ends keep one."""
 
 import asyncio
+import json
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -33,6 +34,9 @@ class Selection:
     pattern: str | None = None
     open: bool = False
     """Only the latest alert of each episode that has not cleared."""
+    lone: bool = False
+    """Only signals that belong to no episode."""
+    without_passes: bool = False
 
 
 _CONDITIONS = {
@@ -42,6 +46,8 @@ _CONDITIONS = {
     "type": "type = :type",
     "pattern": """EXISTS (SELECT 1 FROM json_each(body, '$.patterns')
         WHERE json_extract(value, '$.pattern') = :pattern)""",
+    "lone": "episode_id IS NULL",
+    "without_passes": "type != 'spiral_check_passed'",
     "open": """type != 'spiral_cleared' AND position =
         (SELECT max(position) FROM signals AS same WHERE same.episode_id = signals.episode_id)""",
 }
@@ -66,6 +72,14 @@ class SignalLog:
 
     async def after(self, selection: Selection, limit: int, position: int) -> list[Entry]:
         return await self._read(selection, "position > :edge", "ASC", position, limit)
+
+    async def latest_of(self, session_ids: Iterable[str], *, lone_alert: bool = False) -> list[Entry]:
+        """The last signal of each session that has one; or its last alert that stands alone."""
+        only = "AND +is_alert = 1 AND episode_id IS NULL" if lone_alert else ""
+        query = f"""SELECT position, signal_id, body FROM signals WHERE position IN
+            (SELECT (SELECT max(position) FROM signals WHERE session_id = value {only}) FROM json_each(?))"""
+        names = json.dumps(list(session_ids))
+        return await self._database.run(lambda db: [Entry(*row) for row in db.execute(query, (names,))])
 
     async def end(self) -> int:
         query = "SELECT coalesce(max(position), 0) FROM signals"

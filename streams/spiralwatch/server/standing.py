@@ -49,6 +49,7 @@ class Standing:
     steps_after_halt: int = 0
     halted: bool = False
     held: bool = False  # for a breach of its pipeline's plan
+    waiting: list[str] = field(default_factory=list)  # stages, for approval
     heard: int = 0
     _causes: deque[tuple[int, Cause]] = field(default_factory=lambda: deque(maxlen=_MOST_CAUSES))
     _event_id: str | None = None
@@ -73,6 +74,7 @@ class Standing:
             self._hear_alert(signal)
         if signal.type not in ALERT_TYPES and signal.event_id == self._event_id:
             self._advice = [*self._advice, signal][-_MOST_CAUSES:]
+        self._hear_checkpoints(signal)
         for answer in answers_in([signal]):
             self._hear_answer(answer)
 
@@ -90,7 +92,7 @@ class Standing:
     def end(self, event_id: str | None) -> None:
         self._event_id, self.halted, self.held = event_id, False, False
         self._level = self._levels_added = self.steps_after_halt = 0
-        self._open, self._advice, self._answers = {}, [], []
+        self._open, self._advice, self._answers, self.waiting = {}, [], [], []
 
     def view(self) -> SessionView:
         verdict = Verdict(self._mode, self._level, self._advice, halted=self.halted)
@@ -107,7 +109,7 @@ class Standing:
                 options=list(ANSWERS),
             )
         told = tell_agent(self.session_id, self._event_id, verdict)
-        return SessionView(told, self._answers, self.steps_after_halt)
+        return SessionView(told, self._answers, self.steps_after_halt, self.held, self.waiting)
 
     def _is_overtaken(self, cause: Cause) -> bool:
         """A passing iteration's signal can arrive after the alert of a later one."""
@@ -141,6 +143,16 @@ class Standing:
                 self._level = max(0, self._level - self._levels_added)
                 self._event_id, self._advice = cleared.event_id, []
             self._levels_added = 0
+
+    def _hear_checkpoints(self, signal: Signal) -> None:
+        answers = answers_in([signal])
+        if signal.type == "checkpoint_required":
+            self.waiting = list(dict.fromkeys([*self.waiting, signal.stage]))
+        elif signal.type == "checkpoint_plan":
+            self.waiting = [stage for stage in self.waiting if stage in signal.checkpoints]
+        elif any(answer.details.get("command") == "approve" for answer in answers):
+            approved = answers[0].details.get("stage")
+            self.waiting = [stage for stage in self.waiting if approved not in (None, stage)]
 
     def _hear_answer(self, answer: Advice) -> None:
         self._answers = [*self._answers, answer][-MOST_ANSWERS:]

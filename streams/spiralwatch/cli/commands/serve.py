@@ -53,7 +53,7 @@ def serve(
         float, _option("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
     ] = 7 * 24 * 3600,
 ) -> None:
-    """Take events and give verdicts over HTTP: in one process, or in front of Kafka with --broker."""
+    """Take events, give verdicts and serve the console: in one process, or on Kafka with --broker."""
     if kafka and (db or policy):
         warn("with --broker, the workers hold the state and the policy, so --db and --policy are not used")
     rules = policy_or_fail(None if kafka else policy)

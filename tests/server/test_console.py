@@ -1,0 +1,167 @@
+"""The console, in a real browser."""
+
+import re
+import subprocess
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from spiralwatch import Guard
+from spiralwatch.cli import demo_console
+from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.model.api import SessionVerdict
+from spiralwatch.server.backend import SessionView
+from tests.server.events import failing
+from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
+from tests.support.tools import require_tool, wait_until
+from tests.support.workers import SPIRALWATCH, Deployment
+
+MARKUP = "<script>alert(1)</script>"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require_tool("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert not errors
+
+
+def sign_in(page, token=OPERATOR_TOKEN):
+    page.get_by_label("Operator token").fill(token)
+    page.keyboard.press("Enter")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=re.compile(f"^{name}"))
+
+
+def halt_a_looping_guard(page, server, name):
+    """The page shows the list, and is never reloaded."""
+    name = f"team/{name} <b>%41?"
+    labels = {"run": "https://ci.example/1", "other": "javascript:void(0)"}
+    expect(page.locator("#connection")).to_have_text("Live")
+    with Guard(name, url=server.url, token=AGENT_TOKEN, labels=labels) as guard:
+        guard.record_action("read", "x" * 300, "text")
+        for _ in range(5):
+            guard.record_action("bash", MARKUP, "error: no rule", success=False)
+        expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text(MARKUP)
+        page.get_by_role("link", name=name).press("Enter")
+
+        expect(page.locator(".strip .tile")).to_have_text(list("ABBBBB"))
+        expect(page.locator(".strip .failed.colour-0")).to_have_count(5)
+        expect(page.locator(".steps")).to_contain_text(MARKUP)
+        expect(page.locator("main script")).to_have_count(0)
+        expect(page.locator(".pairs a")).to_have_text([labels["run"]])
+        assert page.url == f"{server.url}/console/sessions/{quote(name, safe='')}"
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+        assert not guard.verdict.should_stop
+        button(page, "Halt").click()
+        wait_until(lambda: guard.verdict.should_stop, "the halt to reach the guard")
+        guard.record_action("bash", "make", "done")
+        expect(page.get_by_text("1 step has arrived since the halt")).to_be_visible()
+
+
+def approve_a_checkpoint(page, server, name):
+    start = {"type": "session_start", "session_id": name, "pipeline": "literature_review"}
+    server.send([start, {"type": "stage", "session_id": name, "stage": "1", "status": "completed"}])
+    page.goto(server.url)
+    page.get_by_role("link", name=name, exact=True).click()
+    button(page, "Approve stage 1").click()
+    expect(page.locator(".history")).to_contain_text("approved stage 1")
+    expect(button(page, "Approve")).to_have_count(0)
+
+
+def test_an_operator_signs_in_halts_and_approves(page, server, name):
+    page.goto(server.url)
+    sign_in(page, AGENT_TOKEN)
+    expect(page.get_by_text("not an operator's token")).to_be_visible()
+    sign_in(page)
+    halt_a_looping_guard(page, server, name)
+    approve_a_checkpoint(page, server, name)
+
+
+def test_the_same_on_kafka_with_no_token(page, broker, namespace, tmp_path, name):
+    with Deployment(broker, namespace, tmp_path, partitions=1) as deployment:
+        deployment.launch()
+        with Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}") as server:
+            deployment.wait_ready()
+            page.goto(server.url)
+            halt_a_looping_guard(page, server, name)
+            approve_a_checkpoint(page, server, name)
+        expect(page.get_by_text("Cannot reach the server")).to_be_visible()
+
+
+def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):
+    server.send(failing(name, 5, agent="watched") + failing(f"{name}-other", 5, agent=name))
+    page.goto(server.url)
+    sign_in(page)
+    page.get_by_label("Agent").select_option("watched")
+    expect(page.get_by_role("link", name=f"{name}-other")).to_have_count(0)
+    expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("Observe only")
+
+
+def test_sessions_are_listed_worst_first(server, name):
+    for session, count in [("warning", 5), ("critical", 12), ("halted", 12), ("deaf", 5)]:
+        server.send(failing(f"{name}/{session}", count, agent=name))
+    server.control(f"{name}/halted", "halt")
+    server.control(f"{name}/deaf", "halt")
+    server.send(failing(f"{name}/deaf", first=6))
+    held = {"session_id": f"{name}/held", "agent": name}
+    server.send(held | {"type": "session_start", "pipeline": "literature_review"})
+    server.send(held | {"type": "stage", "stage": "2", "status": "started"})
+
+    def listed(query=""):
+        overview = server.request(f"/v1/sessions?agent={name}{query}").json
+        return [one["session_id"].split("/")[1] for one in overview["sessions"]], len(overview["lone_alerts"])
+
+    assert listed() == (["deaf", "critical", "held", "warning", "halted"], 1)
+    assert listed("&pattern=CHECKPOINT_SKIPPED") == (["held"], 1)
+
+
+def test_pages_need_no_token_and_allow_no_outside_source(server):
+    policy = server.request("/console/sessions/a%2Fb", token=None).headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+
+
+def test_the_demo_shows_agents_that_heed_answers(page):
+    command = [*SPIRALWATCH, "demo", "--console", "--seconds=3", "--sessions=2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url = re.search(r"http\S+", demo.stdout.readline())[0]
+            path = f"{url}v1/sessions/upgrade-deps-2"
+
+            def tell(command):
+                assert page.request.post(f"{path}/control", data={"command": command}).ok
+
+            wait_until(lambda: page.request.get(path).json()["severity"], "the agent to get stuck")
+            tell("halt")
+            # Left alone, an agent whose work is accepted ends its session at its next turn.
+            tell("accept")
+            page.goto(url)
+            expect(page.get_by_role("listitem")).to_contain_text("Halted")
+            assert page.request.get(path).json()["steps_after_halt"] <= 1  # one may have been on its way
+            tell("continue")
+            wait_until(lambda: not page.request.get(f"{path}/answers").json()["answers"], "its run to end")
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
+
+
+def test_a_halted_agent_of_the_demo_takes_no_step():
+    agent = demo_console._cast(SimulatedFleet(1))["fix-bug-1"]
+    assert agent.next_event(SessionView(SessionVerdict(session_id="s", halted=True))) is None
+    assert agent.next_event(SessionView(SessionVerdict(session_id="s"))).type == "session_start"
