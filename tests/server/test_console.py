@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from urllib.parse import quote
 
 import pytest
@@ -93,15 +95,23 @@ def test_an_operator_signs_in_halts_and_approves(page, server, name):
     approve_a_checkpoint(page, server, name)
 
 
-def test_the_same_on_kafka_with_no_token(page, broker, namespace, tmp_path, name):
-    with Deployment(broker, namespace, tmp_path, partitions=1) as deployment:
-        deployment.launch()
-        with Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}") as server:
-            deployment.wait_ready()
-            page.goto(server.url)
-            halt_a_looping_guard(page, server, name)
-            approve_a_checkpoint(page, server, name)
-        expect(page.get_by_text("Cannot reach the server")).to_be_visible()
+@pytest.fixture
+def kafka_server(broker, namespace, tmp_path):
+    # Playwright keeps an event loop running in this thread, and a Deployment needs its own.
+    with ThreadPoolExecutor(1) as aside, ExitStack() as stack:
+        deployment = Deployment(broker, namespace, tmp_path, partitions=1)
+        aside.submit(stack.enter_context, deployment).result().launch()
+        server = stack.enter_context(Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}"))
+        aside.submit(deployment.wait_ready).result()
+        yield server
+
+
+def test_the_same_on_kafka_with_no_token(page, kafka_server, name):
+    page.goto(kafka_server.url)
+    halt_a_looping_guard(page, kafka_server, name)
+    approve_a_checkpoint(page, kafka_server, name)
+    kafka_server.kill()
+    expect(page.get_by_text("Cannot reach the server")).to_be_visible()
 
 
 def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):

@@ -101,7 +101,8 @@ class Standing:
             verdict.warning = " ".join(match.summary for match in alert.patterns)
             verdict.suggestion = alert.message.removeprefix(verdict.warning).strip()
         if (self.halted or self.held) and verdict.action != "halt":
-            verdict.warning, verdict.suggestion = verdict.warning or wording.HALTED, alert and wording.HALTED
+            verdict.warning = verdict.warning or wording.HALTED
+            verdict.suggestion = wording.HALTED if alert else None
             verdict.recommendation = Recommendation(
                 action="halt",
                 rationale=wording.RATIONALES["halt"],
