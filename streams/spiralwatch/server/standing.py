@@ -101,8 +101,8 @@ class Standing:
             verdict.warning = " ".join(match.summary for match in alert.patterns)
             verdict.suggestion = alert.message.removeprefix(verdict.warning).strip()
         if (self.halted or self.held) and verdict.action != "halt":
-            verdict.warning = verdict.warning or wording.HALTED
-            verdict.suggestion = wording.HALTED if alert else None
+            if not self.held:  # a hold keeps its alert, which says why
+                verdict.warning, verdict.suggestion, verdict.patterns = wording.HALTED, None, ()
             verdict.recommendation = Recommendation(
                 action="halt",
                 rationale=wording.RATIONALES["halt"],

@@ -17,11 +17,8 @@ app = typer.Typer()
 def demo(
     kafka: KafkaSettings | None,
     sessions: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=10_000, metavar="N", help="How many agents to simulate: 12, or 15 with --console."
-        ),
-    ] = None,
+        int, typer.Option(min=1, max=10_000, metavar="N", help="How many agents to simulate.")
+    ] = 15,
     seconds: Annotated[
         int, typer.Option(min=0, metavar="N", help="Spread the events over this long; 0 is unpaced.")
     ] = 15,
@@ -46,8 +43,8 @@ def demo(
         if console:
             from spiralwatch.cli.demo_console import run_console
 
-            asyncio.run(run_console(rules, sessions=sessions or 15, seconds=seconds))
+            asyncio.run(run_console(rules, sessions=sessions, seconds=seconds))
         elif kafka:
-            asyncio.run(run_on_kafka(kafka, rules, sessions=sessions or 12, seconds=seconds, wait=wait))
+            asyncio.run(run_on_kafka(kafka, rules, sessions=sessions, seconds=seconds, wait=wait))
         else:
-            asyncio.run(run_here(rules, sessions=sessions or 12, seconds=seconds))
+            asyncio.run(run_here(rules, sessions=sessions, seconds=seconds))
