@@ -1,4 +1,5 @@
 from spiralwatch.model.signals import RecentStep
+from spiralwatch.notify.router import GATHER_SECONDS, Router
 from tests.support.sample_signals import alert, cleared
 
 
@@ -10,3 +11,11 @@ def critical(session, failure="HTTP 503 from billing", **changes):
 
 def over(session):
     return cleared(session_id=session, reason="recovered")
+
+
+def notice_of(*alerts):
+    router = Router()
+    for offset, signal in enumerate(alerts):
+        router.hear(signal, 0, offset, 0, 0)
+    [notice] = router.due(GATHER_SECONDS)
+    return notice

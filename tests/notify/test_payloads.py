@@ -4,18 +4,9 @@ from typer.testing import CliRunner
 from spiralwatch.cli.app import build_app
 from spiralwatch.notify.payloads import for_alertmanager, for_slack
 from spiralwatch.notify.receivers import Undelivered
-from spiralwatch.notify.router import GATHER_SECONDS, Router
-from tests.notify.stuck import critical
+from tests.notify.stuck import critical, notice_of
 
 MARKUP = "<!channel> *now* <https://example.com|here>\n\x1b[2J"
-
-
-def notice_of(*alerts):
-    router = Router()
-    for offset, alert in enumerate(alerts):
-        router.hear(alert, 0, offset, 0, 0)
-    [notice] = router.due(GATHER_SECONDS)
-    return notice
 
 
 @pytest.mark.parametrize("sessions", [1, 9])
@@ -36,6 +27,14 @@ def test_agents_text_stays_text(sessions):
 def test_the_link_encodes_the_session_id():
     posted = for_alertmanager(notice_of(critical("a/b c?é")), "https://sw.example/", 0)
     assert posted["generatorURL"] == "https://sw.example/console/sessions/a%2Fb%20c%3F%C3%A9"
+
+
+@pytest.mark.parametrize(
+    ("agent", "page"), [("r&d bot", "/?agent=r%26d%20bot"), (None, "/"), ("x" * 250, "/")]
+)
+def test_a_storm_links_to_the_list_of_its_agent(agent, page):
+    storm = notice_of(*(critical(f"s{n}", agent=agent) for n in range(9)))
+    assert for_alertmanager(storm, "https://sw.example", 0)["generatorURL"] == f"https://sw.example{page}"
 
 
 def test_pauses_double_up_to_a_minute_and_honour_retry_after():

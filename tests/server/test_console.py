@@ -13,7 +13,9 @@ from spiralwatch import Guard
 from spiralwatch.cli import demo_console
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.api import SessionVerdict
+from spiralwatch.notify.payloads import for_webhook
 from spiralwatch.server.backend import SessionView
+from tests.notify.stuck import critical, notice_of
 from tests.server.events import failing
 from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
 from tests.support.tools import require_tool, wait_until
@@ -70,10 +72,12 @@ def halt_a_looping_guard(page, server, name):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
         assert not guard.verdict.should_stop
+        place = button(page, "Halt").bounding_box()
         button(page, "Halt").click()
         wait_until(lambda: guard.verdict.should_stop, "the halt to reach the guard")
         guard.record_action("bash", "make", "done")
         expect(page.get_by_text("1 step has arrived since the halt")).to_be_visible()
+        assert button(page, "Halt").bounding_box() == place  # a second tap must not hit Accept
 
 
 def approve_a_checkpoint(page, server, name):
@@ -121,6 +125,16 @@ def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):
     page.get_by_label("Agent").select_option("watched")
     expect(page.get_by_role("link", name=f"{name}-other")).to_have_count(0)
     expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("Observe only")
+
+
+def test_the_links_of_notify_lead_to_the_session(page, server, name):
+    server.send(failing(name, 12, agent=name))
+    page.goto(server.url)
+    sign_in(page)
+    for count in (1, 9):
+        notice = notice_of(*(critical(name + "x" * n, agent=name) for n in range(count)))
+        page.goto(for_webhook(notice, server.url)["console_url"])
+        expect(page.locator("#page")).to_contain_text("Repeated action")
 
 
 def test_sessions_are_listed_worst_first(server, name):

@@ -121,8 +121,13 @@ def _sessions(notice: Notice) -> list[str]:
 def _link(notice: Notice, console: str | None) -> str | None:
     if not console:
         return None
-    page = "" if notice.storm else f"/sessions/{quote(notice.spirals[0].alert.session_id, safe='')}"
-    return f"{console.rstrip('/')}/console{page}"
+    root, first = console.rstrip("/"), notice.spirals[0].alert
+    if not notice.storm:
+        return f"{root}/console/sessions/{quote(first.session_id, safe='')}"
+    # A name that had to be shortened may stand for several agents.
+    if notice.storm.agent == first.agent:
+        return f"{root}/?agent={quote(notice.storm.agent, safe='')}"
+    return f"{root}/"
 
 
 def _moment(seconds: float) -> str:

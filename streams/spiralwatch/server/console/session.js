@@ -46,9 +46,9 @@ export function sessionPage(id, refresh) {
     elements: [
       h("a.back", { href: "/" }, "← All sessions"),
       h("div.title", h("h1", id), tags),
-      banners,
       h("div.answers", { role: "group", "aria-label": "Answer" }, buttons),
       outcome,
+      banners, // below the answers, or one that appears would move another button under the pointer
       h("div.columns", h("div", steps, evidence), h("div", facts, past)),
     ],
     source: () => path,
