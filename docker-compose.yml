@@ -76,6 +76,9 @@ services:
       SPIRALWATCH_HTTP_PORT: "8700"
     ports:
       - "127.0.0.1:8700:8700"
+    # SQLite keeps the copy of the signal topics here. In /tmp it would all be in memory.
+    volumes:
+      - serve:/var/tmp
     healthcheck:
       <<: *probe
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8700/readyz')"]
@@ -156,6 +159,7 @@ services:
 
 volumes:
   kafka:
+  serve:
   prometheus:
   alertmanager:
   grafana:

@@ -28,6 +28,12 @@ spec:
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {cpu: "1", memory: 1Gi}
+          # SQLite keeps the copy of the signal topics here.
+          volumeMounts:
+            - {name: signals, mountPath: /var/tmp}
+      volumes:
+        - name: signals
+          emptyDir: {sizeLimit: 4Gi}
 ---
 apiVersion: v1
 kind: Service
