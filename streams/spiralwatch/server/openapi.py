@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES
+from spiralwatch.formats.hooks.dialects import DIALECTS
 from spiralwatch.model import api
 from spiralwatch.model.events import Control, Event
 
@@ -88,6 +90,7 @@ def _paths() -> Json:
     )
     return {
         "/v1/events": {"post": events},
+        **{f"/v1/hooks/{name}": {"post": _hook(name)} for name in DIALECTS},
         "/v1/sessions": {"get": sessions},
         "/v1/sessions/{id}": {"get": session},
         "/v1/sessions/{id}/verdict": {"get": verdict},
@@ -100,6 +103,20 @@ def _paths() -> Json:
         "/healthz": _public("getHealth", "200 while the server runs."),
         "/readyz": _public("getReadiness", "200 while events can be made durable, else 503."),
     }
+
+
+def _hook(agent: str) -> Json:
+    headers = [
+        {"name": header, "in": "header", "description": f"As {variable}.", "schema": {"type": "string"}}
+        for variable, header in CONTEXT_HEADERS.items()
+    ]
+    name = f"send{agent.title().replace('-', '')}Hook"
+    reply = {"application/json": {"schema": {"type": "object"}}}
+    operation = _operation(name, f"Send the input of a {agent} hook, and get its reply.", reply, headers)
+    operation = _with_body(operation, {"type": "object", "required": ["hook_event_name", "session_id"]})
+    operation["responses"]["413"]["description"] = f"Over {MAX_HOOK_BYTES:,} bytes."
+    operation["responses"]["415"]["description"] = "The body is not plain application/json."
+    return operation
 
 
 def _operation(name: str, summary: str, content: Json, parameters: list[Json]) -> Json:

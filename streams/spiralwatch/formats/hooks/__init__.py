@@ -1,0 +1,1 @@
+"""The hooks of coding agents: their payloads as events, and verdicts as their replies."""
