@@ -6,6 +6,7 @@ import pytest
 from prometheus_client import generate_latest
 
 from spiralwatch.metrics.catalogue import CATALOGUE, READY
+from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.labels import MAX_AGENTS
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics, new_registry
 from spiralwatch.metrics.reference import render_reference
@@ -42,6 +43,7 @@ def test_the_page_is_current():
 
 @pytest.mark.usefixtures("detection", "kafka")
 def test_the_catalogue_is_what_is_served(registry):
+    ContentMetrics(registry)
     READY.register(registry)  # the endpoint adds it
     served = re.findall(r"^# TYPE (spiralwatch_\w+) (\w+)", generate_latest(registry).decode(), re.M)
     assert sorted(served) == sorted((metric.name, metric.kind) for metric in CATALOGUE)

@@ -28,7 +28,7 @@ def access_faults(settings: KafkaSettings, states: States, group: Allowed = None
 def trust_faults(settings: KafkaSettings, states: States) -> Iterator[Fault]:
     """What an untrusted agent could write, and so forge."""
     for name, state in states.items():
-        if name not in settings.topics.intake and "Write" in (state.allowed or ()):
+        if name not in settings.topics.forwarded and "Write" in (state.allowed or ()):
             yield Fault(f"this principal may write to {name}, as an untrusted agent must not; deny it Write")
 
 

@@ -36,7 +36,7 @@ def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
     topics = settings.topics
     return [
         TopicSpec(topics.events, _EVENT_LOG),
-        *(TopicSpec(name, _EVENT_LOG, co_partitioned=False) for name in topics.intake),
+        *(TopicSpec(name, _EVENT_LOG, co_partitioned=False) for name in topics.forwarded),
         TopicSpec(topics.alerts, _LOG),
         TopicSpec(topics.advice, _LOG),
         TopicSpec(topics.dead_letters, _LOG),

@@ -53,13 +53,13 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
             return [
                 *on(written, "Read", "Write", "DescribeConfigs"),
                 *on((topics.dead_letters,), "Write", "DescribeConfigs"),
-                *on(topics.intake, "Read", "DescribeConfigs"),
+                *on(topics.forwarded, "Read", "DescribeConfigs"),
                 Grant("group", settings.group, ("Read",)),
             ]
         case Role.SENDER:
             return on((topics.events,), "Write")
         case Role.AGENT:
-            return on(topics.intake, "Write")
+            return on(topics.forwarded, "Write")
         case Role.READER:
             return on((topics.alerts, topics.advice), "Read")
         case Role.EXPORTER:

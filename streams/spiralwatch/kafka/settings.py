@@ -26,9 +26,16 @@ class TopicNames:
     advice: str = "spiralwatch.advice"
     dead_letters: str = "spiralwatch.dead-letters"
     state: str = "spiralwatch.state"
+    spans: tuple[str, ...] = ()
+    """Where an OpenTelemetry Collector writes its traces."""
+
+    @property
+    def forwarded(self) -> tuple[str, ...]:
+        """The topics that workers copy to the events topic, and that untrusted senders may write."""
+        return (*self.intake, *self.spans)
 
     def all(self) -> tuple[str, ...]:
-        return (self.events, *self.intake, self.alerts, self.advice, self.dead_letters, self.state)
+        return (self.events, *self.forwarded, self.alerts, self.advice, self.dead_letters, self.state)
 
     def prefixed(self, prefix: str) -> "TopicNames":
         return TopicNames(
@@ -38,6 +45,7 @@ class TopicNames:
             advice=prefix + self.advice,
             dead_letters=prefix + self.dead_letters,
             state=prefix + self.state,
+            spans=tuple(prefix + name for name in self.spans),
         )
 
 
@@ -65,13 +73,13 @@ class KafkaSettings:
         broker = given.text("broker")
         if not broker and overrides.get("broker") is None:
             raise InvalidSettings(NO_BROKER)
-        intake = given.text("intake_topics", ",".join(TopicNames.intake))
         settings = cls(
             broker=broker,
             namespace=given.text("namespace"),
             base_topics=TopicNames(
                 events=given.text("events_topic", TopicNames.events),
-                intake=tuple(name.strip() for name in intake.split(",") if name.strip()),
+                intake=_split(given.text("intake_topics", ",".join(TopicNames.intake))),
+                spans=_split(given.text("otlp_topics")),
                 alerts=given.text("alerts_topic", TopicNames.alerts),
                 advice=given.text("advice_topic", TopicNames.advice),
                 dead_letters=given.text("dead_letters_topic", TopicNames.dead_letters),
@@ -126,6 +134,10 @@ class KafkaSettings:
     @property
     def _prefix(self) -> str:
         return f"{self.namespace}." if self.namespace else ""
+
+
+def _split(names: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in names.split(",") if name.strip())
 
 
 def _check_names(*names: str) -> None:

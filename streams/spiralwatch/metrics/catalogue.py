@@ -42,6 +42,11 @@ class Histogram(Metric):
 
 EVENTS = Counter("spiralwatch_events_total", "Valid events handed to the detectors.", ("type",))
 REDELIVERIES = Counter("spiralwatch_redeliveries_total", "Events seen before, which changed nothing.")
+UNKNOWN_CONTENT = Counter(
+    "spiralwatch_unknown_content_total",
+    "Tool actions whose arguments or result are absent or redacted, and so cannot be compared.",
+    ("missing",),
+)
 SIGNALS = Counter("spiralwatch_signals_total", "Signals published.", ("type",))
 ALERTS = Counter(
     "spiralwatch_alerts_total", "Warnings and criticals published.", ("severity", "agent", "mode")

@@ -6,6 +6,7 @@ from typing import get_args
 from spiralwatch.model.signals import AnySignal, ClearReason, Mode, Severity
 from spiralwatch.text.terminal import printable
 
+MISSING_PARTS = ("args", "result", "both")
 SESSION_STATES = ("ended", "live", "halted")
 MODES: tuple[str, ...] = get_args(Mode)
 OUTCOMES: tuple[str, ...] = get_args(ClearReason)

@@ -4,6 +4,7 @@ from spiralwatch.metrics.catalogue import CATALOGUE, Metric
 from spiralwatch.metrics.labels import (
     MAX_AGENT_LENGTH,
     MAX_AGENTS,
+    MISSING_PARTS,
     MODES,
     NO_AGENT,
     OTHER_AGENTS,
@@ -53,6 +54,8 @@ No label holds a session id.
 | `severity` | {_code(SEVERITIES)} |
 | `mode` | {_code(MODES)}. Leave `observe` out of any rule that pages. |
 | `outcome` | {_code(OUTCOMES)}: the `reason` of the `spiral_cleared` |
+| `missing` | {_code(MISSING_PARTS)}: what the action lacks. A digest counts as content. A tracer may need \
+[content capture](opentelemetry.md#content) turned on. |
 | `state` | {_code(SESSION_STATES)}: what the session was when it was deleted |
 | `reason` | {_code(REFUSAL_REASONS)} |
 
@@ -65,6 +68,7 @@ To alert on an agent, compare `spiralwatch_last_alert_timestamp_seconds` with `t
 
 ```promql
 sum by (type) (rate(spiralwatch_events_total[5m]))
+sum(rate(spiralwatch_unknown_content_total[5m])) / sum(rate(spiralwatch_events_total{{type="tool_action"}}[5m]))
 sum(spiralwatch_sessions_spiralling) / sum(spiralwatch_sessions_live)
 sum by (agent) (increase(spiralwatch_wasted_cost_usd_total[1d]))
 histogram_quantile(0.99, sum by (le) (rate(spiralwatch_signal_delay_seconds_bucket[5m])))

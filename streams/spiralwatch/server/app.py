@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.metrics.endpoint import monitoring_routes
 from spiralwatch.model.api import Problem
-from spiralwatch.server import alert_routes, console_routes, hook_routes, session_routes
+from spiralwatch.server import alert_routes, console_routes, hook_routes, otlp_routes, session_routes
 from spiralwatch.server.access import Caller, Tokens, is_same_origin, names_loopback
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.openapi import openapi_document
@@ -29,10 +29,10 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
         *console_routes.pages(),
         *monitoring_routes(registry, health=lambda: None, readiness=backend.problem),
     ]
-    for_agents = [*session_routes.FOR_AGENTS, *hook_routes.FOR_AGENTS]
+    for_agents = [*otlp_routes.FOR_AGENTS, *session_routes.FOR_AGENTS, *hook_routes.FOR_AGENTS]
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
-    app = web.Application(middlewares=[_errors_as_json, gate])
-    app[BACKEND] = backend
+    app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate])
+    app[BACKEND] = otlp_routes.counting_content(backend, registry)
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)

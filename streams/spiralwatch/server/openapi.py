@@ -9,6 +9,7 @@ from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES
 from spiralwatch.formats.hooks.dialects import DIALECTS
 from spiralwatch.model import api
 from spiralwatch.model.events import Control, Event
+from spiralwatch.server import otlp_routes
 
 Json = dict[str, Any]
 
@@ -90,6 +91,7 @@ def _paths() -> Json:
     )
     return {
         "/v1/events": {"post": events},
+        otlp_routes.PATH: {"post": otlp_routes.describe()},
         **{f"/v1/hooks/{name}": {"post": _hook(name)} for name in DIALECTS},
         "/v1/sessions": {"get": sessions},
         "/v1/sessions/{id}": {"get": session},

@@ -15,7 +15,10 @@ _TOKEN_KEYS = (
     ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
 )
 _ADK_SUMMARY = "(merged tools)"
-_OPENAI_AGENTS_APOLOGY = "An error occurred while running the tool. Please try again."
+_OPENAI_AGENTS_APOLOGIES = (
+    "An error occurred while running the tool.",
+    "An error occurred while running the tool. Please try again.",
+)
 _OPENAI_AGENTS_STATUS = "Error running tool"
 
 
@@ -116,7 +119,7 @@ def _out_of_message(result: Any) -> tuple[Any, bool]:
 
 
 def _with_outcome(call: Call, span: Span) -> Call:
-    if call.result == _OPENAI_AGENTS_APOLOGY:  # said of every exception, so it tells none from another
+    if call.result in _OPENAI_AGENTS_APOLOGIES:  # said of every exception, so it tells none from another
         call = call._replace(result=None, failed=True)
     failed = (
         call.failed

@@ -67,7 +67,7 @@ class WorkerApp(faust.App):
         self.batch_consumer = cast(BatchConsumer, self.consumer)
         self.batch_consumer.client_options = settings.client_options()
         topics = settings.topics
-        self.topics.add(self.topic(topics.events, *topics.intake, acks=False))
+        self.topics.add(self.topic(topics.events, *topics.forwarded, acks=False))
         changelog = self.topic(topics.state, acks=False)
         self.sessions = cast(SessionTable, self.Table("sessions", changelog_topic=changelog))
 

@@ -13,6 +13,7 @@ from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.stored import StoredSession, pack, standing_of, unpack
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.metrics.content import missing_part
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal
@@ -65,6 +66,8 @@ class Partition:
             return
         verdict = self._engine.apply(stored.session, event)
         tally.events[event.type] += 1
+        if part := missing_part(event):
+            tally.missing_parts.append(part)
         tally.redeliveries += verdict.duplicate
         if verdict.signals:
             self._publish(verdict.signals, record, tally)

@@ -22,6 +22,7 @@ from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
 from spiralwatch.model.policy import Policy
 
@@ -43,7 +44,7 @@ class Processor:
         registry: CollectorRegistry,
     ) -> None:
         self._retention = retention
-        self._horizon = Horizon(consumer, (topics.events, *topics.intake))
+        self._horizon = Horizon(consumer, (topics.events, *topics.forwarded))
         self._topics = topics
         self._partition_count = partition_count
         self._consumer = consumer
@@ -56,6 +57,7 @@ class Processor:
             topics, partition_count, outbox, excerpts=policy.excerpts, record_limit=record_limit
         )
         self._detection_metrics = DetectionMetrics(registry)
+        self._content_metrics = ContentMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
         self._faults_logged: set[tuple[str, type]] = set()
         self._lock = asyncio.Lock()
@@ -117,11 +119,14 @@ class Processor:
                 partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
                 if partition and records[0].offset < self._uncommitted.get(tp, self._committed.get(tp, 0)):
                     raise log_replaced(self._topics, tp.partition, f"went back to offset {records[0].offset}")
-                self._router.route(records, partition, tally)
+                if tp.topic in self._topics.spans:
+                    self._router.route_spans(records, tally)
+                else:
+                    self._router.route(records, partition, tally)
                 self._uncommitted[tp] = records[-1].offset + 1
             self._uncommitted.update(fetch.positions)
             await self._outbox.flush()
-            tally.report(self._detection_metrics, self._kafka_metrics)
+            tally.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
             self._consumer.mark_processed(fetch)
 
     async def checkpoint(self) -> None:

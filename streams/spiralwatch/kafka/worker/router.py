@@ -7,13 +7,15 @@ from aiokafka import ConsumerRecord
 from aiokafka.codec import lz4_encode
 from aiokafka.partitioner import murmur2
 
+from spiralwatch.formats.spans import NotOtlp
+from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.expiry import read_expire
-from spiralwatch.kafka.worker.headers import origin_header
+from spiralwatch.kafka.worker.headers import MAX_EVENTS_PER_RECORD, Header, origin_header
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import Partition
 from spiralwatch.kafka.worker.tally import Tally
-from spiralwatch.model.codec import InvalidEvent, decode_event
+from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
 from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
 from spiralwatch.text.secrets import excerpt, reach
 
@@ -58,13 +60,30 @@ class Router:
                 problem = f"an intake topic does not take control events; send them to {self._topics.events}"
                 self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
             elif self._is_too_large(record.value):
-                problem = (
-                    f"the event has {len(record.value):,} bytes, too many to forward; raise "
-                    f"max.message.bytes on {self._topics.events} and restart the workers"
-                )
-                self._refuse(record, InvalidEvent("too_large", problem), tally)
+                self._refuse(record, self._too_large(record.value), tally)
             else:
-                self._forward(record, session_id, tally)
+                self._forward(session_id, record.value, origin_header(record), tally)
+
+    def route_spans(self, records: Iterable[ConsumerRecord], tally: Tally) -> None:
+        """Take records of a Collector's topic. Each is a whole export, and gets one dead letter at most."""
+        for record in records:
+            try:
+                translation = read_otlp(record.value or b"")
+            except NotOtlp as error:
+                self._refuse(record, InvalidEvent("unknown_type", str(error)), tally)
+                continue
+            if len(translation.events) > MAX_EVENTS_PER_RECORD:
+                problem = f"the record holds over {MAX_EVENTS_PER_RECORD:,} calls; send smaller batches"
+                self._refuse(record, InvalidEvent("too_large", problem), tally)
+                continue
+            for index, event in enumerate(translation.events):
+                raw = encode_event(event)
+                if len(raw) > MAX_EVENT_BYTES or self._is_too_large(raw):
+                    translation.rejected.append(self._too_large(raw))
+                else:
+                    self._forward(event.session_id, raw, origin_header(record, index), tally)
+            if translation.rejected:
+                self._refuse(record, translation.complaint(), tally)
 
     def _route_non_event(
         self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
@@ -82,10 +101,17 @@ class Router:
         # The broker's limit is on compressed bytes.
         return len(value) > self._largest_forward and len(lz4_encode(value)) > self._largest_forward
 
-    def _forward(self, record: ConsumerRecord, session_id: str, tally: Tally) -> None:
+    def _too_large(self, value: bytes) -> InvalidEvent:
+        problem = (
+            f"the event has {len(value):,} bytes, too many to forward; raise "
+            f"max.message.bytes on {self._topics.events} and restart the workers"
+        )
+        return InvalidEvent("too_large", problem)
+
+    def _forward(self, session_id: str, value: bytes, origin: Header, tally: Tally) -> None:
         # The sender's headers stay behind, so nobody can forge an origin through an intake topic.
         home = home_partition(session_id, self._partitions)
-        self._outbox.add(self._topics.events, home, session_id.encode(), record.value, origin_header(record))
+        self._outbox.add(self._topics.events, home, session_id.encode(), value, origin)
         tally.forwarded += 1
 
     def _refuse(self, record: ConsumerRecord, refusal: InvalidEvent, tally: Tally) -> None:

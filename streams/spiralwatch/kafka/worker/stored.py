@@ -48,7 +48,7 @@ class StoredSession:
     appended_at: int = 0
     """When the broker appended that record, in Unix milliseconds."""
     origins: dict[str, int] = field(default_factory=dict)
-    """The highest offset forwarded from each `topic:partition`."""
+    """The highest position forwarded from each stream, as `read_origin` gives them."""
 
     def admit(self, origin: str, offset: int) -> bool:
         """Note a forwarded record. False if it has been forwarded before."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from spiralwatch.kafka.worker.expiry import Cause
 from spiralwatch.kafka.worker.stored import Standing
+from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
 from spiralwatch.model.signals import Signal
 
@@ -13,6 +14,7 @@ from spiralwatch.model.signals import Signal
 @dataclass(slots=True)
 class Tally:
     events: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
+    missing_parts: list[str] = field(default_factory=list)
     redeliveries: int = 0
     keyless: int = 0
     forwarded: int = 0
@@ -21,7 +23,7 @@ class Tally:
     signals: list[tuple[Signal, int]] = field(default_factory=list)
     """Each with the time, in Unix milliseconds, at which its event was appended."""
 
-    def report(self, detection: DetectionMetrics, kafka: KafkaMetrics) -> None:
+    def report(self, detection: DetectionMetrics, content: ContentMetrics, kafka: KafkaMetrics) -> None:
         now = time.time()
         for signal, appended_at in self.signals:
             detection.count_signal(signal, now - appended_at / 1000)
@@ -31,5 +33,6 @@ class Tally:
             (kafka.count_eviction if cause == "cap" else kafka.count_expiry)(standing)
         detection.count_events(self.events)
         detection.count_redeliveries(self.redeliveries)
+        content.count_missing(self.missing_parts)
         kafka.count_keyless(self.keyless)
         kafka.count_forwarded(self.forwarded)
