@@ -68,7 +68,7 @@ To alert on an agent, compare `spiralwatch_last_alert_timestamp_seconds` with `t
 
 ```promql
 sum by (type) (rate(spiralwatch_events_total[5m]))
-sum(rate(spiralwatch_unknown_content_total[5m])) / sum(rate(spiralwatch_events_total{{type="tool_action"}}[5m]))
+sum by (missing) (rate(spiralwatch_unknown_content_total[5m]))
 sum(spiralwatch_sessions_spiralling) / sum(spiralwatch_sessions_live)
 sum by (agent) (increase(spiralwatch_wasted_cost_usd_total[1d]))
 histogram_quantile(0.99, sum by (le) (rate(spiralwatch_signal_delay_seconds_bucket[5m])))

@@ -83,7 +83,7 @@ def _span(fields: Json, resource: Attributes) -> Span:
 
 
 def _items(parent: Json, *names: str) -> list[Any]:
-    items = next((parent[name] for name in names if parent.get(name) is not None), [])
+    items: object = next((parent[name] for name in names if parent.get(name) is not None), [])
     if not isinstance(items, list):
         raise TypeError
     return items

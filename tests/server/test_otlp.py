@@ -1,0 +1,114 @@
+import gzip
+from types import SimpleNamespace
+
+import pytest
+from aiohttp.test_utils import TestClient, TestServer
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+from prometheus_client import CollectorRegistry
+from prometheus_client.parser import text_string_to_metric_families
+
+from spiralwatch.server.access import Tokens
+from spiralwatch.server.app import build_app
+from spiralwatch.server.backend import Unavailable
+from tests.support.servers import AGENT_TOKEN
+from tests.support.traces import TOOL, export, failing_span, http_exporter, recorded, run_agent, span
+
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+
+
+def unknown(server, missing):
+    families = text_string_to_metric_families(server.request("/metrics").text)
+    [family] = (family for family in families if family.name == "spiralwatch_unknown_content")
+    return next(sample.value for sample in family.samples if sample.labels == {"missing": missing})
+
+
+def test_a_stuck_agent_raises_an_alert_while_it_is_still_running(server, name):
+    alerts = []
+    run_agent(
+        http_exporter(server, AGENT_TOKEN),
+        name,
+        ["broken"] * 6,
+        before_the_end=lambda: alerts.extend(server.alerts(f"session_id={name}")),
+    )
+    assert (alerts[0]["type"], alerts[0]["agent"]) == ("spiral_warning", "builder")
+    assert alerts[0]["wasted"]["tokens"] > 0
+
+
+@pytest.mark.parametrize("content", [True, False])
+def test_a_healthy_agent_raises_none_and_hidden_content_is_counted(server, name, content):
+    before = unknown(server, "both")
+    run_agent(http_exporter(server, AGENT_TOKEN), name, [*"abcdef", "broken", *"ghijk"], content=content)
+    assert server.verdict(name)["event_id"]
+    assert server.alerts(f"session_id={name}") == []
+    assert unknown(server, "both") - before == (0 if content else 12)
+
+
+def test_unknown_content_is_counted_on_the_events_route_too(server, name):
+    before = unknown(server, "args"), unknown(server, "result")
+    call = {"type": "tool_action", "session_id": name, "tool": "t"}
+    hidden = {"args": '{"a": "[REDACTED]"}', "result": ""}
+    server.send([call | hidden, call | {"args": {}}, call | {"args_hash": "1", "result_hash": "2"}])
+    assert (unknown(server, "args"), unknown(server, "result")) == (before[0] + 1, before[1] + 1)
+
+
+def test_json_that_is_sent_again_counts_once(server, name):
+    for _ in range(3):
+        reply = server.request("/v1/traces", export(failing_span(1, name), failing_span(2, name)))
+        assert (reply.status, reply.json) == (200, {})
+    assert server.verdict(name)["warning"] is None
+    server.request("/v1/traces", export(*(failing_span(number, name) for number in (3, 4, 5))))
+    assert server.verdict(name)["warning"]
+
+
+def test_a_bad_span_is_a_partial_success(server, name):
+    reply = server.request("/v1/traces", export(failing_span(1, name), span(2, TOOL, spanId="")))
+    assert (reply.status, reply.json["partialSuccess"]["rejectedSpans"]) == (200, "1")
+    assert server.verdict(name)["event_id"]
+
+    data = TracesData.FromString(recorded(name, ["a"]))
+    data.resource_spans[0].scope_spans[0].spans[1].span_id = b"short"
+    with server.open("/v1/traces", data.SerializeToString(), headers=PROTOBUF) as response:
+        partial = ExportTraceServiceResponse.FromString(response.read()).partial_success
+    assert (partial.rejected_spans, "span id" in partial.error_message) == (1, True)
+
+
+def test_an_empty_export_succeeds(server):
+    reply = server.request("/v1/traces", b"", headers=PROTOBUF)
+    assert (reply.status, reply.text, reply.headers["Content-Type"]) == (200, "", PROTOBUF["Content-Type"])
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "token", "status", "words"),
+    [
+        pytest.param(b"\xff\xff", "identity", AGENT_TOKEN, 400, "protobuf", id="damaged"),
+        pytest.param(b"plain", "gzip", AGENT_TOKEN, 400, "gzip", id="not gzip"),
+        pytest.param(b"", "identity", None, 401, "token", id="no token"),
+        pytest.param(gzip.compress(bytes(9 * 2**20)), "gzip", AGENT_TOKEN, 413, "smaller", id="large"),
+    ],
+)
+def test_a_refusal_is_a_status_in_the_encoding_of_the_request(server, body, encoding, token, status, words):
+    with server.open("/v1/traces", body, token, PROTOBUF | {"Content-Encoding": encoding}) as response:
+        assert (response.status, response.headers["Content-Type"]) == (status, PROTOBUF["Content-Type"])
+        assert words in Status.FromString(response.read()).message
+
+
+def test_other_types_and_other_json_are_refused(server):
+    assert server.request("/v1/traces", b"{}", headers={"Content-Type": "text/plain"}).status == 415
+    reply = server.request("/v1/traces", {"resourceLogs": []})
+    assert (reply.status, "resourceSpans" in reply.json["message"]) == (400, True)
+
+
+async def test_spans_that_are_not_durable_get_the_status_that_exporters_retry():
+    class Down:
+        problem = None
+        signals = SimpleNamespace(announce=lambda: None)
+
+        async def submit(self, events, *, verdicts):
+            raise Unavailable("Kafka is away")
+
+    async with TestClient(TestServer(build_app(Down(), Tokens(), CollectorRegistry()))) as client:
+        response = await client.post("/v1/traces", json=export(failing_span(1, "s")))
+        assert (response.status, response.headers["Retry-After"]) == (503, "1")
+        assert await response.json() == {"message": "Kafka is away"}
