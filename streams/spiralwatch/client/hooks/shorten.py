@@ -8,6 +8,7 @@ from spiralwatch.text.secrets import mask_secrets
 
 MOST_CHARACTERS = 64_000
 _EDGE = 16_000
+_EDGE_LINES = 100
 _MARGIN = 8_000  # longer than a private key
 _MOST_FIELDS = 32
 _MOST_DEPTH = 2
@@ -32,6 +33,9 @@ def _cut(text: str) -> str:
     # Masking reads past each cut, since half a secret could no longer be recognised.
     head = mask_secrets(text[: _EDGE + _MARGIN])[:-_MARGIN]
     tail = mask_secrets(text[-_EDGE - _MARGIN :])[_MARGIN:]
+    # Counted in lines, the cut stays put when a duration or a process id gains a digit.
+    head = "\n".join(head.split("\n")[:_EDGE_LINES])
+    tail = "\n".join(tail.split("\n")[-_EDGE_LINES:])
     middle = text[len(head) : len(text) - len(tail)]
     digest = hashlib.sha256(middle.encode(errors="replace")).hexdigest()[:16]
     return f"{head}\n[shortened_{digest}]\n{tail}"

@@ -1,0 +1,106 @@
+import json
+import os
+import socket
+import string
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from spiralwatch.client.hooks.agents import AGENTS
+from tests.cli.running import COMMAND, spiralwatch
+from tests.support.hook_payloads import failed_build
+from tests.support.servers import AGENT_TOKEN, Server
+
+PAYLOAD = json.dumps(failed_build("codex", "s"))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("serve"), tokens=True) as server:
+        yield server
+
+
+@contextmanager
+def ailing_server(ailment):
+    done = threading.Event()
+
+    def serve():
+        with suppress(OSError), listener.accept()[0] as connection:
+            if ailment == "stranger":
+                connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\n<html>")
+            if ailment == "trickling":
+                connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")
+            while not done.wait(0.05):
+                connection.sendall(b" " if ailment == "trickling" else b"")
+
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        if ailment != "down":
+            listener.listen()
+            threading.Thread(target=serve, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            done.set()
+
+
+def test_the_installed_command_warns_under_the_names_given(server, tmp_path, monkeypatch):
+    (tmp_path / "json.py").write_text("raise SystemExit('the project was imported')")
+    command = AGENTS["gemini-cli"].handler(server.url)["command"]
+    variables = {"TOKEN": AGENT_TOKEN, "SESSION": "nuit-été", "AGENT": "fixer", "LABELS": "équipe=東京"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"SPIRALWATCH_{name}", value)
+    for number in range(5):
+        payload = json.dumps(failed_build("gemini-cli", f"pass-{number}", output="no rule\n" * 200_000))
+        done = subprocess.run(command, shell=True, input=payload, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"], done.stderr
+    [alert] = server.alerts("agent=fixer")
+    assert (alert["session_id"], alert["labels"]) == ("nuit-été", {"équipe": "東京"})
+
+
+def test_the_installed_http_hook_works_with_only_a_token_set(server):
+    handler = AGENTS["claude-code"].handler(server.url)
+    variables = dict.fromkeys(handler["allowedEnvVars"], "") | {"SPIRALWATCH_TOKEN": AGENT_TOKEN}
+    headers = {name: string.Template(text).substitute(variables) for name, text in handler["headers"].items()}
+    path = handler["url"].removeprefix(server.url)
+    for _ in range(5):
+        server.request(path, failed_build("claude-code", "over-http"), token=None, headers=headers)
+    assert server.verdict("over-http")["warning"]
+
+
+@pytest.mark.parametrize(
+    ("ailment", "cause"),
+    [("down", "cannot reach"), ("silent", "no answer"), ("trickling", "no answer"), ("stranger", "not a")],
+)
+def test_the_agent_goes_on_whatever_the_server_does(ailment, cause):
+    with ailing_server(ailment) as url:
+        done = spiralwatch("hook", "forward", "codex", f"--url={url}", stdin=PAYLOAD)
+    assert (done.returncode, done.stdout) == (0, "{}\n")
+    assert cause in done.stderr
+
+
+@pytest.mark.parametrize(("words", "cause"), [(["codex"], "401"), (["cursor"], "404"), ([], "usage")])
+def test_a_mistake_is_named_and_blocks_nothing(server, words, cause):
+    done = spiralwatch("hook", "forward", *words, "--url", server.url, stdin=PAYLOAD)
+    assert (done.returncode, done.stdout) == (0, "{}\n")
+    assert cause in done.stderr
+
+
+def test_an_input_that_never_ends_is_given_up(server):
+    command = [*COMMAND, "hook", "forward", "codex", "--url", server.url]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        assert process.wait(60) == 0
+
+
+def test_nothing_heavy_is_imported(server):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "hook", "forward", "codex"]
+    variables = os.environ | {"SPIRALWATCH_URL": server.url, "SPIRALWATCH_TOKEN": AGENT_TOKEN}
+    payload = json.dumps(failed_build("codex", "s", output="x " * 600_000))
+    done = subprocess.run(command, input=payload, env=variables, capture_output=True, text=True, check=True)
+    names = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
+    assert "spiralwatch.client.hooks.shorten" in names
+    packages = {name.partition(".")[0] for name in names[names.index("spiralwatch") :]}
+    assert packages - sys.stdlib_module_names == {"spiralwatch"}

@@ -1,0 +1,137 @@
+import asyncio
+
+import pytest
+from aiokafka import AIOKafkaConsumer
+
+from spiralwatch.client.hooks.agents import AGENTS
+from spiralwatch.formats.hooks.dialects import DIALECTS
+from tests.support.hook_payloads import failed_build, hook
+from tests.support.servers import AGENT_TOKEN, Server
+from tests.support.workers import Deployment
+
+CLAUDE = "claude-code"
+
+
+def post(server, agent, payload, /, **context):
+    headers = {f"Spiralwatch-{name}": value for name, value in context.items()}
+    reply = server.request(f"/v1/hooks/{agent}", payload, token=AGENT_TOKEN, headers=headers)
+    assert reply.status == 200, reply.text
+    return reply.json
+
+
+def fail(server, session, times, fields=None, **context):
+    return [
+        post(server, CLAUDE, failed_build(CLAUDE, session, **fields or {}), **context) for _ in range(times)
+    ]
+
+
+def test_every_installed_hook_is_understood():
+    assert AGENTS.keys() == DIALECTS.keys()
+    assert all(set(agent.events) <= DIALECTS[name].moments.keys() for name, agent in AGENTS.items())
+
+
+@pytest.mark.parametrize("agent", DIALECTS)
+def test_every_looping_step_gets_context_and_only_a_halt_stops_it(server, name, agent):
+    replies = [post(server, agent, failed_build(agent, name)) for _ in range(25)]
+    assert replies[:4] == [{}] * 4
+    for reply in replies[4:]:
+        assert reply.keys() == {"hookSpecificOutput"}
+        assert reply["hookSpecificOutput"]["hookEventName"] == failed_build(agent, name)["hook_event_name"]
+        assert "failed in the same way" in reply["hookSpecificOutput"]["additionalContext"]
+    assert server.alerts(f"session_id={name}")[0]["agent"] == agent
+    server.control(name, "halt")
+    stopped = post(server, agent, failed_build(agent, name))
+    assert stopped["continue"] is False
+    assert "operator" in stopped["stopReason"]
+
+
+def test_enforce_stops_a_long_loop_and_observe_says_nothing(server, name):
+    assert fail(server, name, 40, Agent="bound")[-1]["continue"] is False
+    assert post(server, CLAUDE, hook("UserPromptSubmit", name, prompt="try cmake")) == {}
+    assert not any(fail(server, f"{name}-2", 8, Agent="watched"))
+
+
+@pytest.mark.parametrize("event", ["Stop", "SubagentStop", "SessionEnd", "SomethingNew"])
+def test_the_end_of_a_turn_gets_no_text(server, name, event):
+    fail(server, name, 5)
+    server.control(name, "halt")
+    assert post(server, CLAUDE, hook(event, name, last_assistant_message="Done.")) == {}
+    assert server.verdict(name)["halted"] == (event != "SessionEnd")
+
+
+def test_a_halt_denies_the_next_call_and_the_next_prompt(server, name):
+    before = hook("PreToolUse", name, tool_name="Bash", tool_input={"command": "ls"})
+    fail(server, name, 5)
+    assert post(server, "codex", before) == {}
+    server.control(name, "halt")
+    assert post(server, "codex", before)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert post(server, "codex", hook("UserPromptSubmit", name, prompt="go on"))["continue"] is False
+
+
+def test_subagents_are_judged_apart_and_stop_with_their_parent(server, name):
+    one, two = {"agent_id": "one", "agent_type": "Explore"}, {"agent_id": "two"}
+    assert not any(fail(server, name, 4) + fail(server, name, 4, one) + fail(server, name, 4, two))
+    assert all(fail(server, name, 1, one, Labels="team=build, run=7"))
+    [alert] = server.alerts(f"session_id={name}/one")
+    assert alert["labels"] == {"team": "build", "run": "7", "parent": name, "subagent": "Explore"}
+    server.control(name, "halt")
+    assert fail(server, name, 1, {"agent_id": "three"})[0]["continue"] is False
+    post(server, CLAUDE, hook("SubagentStop", name, **one))
+    assert server.alerts(f"session_id={name}/one")[-1]["reason"] == "ended"
+    assert server.verdict(name)["halted"]
+
+
+@pytest.mark.parametrize(("unattended", "warned"), [("", True), ("0", False)])
+def test_the_passes_of_a_loop_add_up_unless_a_person_prompts_them(server, name, unattended, warned):
+    context = {"Session": name, "Unattended": unattended}
+    for number in range(5):
+        native = f"{name}-{number}"
+        post(server, CLAUDE, hook("UserPromptSubmit", native, prompt="Fix the build"), **context)
+        [reply] = fail(server, native, 1, **context)
+        post(server, CLAUDE, hook("SessionEnd", native, reason="other"), **context)
+    assert bool(reply) == warned
+
+
+def test_a_call_reported_twice_counts_once(server, name):
+    call = failed_build(CLAUDE, name)
+    assert not any(post(server, CLAUDE, call) for _ in range(6))
+
+
+def test_output_past_the_limits_of_an_event_is_judged(server, name):
+    assert fail(server, name, 5, {"output": "error: no rule\n" * 600_000})[-1]
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "cause"),
+    [
+        (b"{", {}, 400, "not JSON"),
+        (b"[]", {}, 400, "one JSON object"),
+        pytest.param(b"[" * 100_000, {}, 400, "nested", id="deep"),
+        ({"hook_event_name": "Stop"}, {}, 400, "session_id"),
+        (hook("PostToolUse", "s"), {}, 400, "tool_name"),
+        (hook("Stop", "s"), {"Spiralwatch-Labels": "team"}, 400, "SPIRALWATCH_LABELS"),
+        (hook("Stop", "s"), {"Content-Type": "text/plain"}, 415, "application/json"),
+        (hook("Stop", "s"), {"Authorization": "Bearer "}, 401, "token"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(server, body, headers, status, cause):
+    reply = server.request("/v1/hooks/codex", body, headers=headers)
+    assert reply.status == status
+    assert cause in reply.json["error"]
+
+
+async def first_record(broker, topic):
+    async with AIOKafkaConsumer(topic, bootstrap_servers=broker, auto_offset_reset="earliest") as consumer:
+        return (await asyncio.wait_for(consumer.getone(), 60)).value.decode()
+
+
+def test_no_secret_reaches_kafka(broker, namespace, tmp_path):
+    with (
+        Deployment(broker, namespace, tmp_path, partitions=1) as deployment,
+        Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}") as server,
+    ):
+        fields = {"command": "deploy --password hunter2", "output": "bad API_KEY=hunter3"}
+        fail(server, "s", 1, fields, Labels="link=https://ci/?token=hunter4")
+        record = asyncio.run(first_record(broker, deployment.topics.events))
+    assert "deploy --password ***" in record
+    assert "hunter" not in record
