@@ -162,7 +162,9 @@ def test_the_limit_is_on_each_item_of_an_array_and_not_on_its_line(chunk_bytes):
 def test_unreadable_files_are_named_and_the_rest_are_read(tmp_path):
     (tmp_path / "good").write_text(CLEAN, encoding="utf-8")
     (tmp_path / "zip").write_bytes(b"PK\x03\x04 and so on")
-    missing, folder, archive, *rest = read_events([tmp_path / name for name in ("gone", "", "zip", "good")])
+    (tmp_path / "empty").mkdir()
+    names = ("gone", "empty", "zip", "good")
+    missing, folder, archive, *rest = read_events([tmp_path / name for name in names])
     assert missing == BadRecord(str(tmp_path / "gone"), 0, "cannot be read: No such file or directory")
     assert "folder" in folder.reason
     assert "zip archive" in archive.reason

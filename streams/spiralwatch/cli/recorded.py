@@ -21,7 +21,7 @@ class RecordedEvents:
 
     def __iter__(self) -> Iterator[Event]:
         with byte_progress(total_bytes(self._files), visible=self._show_progress) as (advance, stderr):
-            for item in read_events(self._files, advance):
+            for item in read_events(self._files, advance, lambda note: stderr.out(printable(note))):
                 if isinstance(item, BadRecord):
                     self.refused += 1
                     stderr.out(printable(str(item)))

@@ -17,7 +17,8 @@ _FILLER = re.compile(rb"(?:[\s,\x00\x1a\x1e]|\xef\xbb\xbf|\xc2\xa0)*+")
 _BRACE_OR_QUOTE = re.compile(rb'[{}"]')
 _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _STRAY_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"|.[^,\]{]*+', re.DOTALL)
-_NOT_AN_OBJECT = 'not a JSON object; an event looks like {"type": ..., "session_id": ...}'
+NOT_AN_OBJECT = 'not a JSON object; an event looks like {"type": ..., "session_id": ...}'
+_TOO_LONG = "the event is over the limit of {:,} bytes; shorten it, or send result_hash"
 
 
 class Line(NamedTuple):
@@ -64,7 +65,9 @@ def split_lines(chunks: Iterable[bytes], limit: int) -> Iterator[Line | Damage]:
 class Framer:
     """Feed it lines, then call `finish`. It never holds much more than `limit` bytes."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, too_long: str = _TOO_LONG) -> None:
+        self._too_long_reason = too_long.format(limit)
+        self._abandoned = b""
         self._limit = limit
         self._line_indent = 0
         self._skip_line = False
@@ -84,6 +87,16 @@ class Framer:
     def idle(self) -> bool:
         """Between objects, where the caller may take a line for itself."""
         return not (self._depth or self._skip_indented or self._array_line)
+
+    @property
+    def array_line(self) -> int:
+        """Where the open array starts, or 0."""
+        return self._array_line
+
+    def take_abandoned(self) -> bytes:
+        """What there was of the object that was last reported as cut short."""
+        data, self._abandoned = self._abandoned, b""
+        return data
 
     def feed(self, line: Line) -> Iterator[Frame | Damage]:
         if line.starts:
@@ -131,12 +144,12 @@ class Framer:
         elif data.startswith(_COMMENTS, position):
             self._skip_line = True
         elif char and self._array_has_objects:
-            return _end_of(_STRAY_ITEM, data, position), Damage(line.number, _NOT_AN_OBJECT)
+            return _end_of(_STRAY_ITEM, data, position), Damage(line.number, NOT_AN_OBJECT)
         elif char:
             if self._array_line == line.number:  # It was a log line such as "[INFO] started".
                 self._array_line = 0
             self._skip_line = True
-            return position, Damage(line.number, _NOT_AN_OBJECT)
+            return position, Damage(line.number, NOT_AN_OBJECT)
         return position + 1, None
 
     def _inside_object(self, line: Line, position: int) -> tuple[int, Frame | Damage | None]:
@@ -148,8 +161,7 @@ class Framer:
             self._too_long, self._data = True, bytearray()
             if self._depth and not self._array_line:  # Only in an array is it worth finding the exact end.
                 self._depth, self._skip_line, self._skip_indented = 0, True, True
-            reason = f"the event is over the limit of {self._limit:,} bytes; shorten it, or send result_hash"
-            return end, Damage(self._first_line, reason)
+            return end, Damage(self._first_line, self._too_long_reason)
         return end, None if self._depth else Frame(self._first_line, bytes(self._data))
 
     def _scan(self, data: bytes, position: int) -> int:
@@ -171,6 +183,7 @@ class Framer:
     def _abandon(self, reason: str) -> Iterator[Damage]:
         self._depth, self._skip_indented = 0, True
         if not self._too_long:
+            self._abandoned = bytes(self._data)
             yield Damage(self._first_line, f"not valid JSON: {reason}; was it cut short?")
 
 

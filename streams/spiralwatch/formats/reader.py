@@ -1,13 +1,24 @@
-"""Reads events from files. `source` yields a file's text, and one module a format turns text into events."""
+"""Reads events from files and folders. `source` yields a file's text, and its content picks the reader."""
 
-from collections.abc import Iterable, Iterator
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from spiralwatch.formats.folders import walk
 from spiralwatch.formats.json_events import read_json_events
 from spiralwatch.formats.json_frames import Damage
+from spiralwatch.formats.json_records import read_records
+from spiralwatch.formats.recognition import Content, Opening
 from spiralwatch.formats.source import STDIN, OnBytes, read_text_chunks
+from spiralwatch.formats.transcripts.base import History
+from spiralwatch.formats.transcripts.reading import FORMAT_NAMES, Transcript
 from spiralwatch.model.events import Event
+
+_KNOWN = f"spiralwatch reads its own events and these: {FORMAT_NAMES}"
+_ONE_EVENT = re.compile(r"(?:event-\d+-.*|\d+)\.json")
+_NAMES_IN_SUMMARY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,13 +33,109 @@ class BadRecord:
         return f"{self.file}:{self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
 
 
-def read_events(paths: Iterable[str | Path], on_bytes: OnBytes | None = None) -> Iterator[Event | BadRecord]:
-    """Stream the events of each file in turn; `-` is standard input.
+def read_events(
+    paths: Iterable[str | Path],
+    on_bytes: OnBytes | None = None,
+    on_note: Callable[[str], object] | None = None,
+) -> Iterator[Event | BadRecord]:
+    """Stream the events of each file or folder in turn; `-` is standard input.
 
     Nothing that is wrong with a file raises: it is yielded as a BadRecord, and reading goes on.
     `on_bytes` is called with the size of each piece read, before any unpacking.
+    `on_note` is called with a line about what was passed over and is no fault.
     """
-    for path in paths:
-        name = "<stdin>" if str(path) == STDIN else str(path)
-        for item in read_json_events(read_text_chunks(path, on_bytes)):
-            yield BadRecord(name, *item) if isinstance(item, Damage) else item
+    reading = _Reading(on_bytes, on_note or (lambda _: None))
+    for path in map(str, paths):
+        is_folder = path != STDIN and os.path.isdir(path)  # noqa: PTH112 (this one never raises)
+        yield from reading.folder(path) if is_folder else reading.file(path)
+
+
+class _Reading:
+    def __init__(self, on_bytes: OnBytes | None, on_note: Callable[[str], object]) -> None:
+        self._on_bytes = on_bytes
+        self._on_note = on_note
+        self._history = History()
+
+    def file(self, path: str) -> Iterator[Event | BadRecord]:
+        opening = self._open(path)
+        items = _named(path, self._read(path, opening))
+        if opening.content is Content.TRANSCRIPT:
+            if (first := next(items, None)) is None:
+                self._on_note(f"{_name(path)}: holds no messages or tool calls, or none that are new")
+                return
+            yield first
+        yield from items
+
+    def folder(self, folder: str) -> Iterator[Event | BadRecord]:
+        passed_over: list[str] = []
+        faults: list[OSError] = []
+        found = False
+        for files in walk(folder, faults.append):
+            if files[0].resolve().parent.name == "events":
+                parts = [file for file in files if _ONE_EVENT.fullmatch(file.name)]
+                if parts and self._is_transcript(parts[0]):
+                    found, files = True, sorted(set(files) - set(parts))
+                    yield from self._split_log(parts)
+            for file in files:
+                opening = self._open(str(file))
+                if _is_worth_reading(file, opening.content):
+                    found = True
+                    yield from _named(str(file), self._read(str(file), opening))
+                else:
+                    passed_over.append(str(file.relative_to(folder)))
+        for fault in faults:
+            yield BadRecord(str(fault.filename), 0, f"cannot be read: {fault.strerror}")
+        if not found:
+            yield BadRecord(folder, 0, f"this folder holds no events or transcripts; {_KNOWN}")
+        elif passed_over:
+            self._on_note(f"{folder}: {_summary(passed_over)}")
+
+    def _open(self, path: str) -> Opening:
+        return Opening(read_text_chunks(path, self._on_bytes))
+
+    def _is_transcript(self, file: Path) -> bool:
+        return Opening(read_text_chunks(file)).content is Content.TRANSCRIPT
+
+    def _read(self, path: str, opening: Opening) -> Iterator[Event | Damage]:
+        if opening.content is Content.UNKNOWN:
+            return iter([Damage(0, f"unknown format; {_KNOWN}")])
+        if opening.content is Content.TRANSCRIPT:
+            return self._transcript(path, opening)
+        return read_json_events(opening.chunks())
+
+    def _transcript(self, path: str, opening: Opening) -> Iterator[Event | Damage]:
+        transcript = Transcript(path, self._history)
+        yield from transcript.feed(read_records(opening.chunks()))
+        yield from transcript.finish()
+        if not transcript.is_recognised:
+            yield Damage(0, f"unknown format; {_KNOWN}")
+
+    def _split_log(self, files: list[Path]) -> Iterator[Event | BadRecord]:
+        """OpenHands keeps a conversation as a folder named `events`, with a file for each."""
+        transcript = Transcript(str(files[0].resolve().parent.parent), self._history)
+        for file in files:
+            yield from _named(
+                str(file), transcript.feed(read_records(read_text_chunks(file, self._on_bytes)))
+            )
+        yield from _named(str(files[-1]), transcript.finish())
+
+
+def _is_worth_reading(file: Path, content: Content) -> bool:
+    if content is Content.UNREADABLE:  # An archive is plainly no transcript, but a locked file may be one.
+        return ".json" in file.name or not os.access(file, os.R_OK)
+    return content in (Content.EVENTS, Content.TRANSCRIPT)
+
+
+def _summary(names: list[str]) -> str:
+    more = len(names) - _NAMES_IN_SUMMARY
+    listed = ", ".join(names[:_NAMES_IN_SUMMARY]) + (f" and {more:,} more" if more > 0 else "")
+    return f"passed over what is neither events nor a transcript: {listed}"
+
+
+def _name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def _named(path: str, items: Iterable[Event | Damage]) -> Iterator[Event | BadRecord]:
+    for item in items:
+        yield BadRecord(_name(path), *item) if isinstance(item, Damage) else item

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spiralwatch.formats.encodings import peek, to_utf8
+from spiralwatch.formats.folders import walk
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 16
@@ -39,12 +40,17 @@ def read_text_chunks(path: str | Path, on_bytes: OnBytes | None = None) -> Itera
 
 
 def total_bytes(paths: Iterable[str | Path]) -> int | None:
-    """What the `on_bytes` counts will add up to, or None when a pipe makes that unknown."""
+    """The most that the `on_bytes` counts will add up to, or None when a pipe makes that unknown."""
     total = 0
     for path in paths:
-        if str(path) == STDIN or not os.path.isfile(path):  # noqa: PTH113 (this one never raises)
+        if str(path) == STDIN:
             return None
-        total += Path(path).stat().st_size
+        if os.path.isdir(path):  # noqa: PTH112 (this one never raises)
+            total += sum(file.stat().st_size for files in walk(path) for file in files)
+        elif os.path.isfile(path):  # noqa: PTH113
+            total += Path(path).stat().st_size
+        else:
+            return None
     return total
 
 
@@ -57,7 +63,7 @@ def _read(path: str | Path, on_bytes: OnBytes | None) -> Iterator[bytes]:
                     on_bytes(len(chunk))
                 yield chunk
     except IsADirectoryError:
-        raise SourceError(f"this is a folder; name its files, as in {Path(path) / '*.jsonl'}") from None
+        raise SourceError("this is a folder; name a file in it") from None
     except OSError as error:
         raise SourceError(f"cannot be read: {error.strerror or error}") from None
 

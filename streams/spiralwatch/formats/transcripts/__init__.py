@@ -1,0 +1,1 @@
+"""What agents and tracers write themselves, as events. One module reads one format."""

@@ -1,0 +1,83 @@
+"""Harbor's Agent Trajectory Interchange Format."""
+
+from spiralwatch.formats.transcripts.base import Malformed, Reader
+from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.values import (
+    Fields,
+    fields_of,
+    name_of,
+    objects_in,
+    result_of,
+    sum_of,
+    unpacked,
+    words_of,
+)
+
+
+class Atif(Reader):
+    name = "ATIF"
+
+    @staticmethod
+    def recognises(record: Fields) -> bool:
+        return name_of(record.get("schema_version")).startswith("ATIF") or any(
+            "step_id" in step and "source" in step for step in objects_in(record.get("steps"))[:1]
+        )
+
+    def read(self, record: Fields) -> None:
+        self._read_run(record, record.get("session_id") or record.get("trajectory_id"), is_subagent=False)
+
+    def _read_run(self, run: Fields, given_id: object, *, is_subagent: bool) -> None:
+        if not isinstance(run.get("steps"), list):
+            raise Malformed("this ATIF trajectory has no list of steps")
+        agent = name_of(fields_of(run.get("agent")).get("name")) or None
+        main = self.new_run(given_id, agent)
+        sidechains: dict[str, Session] = {}
+        for number, step in enumerate(objects_in(run["steps"]), 1):
+            if step.get("is_copied_context"):
+                continue
+            session, extra = main, fields_of(step.get("extra"))
+            if extra.get("is_sidechain"):
+                name = name_of(extra.get("agent_id")) or "sidechain"
+                session = sidechains.setdefault(name, Session(f"{main.id}/{name}", agent, self.out))
+            session.at(step.get("timestamp"))
+            text = words_of(step.get("message"))
+            if step.get("source") == "agent":
+                _read_agent_step(session, step, text, number)
+            elif step.get("source") == "user":
+                session.say("agent" if is_subagent or session is not main else speaker(text), text)
+        for session in (main, *sidechains.values()):
+            session.finish()
+        for number, child in enumerate(objects_in(run.get("subagent_trajectories")), 1):
+            self._read_run(
+                child, f"{main.id}/{name_of(child.get('trajectory_id')) or number}", is_subagent=True
+            )
+
+
+def _read_agent_step(session: Session, step: Fields, text: str, number: int) -> None:
+    metrics, calls = step.get("metrics"), objects_in(step.get("tool_calls"))
+    results = objects_in(fields_of(step.get("observation")).get("results"))
+    session.spend(sum_of(metrics, "prompt_tokens", "completion_tokens"), sum_of(metrics, "cost_usd"))
+    batch: object = number
+    if calls and text == f"Executed {calls[0].get('function_name')} {calls[0].get('tool_call_id')}":
+        # Harbor's own words: it split one reply into a step for each call, all with the reply's time.
+        batch = step.get("timestamp") or number
+    elif not calls and any("content" in result for result in results):
+        # An agent such as Terminus writes its commands in its reply.
+        session.call(None, "terminal", fields_of(unpacked(text)).get("commands", text))
+    else:
+        session.say("assistant", text)
+    for call in calls:
+        session.call(call.get("tool_call_id"), call.get("function_name"), call.get("arguments"), batch)
+    for result in results:
+        session.answer(result.get("source_call_id"), *_outcome(step, result))
+    session.stop_waiting()
+
+
+def _outcome(step: Fields, result: Fields) -> tuple[object, bool | None]:
+    """Harbor adds notes to a result from Claude Code, and keeps what the agent saw in `extra`."""
+    extra = fields_of(step.get("extra")) | fields_of(result.get("extra"))
+    raw = fields_of(fields_of(extra.get("tool_result_metadata")).get("raw_tool_result"))
+    if "content" in raw and raw.get("tool_use_id") == result.get("source_call_id"):
+        return result_of(raw["content"]), not raw["is_error"] if "is_error" in raw else None
+    return result_of(result.get("content")), False if extra.get("tool_result_is_error") else None

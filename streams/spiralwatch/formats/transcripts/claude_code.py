@@ -1,0 +1,110 @@
+"""Claude Code: the transcripts that it keeps, and what `--output-format stream-json` prints."""
+
+from spiralwatch.formats.transcripts.base import Malformed, Reader
+from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.session import Role, Session
+from spiralwatch.formats.transcripts.values import (
+    Fields,
+    fields_of,
+    name_of,
+    objects_in,
+    result_of,
+    sum_of,
+    words_of,
+)
+
+_TOKENS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_AUTOMATIC_FLAGS = ("isMeta", "isCompactSummary", "isSynthetic", "isVisibleInTranscriptOnly")
+_AUTOMATIC_ORIGINS = ("task-notification", "coordinator", "peer", "auto-continuation")
+
+
+class ClaudeTranscript(Reader):
+    name = "Claude Code transcript"
+    spans_files = True
+    _session_id = ""
+
+    @staticmethod
+    def recognises(record: Fields) -> bool:
+        if record.get("type") in ("user", "assistant"):
+            return isinstance(record.get("message"), dict)
+        return "type" in record and any(key in record for key in ("leafUuid", "parentUuid", "snapshot"))
+
+    @classmethod
+    def is_whole_run(cls, record: Fields) -> bool:
+        return False
+
+    def read(self, record: Fields) -> None:
+        self._session_id = name_of(record.get("sessionId") or record.get("session_id")) or self._session_id
+        attachment = fields_of(record.get("attachment"))
+        if record.get("type") in ("user", "assistant"):
+            self._read_message(record, fields_of(record.get("message")))
+        elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
+            # What a person types while the agent works.
+            self._read_message(record | attachment, {"content": attachment.get("prompt", "")})
+
+    def _read_message(self, record: Fields, message: Fields) -> None:
+        content = message.get("content")
+        if not isinstance(content, str | list):
+            raise Malformed(f"this {record['type']} record has no message.content")
+        # A resumed or forked session begins with a copy of the old one's records.
+        if "uuid" in record and self.history.is_copy(
+            self.name, record["uuid"], record.get("timestamp"), content
+        ):
+            return
+        session = self._session_of(record)
+        blocks = objects_in(content)
+        results = [block for block in blocks if name_of(block.get("type")).endswith("tool_result")]
+        if record["type"] == "assistant":
+            self._read_reply(session, record, message)
+        elif not results:
+            session.say(_role(record, words_of(content)), words_of(content))
+        for block in results:
+            success = not block["is_error"] if "is_error" in block else None
+            session.answer(block.get("tool_use_id"), result_of(block.get("content", "")), success)
+
+    def _read_reply(self, session: Session, record: Fields, message: Fields) -> None:
+        # Each block of a reply has a record of its own, and all of them repeat the reply's usage.
+        reply = name_of(message.get("id") or record.get("requestId") or record.get("uuid"))
+        tokens = sum_of(message.get("usage"), *_TOKENS)
+        session.spend(session.growth(reply, tokens) if reply else tokens, sum_of(record, "costUSD"))
+        is_made_up = message.get("model") == "<synthetic>" or record.get("isApiErrorMessage")
+        session.say("system" if is_made_up else "assistant", words_of(message["content"]))
+        for block in objects_in(message["content"]):
+            if block.get("type") in _CALLS:
+                session.withdraw(block.get("id"))  # A reply that broke off is retried under the same ids.
+                session.call(block.get("id"), block.get("name"), block.get("input"), reply)
+
+    def _session_of(self, record: Fields) -> Session:
+        return self.session(self._session_id, "claude-code", _subagent(record)).at(record.get("timestamp"))
+
+
+class ClaudeStream(ClaudeTranscript):
+    name = "Claude Code stream-json"
+
+    @staticmethod
+    def recognises(record: Fields) -> bool:
+        if "session_id" not in record or "sessionId" in record:
+            return False
+        is_frame = record.get("type") in ("system", "result") and "subtype" in record
+        return is_frame or ClaudeTranscript.recognises(record)
+
+    def read(self, record: Fields) -> None:
+        super().read(record)
+        if record.get("type") == "result":
+            session = self._session_of(record)
+            session.spend(cost=session.growth("cost", sum_of(record, "total_cost_usd")))
+            session.finish()
+
+
+def _subagent(record: Fields) -> str:
+    if record.get("isSidechain"):
+        return name_of(record.get("agentId")) or "sidechain"
+    return name_of(record.get("parent_tool_use_id"))
+
+
+def _role(record: Fields, text: str) -> Role:
+    origin = fields_of(record.get("origin")).get("kind")
+    if origin in _AUTOMATIC_ORIGINS or any(map(record.get, _AUTOMATIC_FLAGS)):
+        return "system"
+    return "agent" if _subagent(record) else speaker(text)

@@ -1,0 +1,92 @@
+"""Codex rollouts. Calls are read from the response items, since the `event_msg` records repeat them."""
+
+import re
+
+from spiralwatch.formats.transcripts.base import Reader
+from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
+from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, sum_of, unpacked, words_of
+
+_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*\n)+Output:\n?"
+)
+_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
+_UNIQUE_ID = re.compile(r"[\w-]{20,}")  # Some providers number calls from 0 in every session.
+
+
+class Codex(Reader):
+    name = "Codex rollout"
+    spans_files = True
+    _session_id = ""
+    _is_subagent = False
+    _is_fork = False
+    _batch = 0
+
+    @staticmethod
+    def recognises(record: Fields) -> bool:
+        if record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context"):
+            return isinstance(record.get("payload"), dict)
+        return _is_bare_header(record) or record.get("record_type") == "state"
+
+    @classmethod
+    def is_whole_run(cls, record: Fields) -> bool:
+        return False
+
+    def read(self, record: Fields) -> None:
+        payload = fields_of(record.get("payload", record))  # The first versions had no envelope.
+        if record.get("type") == "session_meta" or _is_bare_header(record):
+            self._read_header(payload)
+            return
+        session = self.session(self._session_id, "codex").at(record.get("timestamp"))
+        if record.get("type") == "response_item" or payload is record:
+            self._read_item(session, payload)
+        elif payload.get("type") == "token_count":
+            # The same count is written again whenever the rate limits change.
+            info = fields_of(payload.get("info"))
+            total, last = (
+                sum_of(info.get(f"{span}_token_usage"), "total_tokens") for span in ("total", "last")
+            )
+            session.spend(min(session.growth("tokens", total), last or total))
+
+    def _read_header(self, header: Fields) -> None:
+        if not self._is_fork:  # A fork's copy of its parent's history holds the parent's header too.
+            self._session_id = name_of(header.get("id"))
+            self._is_subagent = "subagent" in fields_of(header.get("source"))
+            self._is_fork = bool(header.get("forked_from_id"))
+
+    def _read_item(self, session: Session, item: Fields) -> None:
+        if is_call(item):
+            is_unique = _UNIQUE_ID.fullmatch(name_of(item.get("call_id")))
+            if not (
+                is_unique and self.history.is_copy(item["call_id"], item.get("arguments"), item.get("input"))
+            ):
+                read_call(session, item, self._batch)
+            return
+        if is_output(item):
+            self._batch += 1
+            session.answer(item.get("call_id"), *_unwrapped(read_output(item)))
+        elif item.get("type") == "agent_message":
+            session.say("agent", words_of(item.get("content")))
+        elif item.get("type") == "message":
+            self._batch += 1
+            text, role = words_of(item.get("content")), item.get("role")
+            if role == "assistant":
+                session.say("assistant", text)
+            elif role == "user":
+                session.say("agent" if self._is_subagent else speaker(text), text)
+
+
+def _is_bare_header(record: Fields) -> bool:
+    return {"id", "timestamp", "instructions"} <= record.keys() and "type" not in record
+
+
+def _unwrapped(output: object) -> tuple[object, bool | None]:
+    """A command's output and whether it succeeded, without the timings that differ in every run."""
+    wrapper = fields_of(unpacked(output))
+    if "output" in wrapper and "exit_code" in fields_of(wrapper.get("metadata")):
+        return wrapper["output"], wrapper["metadata"]["exit_code"] == 0
+    if isinstance(output, str) and (header := _HEADER.match(output)):
+        code = _EXIT_CODE.search(header[0])
+        return output[header.end() :], int(code[1]) == 0 if code else None
+    return output, None

@@ -1,0 +1,104 @@
+"""OpenAI chat messages: a bare list, one a line, or a list inside each record."""
+
+from spiralwatch.formats.transcripts.base import History, Malformed, Reader
+from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.mini_swe_agent import is_shell_chat, read_shell_chat
+from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
+from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.values import (
+    Fields,
+    fields_of,
+    objects_in,
+    result_of,
+    sum_of,
+    unpacked,
+    words_of,
+)
+from spiralwatch.model.events import Event
+
+_LISTS = ("messages", "traj", "trajectory", "conversation", "history", "input")
+
+
+class OpenAiChat(Reader):
+    name = "OpenAI chat messages"
+
+    def __init__(self, path: str, first: Fields, history: History) -> None:
+        super().__init__(path, first, history)
+        # Held to the end of their list, since only later ones show whether the user is a shell.
+        self._loose: list[Fields] = []
+
+    @staticmethod
+    def recognises(record: Fields) -> bool:
+        return _is_message(record) or bool(_messages_in(record))
+
+    @classmethod
+    def is_whole_run(cls, record: Fields) -> bool:
+        return bool(_messages_in(record))
+
+    def read(self, record: Fields) -> None:
+        if messages := _messages_in(record):
+            self._read_chat(record.get("session_id") or record.get("conversation_id"), messages, record)
+        elif record.get("type") in ("tool_use", "tool_call", "tool_action"):
+            # Other logs hold messages like these. To pass over their calls would be to call them healthy.
+            raise Malformed(f"unknown format; a {record['type']} record is not an OpenAI chat message")
+        else:
+            self._loose.append(record)
+
+    def end_array(self) -> None:
+        messages, self._loose = self._loose, []
+        if messages:
+            self._read_chat(None, messages, {})
+
+    def finish(self) -> list[Event]:
+        self.end_array()
+        return []
+
+    def _read_chat(self, given_id: object, messages: list[Fields], record: Fields) -> None:
+        if is_shell_chat(messages):
+            read_shell_chat(self.new_run(given_id, "mini-swe-agent"), messages, fields_of(record.get("info")))
+            return
+        session, batch = self.new_run(given_id, None), 0
+        for message in messages:
+            batch += not is_call(message)
+            _read_message(session.at(message.get("timestamp")), message, batch)
+        session.spend(sum_of(record.get("usage"), "total_tokens"))
+        session.finish()
+
+
+def _is_message(record: Fields) -> bool:
+    has_role = record.get("role") in ("system", "developer", "user", "assistant", "tool", "function")
+    return has_role and any(key in record for key in ("content", "tool_calls", "function_call"))
+
+
+def _messages_in(record: Fields) -> list[Fields]:
+    lists = (objects_in(record.get(key)) for key in _LISTS)
+    return next((messages for messages in lists if any(map(_is_message, messages[:5]))), [])
+
+
+def _read_message(session: Session, message: Fields, batch: int) -> None:
+    role, content = message.get("role"), message.get("content")
+    # Gateways to Anthropic's models leave its blocks in the messages.
+    results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
+    if is_call(message):
+        read_call(session, message, batch)
+    elif is_output(message):
+        session.answer(message.get("call_id"), read_output(message))
+    elif role in ("tool", "function"):
+        session.answer(message.get("tool_call_id"), result_of(content))
+    elif results:
+        for block in results:
+            success = False if block.get("is_error") else None
+            session.answer(block.get("tool_use_id"), result_of(block.get("content")), success)
+    elif role == "user":
+        session.say(speaker(words_of(content)), words_of(content))
+    elif role == "assistant":
+        session.stop_waiting()
+        session.spend(sum_of(message.get("usage"), "total_tokens"))
+        session.say("assistant", words_of(content))
+        blocks = [block for block in objects_in(content) if block.get("type") == "tool_use"]
+        for call in (
+            objects_in(message.get("tool_calls")) or objects_in([message.get("function_call")]) or blocks
+        ):
+            function = fields_of(call.get("function") or call.get("custom") or call)
+            args = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
+            session.call(call.get("id"), function.get("name"), unpacked(args), batch)

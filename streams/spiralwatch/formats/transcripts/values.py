@@ -1,0 +1,83 @@
+"""Takes values out of records whose shape nobody promised."""
+
+import hashlib
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+
+MAX_VALUE_CHARS = 200_000
+"""Arguments and a result of this length fit in one event, even if each character needs an escape."""
+
+Fields = dict[str, Any]
+
+_read_time = TypeAdapter(datetime).validate_python
+
+
+def fields_of(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: object) -> list[Fields]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def name_of(value: object) -> str:
+    return str(value)[:200] if isinstance(value, str | int) else ""
+
+
+def sum_of(fields: object, *names: str) -> float:
+    values = (fields_of(fields).get(name) for name in names)
+    return sum(value for value in values if isinstance(value, int | float) and 0 < value < 1e10)
+
+
+def time_of(value: object) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        time = _read_time(value)
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return None
+
+
+def words_of(content: object) -> str:
+    """The text of a message, which is a string or a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(words_of, content)))
+    text = content.get("text") if isinstance(content, dict) else content
+    return text if isinstance(text, str) else ""
+
+
+def result_of(content: object) -> object:
+    """Parts become text. An image stands as its digest, so that two screenshots differ."""
+    parts: list[Any] = content if isinstance(content, list) else [content]
+    if not parts or not all(isinstance(part, dict) and "type" in part for part in parts):
+        return content
+    return "\n".join(words_of(part) if "text" in part else _described(part) for part in parts)
+
+
+def _described(part: Fields) -> str:
+    return f"[image {digest(part)}]" if "image" in name_of(part["type"]) else json.dumps(part)
+
+
+def unpacked(value: object) -> object:
+    """The object in a string of JSON. What a model wrote badly stays as it was written."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+    return value
+
+
+def digest(*values: object) -> str:
+    return hashlib.blake2b(json.dumps(values, default=str).encode(), digest_size=8).hexdigest()
+
+
+def shortened(value: object) -> object:
+    """Keeps both ends and a digest of the whole, so values that differ only in the middle still differ."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) <= MAX_VALUE_CHARS:
+        return value
+    half = MAX_VALUE_CHARS // 2
+    # Letters only, or the digest would be taken for noise, like any other hexadecimal id.
+    mark = digest(text).translate(str.maketrans("0123456789", "ghijklmnop"))
+    return f"{text[:half]}\n[shortened {mark}]\n{text[-half:]}"
