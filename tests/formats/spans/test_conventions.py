@@ -99,6 +99,7 @@ def test_content_is_unwrapped_or_unknown(attributes, fields, args, result):
     [
         (TOOL, {"code": 1}, None),
         (TOOL, ERROR, False),
+        (TOOL, {"code": "2"}, False),
         (TOOL, {"code": "STATUS_CODE_ERROR"}, False),
         (TOOL | {"error.type": "_OTHER"}, {}, False),
         (TOOL | {"gen_ai.tool.status": "error"}, {}, False),

@@ -74,7 +74,7 @@ def _span(fields: Json, resource: Attributes) -> Span:
         name=str(fields.get("name") or ""),
         start_ns=_nanoseconds(fields.get("startTimeUnixNano")),
         end_ns=_nanoseconds(fields.get("endTimeUnixNano")),
-        is_error=status.get("code") in (STATUS_ERROR, "STATUS_CODE_ERROR"),
+        is_error=status.get("code") in (STATUS_ERROR, str(STATUS_ERROR), "STATUS_CODE_ERROR"),
         status_message=str(status.get("message") or ""),
         attributes=_attributes(fields),
         resource=resource,
