@@ -52,7 +52,7 @@ async def _read(request: web.Request, dialect: Dialect) -> HookCall:
 async def _read_body(request: web.Request) -> bytes:
     if request.content_type != "application/json" or "Content-Encoding" in request.headers:
         raise Refusal(415, "set Content-Type to application/json, and no Content-Encoding")
-    too_large = Refusal(413, f"the body is over {MAX_HOOK_BYTES:,} bytes; use `spiralwatch hook forward`")
+    too_large = Refusal(413, f"the hook's input is over {MAX_HOOK_BYTES:,} bytes; shorten the tool's output")
     if (request.content_length or 0) > MAX_HOOK_BYTES:
         raise too_large
     try:

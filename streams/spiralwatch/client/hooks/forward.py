@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, DEFAULT_URL, TOKEN_VARIABLE, hook_url
+from spiralwatch.client.hooks.wire import (
+    CONTEXT_HEADERS,
+    DEFAULT_URL,
+    MAX_HOOK_BYTES,
+    TOKEN_VARIABLE,
+    hook_url,
+)
 from spiralwatch.text.terminal import printable
 
 # The rest of the agent's two seconds is for starting Python.
@@ -76,6 +82,9 @@ def _read_input() -> bytes:
     body = b"".join(iter(lambda: os.read(_STDIN, _SENT_WHOLE_BYTES), b""))
     if len(body) <= _SENT_WHOLE_BYTES:
         return body
+    # Parsing holds the interpreter's lock, so the deadline could not cut it short.
+    if len(body) > MAX_HOOK_BYTES:
+        raise ValueError(f"the hook's input is over {MAX_HOOK_BYTES:,} bytes")
     from spiralwatch.client.hooks.shorten import shorten_payload
 
     payload = json.loads(body.decode(json.detect_encoding(body), errors="replace"), strict=False)
