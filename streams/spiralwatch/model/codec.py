@@ -16,7 +16,9 @@ MAX_EVENT_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 200  # where pydantic's JSON parser stops
 REDACTION_MARKERS = ("__REDACTED__", "[REDACTED]", "<redacted>")
 
-RefusalReason = Literal["too_large", "too_deep", "not_json", "unknown_type", "invalid_field", "not_allowed"]
+RefusalReason = Literal[
+    "too_large", "too_deep", "not_json", "unknown_type", "invalid_field", "not_allowed", "not_otlp"
+]
 REFUSAL_REASONS: tuple[RefusalReason, ...] = get_args(RefusalReason)
 
 _events: TypeAdapter[Event] = TypeAdapter(Event)

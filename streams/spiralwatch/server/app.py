@@ -32,7 +32,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     for_agents = [*otlp_routes.FOR_AGENTS, *session_routes.FOR_AGENTS, *hook_routes.FOR_AGENTS]
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate])
-    app[BACKEND] = otlp_routes.counting_content(backend, registry)
+    app[BACKEND] = backend
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine, UnreadableState
+from spiralwatch.metrics.content import ContentMetrics, missing_part
 from spiralwatch.metrics.recorders import DetectionMetrics
 from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Event
@@ -44,6 +45,7 @@ class EmbeddedBackend:
         self._retention = retention
         self._store = SessionStore(Engine(policy, self._note_fault), retention)
         self._metrics = DetectionMetrics(registry)
+        self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
         self._problem: str | None = None
 
@@ -95,6 +97,7 @@ class EmbeddedBackend:
             self._problem = None
             for request, outcome in zip(group, outcomes, strict=True):
                 self._metrics.count_events(outcome.events)
+                self._content_metrics.count_missing(map(missing_part, request.events))
                 self._metrics.count_redeliveries(outcome.redeliveries)
                 self._published(outcome.signals, time.monotonic() - request.arrived)
                 request.answer.set_result(outcome)

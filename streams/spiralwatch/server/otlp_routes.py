@@ -1,8 +1,8 @@
 """OTLP over HTTP, for the trace exporters of OpenTelemetry's SDKs and its Collector."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -10,17 +10,12 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
-from prometheus_client import CollectorRegistry
 
 from spiralwatch.formats.spans import NotOtlp
 from spiralwatch.formats.spans.otlp_json import read_otlp_json
 from spiralwatch.formats.spans.otlp_proto import read_otlp_proto
 from spiralwatch.formats.spans.translate import Translation
-from spiralwatch.metrics.content import ContentMetrics, missing_part
-from spiralwatch.model.api import MAX_BATCH_EVENTS, Problem, SessionVerdict
-from spiralwatch.model.events import Event
-from spiralwatch.server.backend import Backend
-from spiralwatch.server.embedded import EmbeddedBackend
+from spiralwatch.model.api import MAX_BATCH_EVENTS, Problem
 from spiralwatch.server.intake import admit, read_body
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
@@ -75,25 +70,6 @@ def describe() -> dict[str, Any]:
         "requestBody": {"required": True, "content": content},
         "responses": {status: {"description": text, "content": content} for status, text in answers.items()},
     }
-
-
-def counting_content(backend: Backend, registry: CollectorRegistry) -> Backend:
-    """Count unknown content, by whichever route it comes. On Kafka that is left to the workers."""
-    return cast(Backend, _Counting(backend, registry)) if isinstance(backend, EmbeddedBackend) else backend
-
-
-class _Counting:
-    def __init__(self, backend: Backend, registry: CollectorRegistry) -> None:
-        self._backend = backend
-        self._metrics = ContentMetrics(registry)
-
-    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[SessionVerdict]:
-        answer = await self._backend.submit(events, verdicts=verdicts)
-        self._metrics.count_missing(map(missing_part, events))
-        return answer
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._backend, name)
 
 
 def _encoded(message: Message, request: web.Request) -> web.Response:

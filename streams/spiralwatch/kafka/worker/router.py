@@ -70,7 +70,7 @@ class Router:
             try:
                 translation = read_otlp(record.value or b"")
             except NotOtlp as error:
-                self._refuse(record, InvalidEvent("unknown_type", str(error)), tally)
+                self._refuse(record, InvalidEvent("not_otlp", str(error)), tally)
                 continue
             if len(translation.events) > MAX_EVENTS_PER_RECORD:
                 problem = f"the record holds over {MAX_EVENTS_PER_RECORD:,} calls; send smaller batches"
