@@ -270,3 +270,8 @@ def test_otlp_is_sorted_across_the_file(events_of):
         return {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}
 
     assert [call.tool for call in calls(events_of(lines(export(2), export(1))))] == ["t1", "t2"]
+
+
+def test_a_source_in_capitals_and_a_number_in_quotes_are_understood(events_of):
+    (call,) = events_of(atif(atif_step("a", source="Agent ", metrics={"prompt_tokens": "5"})))
+    assert (call.tool, call.tokens) == ("Bash", 5)

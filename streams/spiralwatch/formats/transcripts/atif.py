@@ -6,6 +6,7 @@ from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    keyword_of,
     name_of,
     objects_in,
     result_of,
@@ -42,9 +43,9 @@ class Atif(Reader):
                 session = sidechains.setdefault(name, Session(f"{main.id}/{name}", agent, self.out))
             session.at(step.get("timestamp"))
             text = words_of(step.get("message"))
-            if step.get("source") == "agent":
+            if keyword_of(step.get("source")) == "agent":
                 _read_agent_step(session, step, text, number)
-            elif step.get("source") == "user":
+            elif keyword_of(step.get("source")) == "user":
                 session.say("agent" if is_subagent or session is not main else speaker(text), text)
         for session in (main, *sidechains.values()):
             session.finish()

@@ -8,6 +8,7 @@ from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    keyword_of,
     name_of,
     objects_in,
     sum_of,
@@ -40,9 +41,10 @@ class MiniSweAgent(Reader):
 def is_shell_chat(messages: list[Fields]) -> bool:
     """The first versions saved the bare list of messages."""
     return any(
-        (message.get("role") == "user" and _RETURN_CODE.match(words_of(message.get("content"))))
+        (keyword_of(message.get("role")) == "user" and _RETURN_CODE.match(words_of(message.get("content"))))
         or (
-            message.get("role") == "assistant" and "```mswea_bash_command" in words_of(message.get("content"))
+            keyword_of(message.get("role")) == "assistant"
+            and "```mswea_bash_command" in words_of(message.get("content"))
         )
         for message in messages
     )
@@ -51,7 +53,7 @@ def is_shell_chat(messages: list[Fields]) -> bool:
 def read_shell_chat(session: Session, messages: list[Fields], info: Fields) -> None:
     has_begun = is_running = False
     for number, message in enumerate(messages, 1):
-        extra, role = fields_of(message.get("extra")), message.get("role")
+        extra, role = fields_of(message.get("extra")), keyword_of(message.get("role"))
         text = words_of(message.get("content") or message.get("output"))
         session.at(extra.get("timestamp"))
         if role == "assistant" or "actions" in extra:

@@ -8,6 +8,7 @@ from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    keyword_of,
     objects_in,
     result_of,
     sum_of,
@@ -66,7 +67,14 @@ class OpenAiChat(Reader):
 
 
 def _is_message(record: Fields) -> bool:
-    has_role = record.get("role") in ("system", "developer", "user", "assistant", "tool", "function")
+    has_role = keyword_of(record.get("role")) in (
+        "system",
+        "developer",
+        "user",
+        "assistant",
+        "tool",
+        "function",
+    )
     return has_role and any(key in record for key in ("content", "tool_calls", "function_call"))
 
 
@@ -76,7 +84,7 @@ def _messages_in(record: Fields) -> list[Fields]:
 
 
 def _read_message(session: Session, message: Fields, batch: int) -> None:
-    role, content = message.get("role"), message.get("content")
+    role, content = keyword_of(message.get("role")), message.get("content")
     # Gateways to Anthropic's models leave its blocks in the messages.
     results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
     if is_call(message):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -28,9 +29,19 @@ def name_of(value: object) -> str:
     return str(value)[:200] if isinstance(value, str | int) else ""
 
 
+def keyword_of(value: object) -> str:
+    """A role or a source, however it was typed."""
+    return unicodedata.normalize("NFKC", name_of(value)).strip(" .").lower()
+
+
 def sum_of(fields: object, *names: str) -> float:
-    values = (fields_of(fields).get(name) for name in names)
-    return sum(value for value in values if isinstance(value, int | float) and 0 < value < 1e10)
+    return sum(_amount(fields_of(fields).get(name)) for name in names)
+
+
+def _amount(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        return float(value) if 0 < float(value) < 1e10 else 0
+    return 0
 
 
 def time_of(value: object) -> datetime | None:
