@@ -62,7 +62,7 @@ def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: 
     action = fingerprint(event, hints)
     glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
     _show(session, glimpse)
-    session.talk.remarks.clear()
+    session.talk.clear()
     if (waiting := session.waits.reason(action)) and hints.polls is not False:
         wait = session.waits.count(action, waiting, before, now_ms, report.profile)
         return report.detect(ON_WAIT, LatestTry(wait, event.time is not None, glimpse))
@@ -104,7 +104,7 @@ def _other_step(report: Report) -> None:
             _forgive(report, "recovered")
             report.session.window.drop_through(episode.until.steps)
             report.session.waits.by_call.clear()
-            report.session.talk.remarks.clear()
+            report.session.talk.clear()
 
 
 def _forgive(report: Report, reason: ClearReason) -> None:

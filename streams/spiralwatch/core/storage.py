@@ -15,6 +15,7 @@ class UnreadableState(Exception):
 
 
 def dump_session(session: Session) -> bytes:
+    session.talk.settle()
     for glimpse in session.trail:
         glimpse.mask()
     return bytes([STATE_VERSION]) + _encoder.encode(session)

@@ -9,6 +9,7 @@ import orjson
 from xxhash import xxh32_intdigest
 
 from spiralwatch.model.codec import REDACTION_MARKERS
+from spiralwatch.text.search import searcher
 
 UNKNOWN = 0
 
@@ -16,7 +17,9 @@ _PER_CALL_NAME = re.compile(
     r"(?i)(?:x[-_]?)?(?:(?:request|req|trace|span|correlation|call|tool[-_]?(?:call|use))[-_]?id"
     r"|nonce|idempotency[-_]?(?:key|token)|traceparent)"
 )
-_PER_CALL_HINT = re.compile(rb'(?i)(?:id|nonce|key|token|parent)":')
+_may_have_per_call_name = searcher(
+    '(?i)(?:(?:req|request|trace|span|correlation|call|use)[-_]?id|nonce|key|token|parent)":'
+)
 _COMMAND_KEYS = ("command", "cmd", "script", "keystrokes")
 _BESIDE_THE_COMMAND = ("description", "explanation", "justification", "timeout", "timeout_ms", "duration")
 
@@ -70,7 +73,7 @@ def render_args(args: Any, noise_names: Collection[str]) -> bytes:
             if name not in _BESIDE_THE_COMMAND
         }
     rendered = _dump(args)
-    if noise_names or _PER_CALL_HINT.search(rendered):
+    if noise_names or _may_have_per_call_name(rendered):
         rendered = _dump(_without_noise(args, noise_names))
     return rendered
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from spiralwatch.fingerprint.content import UNKNOWN, digest
+from spiralwatch.text.search import searcher
 
 _EDGE_BYTES = 240
 _SIGNATURE_BYTES = 1500
@@ -23,15 +24,17 @@ _FAILURE_WORDS = (
     r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗"
     r"|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
 )
-_FAILURE = re.compile(_FAILURE_WORDS)
+_STARTS_A_FAILURE_WORD = re.compile(_FAILURE_WORDS)
+_has_failure_word = searcher(_FAILURE_WORDS)
 # "0 failed", "no errors", "error": null and names such as errors.py report nothing wrong.
 _ALL_CLEAR = re.compile(
     r"\b(?:0|no|zero|without|keine|sin|aucune) (?:\w{1,20} )?(?:errors?|invalid|fail\w*|exceptions?"
     r"|fehler|erreur)"
     r"|(?:errors?|fail(?:ed|ures?))[\"']?[:=] ?(?:0\b|null|none|false|\[\]|\"\")"
-    r"|(?:error|exception|fail|invalid|assert)\w{0,30}+(?:\.[a-z]{1,4}\b|/)"
+    r"|(?:error|exception|fail|invalid|assert)\w{0,30}(?:\.[a-z]{1,4}\b|/)"
 )
-_REFUSAL = re.compile(
+_is_all_clear = searcher(_ALL_CLEAR.pattern)
+_is_refusal = searcher(
     r"(?:access|permission) (?:is |was )?denied|403 forbidden|401 unauthori[sz]ed|request (?:was )?blocked"
     r"|you have been blocked|verify (?:that )?you are (?:a )?human|(?:solve|complete) the captcha"
     r"|are you a robot|enable javascript and cookies|(?:you are|you're) not (?:allowed|authori[sz]ed)"
@@ -47,7 +50,8 @@ _EXIT_CODE = re.compile(
 _CLOSING_TAG = re.compile(r"</\w{1,30}>")
 _WORD = re.compile(r"\w++")
 _LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")
-_WHERE = re.compile(rb"line \d++|\.[a-z]{1,4}:\d++(?::\d++)?+")
+_LINE_NUMBER = re.compile(rb"line \d++")
+_PLACE_IN_A_FILE = re.compile(rb"\.[a-z]{1,4}:\d++(?::\d++)?+")
 _PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+")
 
 _FLAGS = {"is_error": True, "isError": True, "ok": False, "success": False}
@@ -61,7 +65,7 @@ def has_failed(success: bool | None, result: Any, text: bytes) -> bool:
     """`result` is the value as sent, and `text` its rendering."""
     if success is False:
         return True
-    if len(text) <= _REFUSAL_BYTES and _REFUSAL.search(text.decode(errors="replace").lower()):
+    if len(text) <= _REFUSAL_BYTES and _is_refusal(text.decode(errors="replace").lower()):
         return True
     return success is None and _looks_failed(result)
 
@@ -70,7 +74,7 @@ def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     """Digests of a failure: all of it bar line numbers and listings, and the kind of its last complaint."""
     if not text:
         return UNKNOWN, UNKNOWN
-    placeless = _WHERE.sub(b"", _LISTED_LINE.sub(b"", text))
+    placeless = _PLACE_IN_A_FILE.sub(b"", _LINE_NUMBER.sub(b"", _LISTED_LINE.sub(b"", text)))
     exact = digest(placeless)
     if len(placeless) > 2 * _SIGNATURE_BYTES:
         placeless = placeless[:_SIGNATURE_BYTES] + b"\n" + placeless[-_SIGNATURE_BYTES:]
@@ -84,7 +88,7 @@ def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     echoes = set(_WORD.findall(args.decode().lower())) if is_short else set()
     words = _WORD.findall(_PARTICULARS.sub("", complaint))
     return exact, digest(
-        " ".join(word for word in words if word not in echoes or _FAILURE.match(word)).encode()
+        " ".join(word for word in words if word not in echoes or _STARTS_A_FAILURE_WORD.match(word)).encode()
     )
 
 
@@ -134,6 +138,6 @@ def _text_looks_failed(text: str) -> bool:
 
 
 def _complains(line: str) -> bool:
-    return bool(
-        _FAILURE.search(line) and not _NUMBERED_LINE.match(line) and _FAILURE.search(_ALL_CLEAR.sub("", line))
-    )
+    if not _has_failure_word(line) or _NUMBERED_LINE.match(line):
+        return False
+    return not _is_all_clear(line) or _has_failure_word(_ALL_CLEAR.sub("", line))

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from spiralwatch.text.search import searcher
+
 _SHORT_RESULT_BYTES = 400
 _COMMAND_REACH = 400
 
@@ -20,6 +22,7 @@ _EDITING_COMMAND = re.compile(
     r"|git (?:apply|checkout|restore|revert|stash|commit|merge|reset))"
     r"|(?<![2&=>-])>>? ?(?!/dev/)[\w.~-]{0,80}?(?:/\w|\.[a-z])|\.write(?:_text)?\("
 )
+_may_edit = searcher(r"(?:sed|perl) -|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|git) |>|\.write")
 _SLEEP = re.compile(r"(?i)(?:^|[;&|\n'\"] ?|\bdo |\bthen )(?:start-)?sleep (?:-s\w* )?[\d.]++[smh]?")
 _SLEEP_LENGTH = re.compile(rb"(?<=leep )[\d.]++")
 
@@ -39,6 +42,13 @@ _PENDING = re.compile(
     r")(?![\w/(-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
 )
 
+# Every alternative of the two patterns above holds one of these.
+_may_be_waiting = searcher(
+    "429|50[234]|limit|throttl|too many|unavailable|gateway|try again|overloaded|indisponible|queued|pendi|wait",
+    r"progress|ready|running|processing|working|building|starting|provisioning|ausstehend|bearbeitung",
+    r"en cours|attente|en curso|andamento|[^\x00-\x7f]",
+)
+
 
 class Waiting(IntEnum):
     NO = 0
@@ -52,7 +62,8 @@ def edits(tool: str, command: str) -> bool:
     if not words.isdisjoint(_EDIT_VERBS):
         # One tool often both views and edits, by its `command`.
         return words.isdisjoint(_READ_VERBS) and command not in _READ_VERBS
-    return bool(_EDITING_COMMAND.search(command, 0, _COMMAND_REACH))
+    start = command[:_COMMAND_REACH]
+    return _may_edit(start) and bool(_EDITING_COMMAND.search(start))
 
 
 def sleeps(tool: str, command: str) -> bool:
@@ -75,6 +86,8 @@ def waiting_for(result: bytes, failed: bool, edit: bool) -> Waiting:
     if len(result) > _SHORT_RESULT_BYTES:
         return Waiting.NO
     text = result.decode(errors="replace").lower()
+    if not _may_be_waiting(text):
+        return Waiting.NO
     if (failed or not edit) and _OUTAGE.search(text):
         return Waiting.OUTAGE
     # Sending the same thing again and again is a loop, even if each is answered with "queued".

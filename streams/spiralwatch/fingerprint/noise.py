@@ -8,6 +8,8 @@ so a match in one is a span to cut from the other.
 import re
 import string
 
+from spiralwatch.text.search import searcher
+
 _SHAPE = bytes.maketrans(
     (string.ascii_uppercase + string.digits).encode(), (string.ascii_lowercase + "0" * 10).encode()
 )
@@ -69,6 +71,15 @@ _MARKED = [
         rb"[\"']?[:= ] ?[\"']?([\w-]++)",
     )
 ]
+# Every pattern above needs one of these, and most results have none.
+_may_be_noisy = searcher(
+    r"00:00|0:00:00|0x|0{10}|[0a-f]{8}-[0a-f]{4}-|000(?:\]:| killed| aborted| terminated| segmentation)"
+    r"|\[0\] ",
+    r"sh: |/tmp/|/temp/|/var/folders/|\\temp\\|id[\"']?[:=] ?[\"']?[\w-]{10}|(?:request|trace"
+    r"|correlation).?id",
+    rf"0 ?(?:(?:{'|'.join(_TIME_UNITS.split())})(?:[^a-z0-9_]|$)|{'|'.join(_UNSPACED_TIME_UNITS.split())})",
+    rf"""(?:{"|".join(map(re.escape, _NOISY_NAMES.split()))})[ :=#"'(-]{{1,4}}0""",
+)
 _COLOUR_CODE = re.compile(rb"(?:\x1b|\\u001b)\[[0-9;?]{0,40}+[A-Za-z]")
 
 
@@ -76,8 +87,11 @@ def denoise(text: bytes) -> bytes:
     """`text` with each piece of noise replaced by `#`. Any other number stays: its change is progress."""
     if b"\x1b" in text or b"\\u001b" in text:
         text = _COLOUR_CODE.sub(b"", text)
+    shape = text.translate(_SHAPE)
+    if not _may_be_noisy(shape):
+        return text.strip()
     kept, position = [], 0
-    for start, end in sorted(_noise_spans(text)):
+    for start, end in sorted(_noise_spans(text, shape)):
         if start >= position:
             kept.append(text[position:start])
         position = max(position, end)
@@ -85,8 +99,7 @@ def denoise(text: bytes) -> bytes:
     return b"#".join(kept).strip()
 
 
-def _noise_spans(text: bytes) -> list[tuple[int, int]]:
-    shape = text.translate(_SHAPE)
+def _noise_spans(text: bytes, shape: bytes) -> list[tuple[int, int]]:
     spans = [match.span(1) for pattern in _MARKED for match in pattern.finditer(shape)]
     if b"0" not in shape:
         return spans

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from spiralwatch.model.events import EVENT_TYPES, Event
 from spiralwatch.model.signals import Signal
+from spiralwatch.text.search import searcher
 from spiralwatch.text.secrets import excerpt
 
 MAX_EVENT_BYTES = 4 * 1024 * 1024
@@ -24,6 +25,7 @@ REFUSAL_REASONS: tuple[RefusalReason, ...] = get_args(RefusalReason)
 _events: TypeAdapter[Event] = TypeAdapter(Event)
 _signals: TypeAdapter[Signal] = TypeAdapter(Signal)
 _validate_event = _events.validator.validate_json
+_may_be_redacted = searcher("REDACTED|redacted")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,8 +46,7 @@ def decode_event(raw: bytes) -> Event:
         event: Event = _validate_event(raw)
     except ValidationError:
         return _decode_with_repairs(raw)
-    values = event.__dict__.values()
-    if any(marker in values for marker in REDACTION_MARKERS):
+    if _may_be_redacted(raw) and any(value in REDACTION_MARKERS for value in event.__dict__.values()):
         return _decode_with_repairs(raw)
     return event
 

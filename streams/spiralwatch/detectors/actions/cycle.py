@@ -10,11 +10,12 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     if len(latest.same_call_and_result) < profile.cycle_laps - 1 or latest.step.fresh:
         return None
     steps = latest.steps
+    calls = [step.call for step in steps[-1 - profile.max_cycle_length :]]
     for length in range(2, min(profile.max_cycle_length, len(steps) - 1) + 1):
-        if not steps[-1 - length].repeats(latest.step):
+        if calls[-1 - length] != calls[-1] or len(set(calls[-length:])) == 1:
             continue
         covered = _steps_in_cycle(steps, length)
-        if covered >= ceil(profile.cycle_laps * length) and len({s.call for s in steps[-length:]}) > 1:
+        if covered >= ceil(profile.cycle_laps * length):
             return Finding(
                 summary=f"The last {covered} calls go round a cycle of {length} with the same results, "
                 f"most recently {latest.glimpse.describe()}.",

@@ -25,6 +25,7 @@ _KEPT = {
     Novelty.FEW_NEW_LINES: 0.9,
     Novelty.RECHECK: 1.0,
 }
+_NAMES = {novelty: novelty.name.lower() for novelty in _STALENESS}
 _NEARLY_EMPTY = 0.5
 
 
@@ -34,7 +35,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     score, stretch = _fill(latest.steps)
     if score < profile.stagnation_score or all(step.call == latest.step.call for step in stretch):
         return None
-    kinds = Counter(step.novelty.name.lower() for step in stretch if step.novelty in _STALENESS)
+    kinds = Counter([_NAMES[step.novelty] for step in stretch if step.novelty in _NAMES])
     return Finding(
         summary=f"{kinds.total()} of the last {len(stretch)} calls brought nothing new, "
         f"most recently {latest.glimpse.describe()}.",

@@ -33,16 +33,34 @@ class LatestRemark(Struct):
 
 
 class Talk(Struct, array_like=True):
+    """Most remarks are followed by an action and forgotten, so a lone one is read only if it must be."""
+
     remarks: list[Remark] = field(default_factory=list)
+    unread: str | None = None  # the text of the only remark; never stored
 
     def add(self, text: str, own: bool, before: Meter, profile: Profile) -> LatestRemark:
-        sample = text if len(text) <= _REACH else f"{text[: _REACH // 2]} {text[-_REACH // 2 :]}"
-        words, numbers = word_marks(denoise(sample.lower().encode()))
-        remark = Remark(own, words, numbers, is_bare_acknowledgement(text), before)
-        oldest_ms = before.ms - profile.window_minutes * 60_000
-        keep = min(profile.window_actions, 2 * max(profile.max_message_repeats, profile.max_acknowledgements))
-        self.remarks = [old for old in self.remarks[1 - keep :] if old.before.ms >= oldest_ms]
-        # In any language, a short remark that was already made is as empty as "thanks".
-        remark.bare = remark.bare or (len(words) <= _SHORT_WORDS and any(map(remark.is_like, self.remarks)))
-        self.remarks.append(remark)
+        self.settle()
+        earlier = self.remarks
+        if earlier:
+            oldest_ms = before.ms - profile.window_minutes * 60_000
+            keep = min(
+                profile.window_actions, 2 * max(profile.max_message_repeats, profile.max_acknowledgements)
+            )
+            earlier = [old for old in earlier[1 - keep :] if old.before.ms >= oldest_ms]
+        self.remarks = [*earlier, Remark(own, "", "", False, before)]
+        self.unread = text if len(text) <= _REACH else f"{text[: _REACH // 2]} {text[-_REACH // 2 :]}"
+        if earlier:
+            self.settle()
         return LatestRemark(self.remarks, text)
+
+    def settle(self) -> None:
+        if self.unread is not None:
+            *earlier, remark = self.remarks
+            remark.words, remark.numbers = word_marks(denoise(self.unread.lower().encode()))
+            # In any language, a short remark that was already made is as empty as "thanks".
+            is_repeat = len(remark.words) <= _SHORT_WORDS and any(map(remark.is_like, earlier))
+            remark.bare = is_repeat or is_bare_acknowledgement(self.unread)
+            self.unread = None
+
+    def clear(self) -> None:
+        self.remarks, self.unread = [], None
