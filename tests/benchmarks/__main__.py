@@ -1,0 +1,40 @@
+import argparse
+import gc
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tests.benchmarks import in_process, latency, report, scale, throughput
+from tests.benchmarks.stage import Stage
+from tests.benchmarks.workload import interleave, load_runs
+from tests.support.kafka import KafkaBroker
+
+PARTS = ("in_process", "throughput", "latency", "scale")
+
+parser = argparse.ArgumentParser(prog="make bench", description="Pass options in BENCH_ARGS.")
+parser.add_argument(
+    "--events", nargs="+", default=[], metavar="FILE", help="recorded events, not made-up ones"
+)
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="latency runs throughput too")
+options = parser.parse_args()
+
+runs = load_runs(options.events)
+events = interleave(runs)
+gc.freeze()  # or collecting the workload would show up as delay
+state = {"state p99 bytes": in_process.state_p99_bytes(runs)}
+rounds = []
+for number in range(1, options.rounds + 1):
+    figures = state | (in_process.measure(runs) if "in_process" in options.only else {})
+    with tempfile.TemporaryDirectory() as folder, KafkaBroker(Path(folder, "kafka")) as broker:
+        new_stage = partial(Stage, broker.address, folder)
+        if {"throughput", "latency"} & set(options.only):
+            figures |= throughput.measure(new_stage, events)
+        if "latency" in options.only:
+            figures |= latency.measure(new_stage, events, figures["full load"] / 2)
+        if "scale" in options.only:
+            figures |= scale.measure(new_stage, runs)
+    rounds.append(figures)
+    print(f"Round {number} of {options.rounds} is done.", file=sys.stderr)
+print(f"{len(events):,} events in {len(runs):,} sessions\n\n{report.table(rounds)}")

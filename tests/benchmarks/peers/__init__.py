@@ -1,0 +1,1 @@
+"""Each module is a program: `python -m MODULE BROKER NAMESPACE`."""

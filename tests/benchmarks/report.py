@@ -1,0 +1,59 @@
+"""The table: medians over the rounds, their spread, and the ratio to the peer within each round."""
+
+import statistics
+
+from tests.benchmarks.scale import FEW, MANY
+
+_WORKER = "spiralwatch events per CPU-second"
+
+# What is measured, our figure, the peer's figure, and the bar on ours divided by theirs.
+_ROWS = [
+    ("Events per CPU-second; a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 8),
+    ("Events per CPU-second; a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 6),
+    ("Events per CPU-second; Quix Streams", _WORKER, "quix events per CPU-second", "≥", 1.2),
+    ("Guard, µs an action; unwedge", "guard µs", "unwedge µs", "≤", 1 / 25),
+    ("Event to alert, p50 ms; a bare echo", "spiralwatch p50 ms", "echo p50 ms", "≤", 3),
+    ("Event to alert, p99 ms; a bare echo", "spiralwatch p99 ms", "echo p99 ms", "≤", 10),
+    (
+        f"{MANY:,} slow sessions, events per CPU-second; {FEW:,}",
+        f"{MANY} sessions, events per CPU-second",
+        f"{FEW} sessions, events per CPU-second",
+        "≥",
+        0.7,
+    ),
+    (f"{MANY:,} sessions, GB resident", "resident GB", None, "≤", 2),
+    ("Changelog bytes per event, before compression", "changelog bytes per event", None, None, None),
+    ("Stored bytes per session, p99", "state p99 bytes", None, "≤", 8000),
+    (f"Recovery of {MANY:,} sessions, s; a bare read", "recovery seconds", "bare read seconds", "≤", 4),
+    ("A 1 MB result, ms; a 100 KB result", "1 MB ms", "100 KB ms", "≤", 12),
+    ("Full load, events a second", "full load", None, None, None),
+]
+
+
+def table(rounds):
+    lines = ["| Measure; peer | spiralwatch | Peer | Ratio | Bar | |", "|---|--:|--:|--:|--:|---|"]
+    for title, ours, theirs, sign, bar in _ROWS:
+        if ours in rounds[0]:
+            judged = statistics.median(one[ours] / (one[theirs] if theirs else 1) for one in rounds)
+            shown = _ratio if theirs else _number
+            verdict = "met" if sign and (judged >= bar if sign == "≥" else judged <= bar) else "**missed**"
+            cells = [title, _spread(rounds, ours), _spread(rounds, theirs), shown(judged) if theirs else ""]
+            cells += [f"{sign} {shown(bar)}", verdict] if sign else ["", ""]
+            lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def _spread(rounds, name):
+    if name is None:
+        return ""
+    values = [one[name] for one in rounds]
+    median, low, high = map(_number, (statistics.median(values), min(values), max(values)))
+    return median if low == high else f"{median} ({low} to {high})"
+
+
+def _number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _ratio(value):
+    return f"1/{1 / value:.3g}" if value < 0.5 else f"{value:.3g}"

@@ -1,0 +1,87 @@
+"""Many slow sessions: throughput, memory, changelog traffic and recovery."""
+
+import asyncio
+import re
+import time
+from datetime import datetime
+from itertools import cycle, islice
+from random import Random
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from confluent_kafka import Producer
+
+from spiralwatch.core import Engine, Session
+from spiralwatch.kafka.worker.headers import offset_header
+from spiralwatch.kafka.worker.stored import StoredSession, pack
+from tests.benchmarks.stage import PARTITIONS, WORKER, as_records
+
+FEW, MANY = 10_000, 100_000
+_WAVES = 2
+
+
+def measure(new_stage, runs):
+    figures = {}
+    for sessions in (FEW, MANY):
+        stage = new_stage()
+        waves = _seed(stage, runs, sessions)
+        bare_seconds, seeded_bytes = asyncio.run(_read_changelog(stage))
+        with stage.running(WORKER):
+            # A wave has one event for each session, and is committed before the next, so none share a write.
+            cpu_seconds = sum(stage.drain(wave)[0] for wave in waves)
+            resident = stage.process.memory_info().rss
+            written = asyncio.run(_read_changelog(stage))[1] - seeded_bytes
+        figures[f"{sessions} sessions, events per CPU-second"] = sessions * _WAVES / cpu_seconds
+    return figures | {
+        "resident GB": resident / 1e9,
+        "changelog bytes per event": written / (MANY * _WAVES),
+        "recovery seconds": _recovery_seconds(stage.log.read_text()),
+        "bare read seconds": bare_seconds,
+    }
+
+
+def _seed(stage, runs, sessions):
+    """Store copies of the runs, each caught at a random step. Returns the events that come next."""
+    chance, engine, caught = Random(0), Engine(), []
+    for run in runs:
+        if len(run) > _WAVES + 1:
+            done = chance.randrange(1, len(run) - _WAVES)
+            session = Session("")
+            for event in run[:done]:
+                engine.apply(session, event)
+            caught.append((session, run[done : done + _WAVES]))
+    producer = Producer(
+        stage.client
+        | {"partitioner": "murmur2_random", "compression.type": "lz4", "queue.buffering.max.messages": 0}
+    )
+    waves = [[] for _ in range(_WAVES)]
+    for number, (session, upcoming) in enumerate(islice(cycle(caught), sessions)):
+        session.id = f"session-{number}"
+        stored = pack(StoredSession(session, offset=-1, appended_at=int(time.time() * 1000)))
+        producer.produce(stage.topics.state, stored, session.id.encode(), headers=[offset_header(0)])
+        for wave, event in zip(waves, upcoming, strict=True):
+            wave += as_records([event.model_copy(update={"session_id": session.id})])
+    producer.flush()
+    return waves
+
+
+async def _read_changelog(stage):
+    """How long a bare consumer takes, and how many bytes it finds once they are decompressed."""
+    start, size = time.monotonic(), 0
+    async with AIOKafkaConsumer(
+        bootstrap_servers=stage.settings.broker, auto_offset_reset="earliest"
+    ) as reader:
+        reader.assign(tps := [TopicPartition(stage.topics.state, number) for number in range(PARTITIONS)])
+        left = sum((await reader.end_offsets(tps)).values())
+        while left > 0:
+            for records in (await reader.getmany(timeout_ms=100)).values():
+                left -= len(records)
+                size += sum([record.serialized_value_size for record in records])
+        return time.monotonic() - start, size
+
+
+def _recovery_seconds(log):
+    joining, ready = (
+        datetime.fromisoformat(re.search(rf"^(\S+ \S+) INFO {words}", log, re.MULTILINE)[1])
+        for words in ("Joining the group", "Ready")
+    )
+    return (ready - joining).total_seconds()

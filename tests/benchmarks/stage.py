@@ -1,0 +1,105 @@
+"""Runs one contender in a namespace of its own, and watches it from outside."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import ensure_topics
+from spiralwatch.model.codec import encode_event
+from tests.support.tools import wait_until
+
+PARTITIONS = 12
+WORKER = "spiralwatch"
+
+_ROOT = Path(__file__).parent.parent.parent
+_LONGEST_RUN_SECONDS = 900
+
+
+def as_records(events):
+    return [(event.session_id.encode(), encode_event(event)) for event in events]
+
+
+class Stage:
+    def __init__(self, broker, folder):
+        self.settings = KafkaSettings(broker=broker, namespace=uuid.uuid4().hex[:8], partitions=PARTITIONS)
+        self.topics = self.settings.topics
+        self.folder = Path(folder, self.settings.namespace)
+        self.folder.mkdir()
+        self.log = self.folder / "contender.log"
+        asyncio.run(ensure_topics(self.settings))
+        self.client = {"bootstrap.servers": broker, "log_level": 2}
+        self.producer = Producer(
+            self.client | {"partitioner": "murmur2_random", "queue.buffering.max.messages": 0}
+        )
+        self._observer = Consumer(
+            self.client | {"group.id": self.settings.group, "enable.auto.commit": False}
+        )
+
+    @contextmanager
+    def running(self, contender):
+        """Yields once the contender has committed a first event, so that its start-up is not measured."""
+        broker, namespace = self.settings.broker, self.settings.namespace
+        arguments = [f"tests.benchmarks.peers.{contender}", broker, namespace]
+        if contender == WORKER:
+            arguments = [WORKER, "worker", f"--broker={broker}", f"--namespace={namespace}"]
+            arguments += ["--session-timeout=60", "--max-sessions=200000"]
+        with self.log.open("wb") as log:
+            environment = os.environ | {"PYTHONPATH": str(_ROOT)}
+            command = [sys.executable, "-m", *arguments]
+            self.process = psutil.Popen(
+                command, cwd=self.folder, env=environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        try:
+            self.write([(b"first", b'{"type": "session_start", "session_id": "first"}')])
+            self.wait_drained()
+            yield self
+        finally:
+            self.process.kill()
+            self.process.wait()
+            self._observer.close()
+
+    def write(self, records):
+        for key, value in records:
+            self.producer.produce(self.topics.events, value, key)
+        if self.producer.flush(120):
+            raise RuntimeError("the broker did not take every record")
+
+    def drain(self, records):
+        """The CPU seconds and the seconds that the contender takes over a backlog."""
+        self.process.send_signal(signal.SIGSTOP)
+        self.write(records)
+        cpu, start = self._cpu_seconds(), time.monotonic()
+        self.process.send_signal(signal.SIGCONT)
+        self.wait_drained()
+        return self._cpu_seconds() - cpu, time.monotonic() - start
+
+    def wait_drained(self):
+        total = self.count(self.topics.events)
+
+        def drained():
+            if self.process.poll() is not None:
+                raise RuntimeError(f"the contender exited:\n{self.log.read_text()}")
+            commits = self._observer.committed(self.partitions(self.topics.events))
+            return sum(max(0, commit.offset) for commit in commits) >= total
+
+        wait_until(drained, f"the contender to catch up; see {self.log}", timeout=_LONGEST_RUN_SECONDS)
+
+    def count(self, topic):
+        return sum(self._observer.get_watermark_offsets(tp)[1] for tp in self.partitions(topic))
+
+    def partitions(self, topic, *offset):
+        return [TopicPartition(topic, number, *offset) for number in range(PARTITIONS)]
+
+    def _cpu_seconds(self):
+        times = self.process.cpu_times()
+        return times.user + times.system

@@ -1,0 +1,31 @@
+"""Events per CPU-second over a backlog."""
+
+from spiralwatch.core import Fleet
+from tests.benchmarks.stage import WORKER, as_records
+from tests.support.tools import wait_until
+
+# Plain Faust is slow, so it gets only the start. Sessions are still small there, which is in its favour.
+_EVENTS_FOR_PLAIN_FAUST = 30_000
+
+
+def measure(new_stage, events):
+    figures = {}
+    for contender in ("ceiling", WORKER, "quix", "plain_faust"):
+        share = events[:_EVENTS_FOR_PLAIN_FAUST] if contender == "plain_faust" else events
+        with new_stage().running(contender) as stage:
+            cpu_seconds, seconds = stage.drain(as_records(share))
+            if contender != "ceiling":
+                _check_signals(stage, share, contender)
+        figures[f"{contender} events per CPU-second"] = len(share) / cpu_seconds
+        if contender == WORKER:
+            figures["full load"] = len(share) / seconds
+    return figures
+
+
+def _check_signals(stage, events, contender):
+    fleet = Fleet()
+    expected = sum(len(fleet.apply(event).signals) for event in events)
+    wait_until(
+        lambda: stage.count(stage.topics.alerts) + stage.count(stage.topics.advice) == expected,
+        f"{contender} to have published {expected} signals",
+    )
