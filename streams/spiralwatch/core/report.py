@@ -72,10 +72,12 @@ class Report:
     def detect(self, detectors: Sequence[Detector[Seen]], seen: Seen) -> Findings:
         """Run detectors. A fault in one stops neither the others nor the stream."""
         findings: Findings = {}
+        profile = self.profile
+        disabled = profile.disabled
         for detector in detectors:
-            if detector.pattern not in self.profile.disabled:
+            if detector.pattern not in disabled:
                 try:
-                    if finding := detector.check(seen, self.profile):
+                    if finding := detector.check(seen, profile):
                         findings[detector.pattern] = finding
                 except Exception as error:
                     self._on_fault(detector.pattern, error)

@@ -14,9 +14,11 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
     micro_usd: int = 0  # whole numbers add up the same way everywhere
 
     def plus(self, steps: int, ms: int, tokens: int | None, cost_usd: float | None) -> "Meter":
+        if not (steps or ms or tokens or cost_usd):
+            return self
         return Meter(
             self.steps + steps,
-            _storable(self.ms + ms),
+            _storable(self.ms + ms) if ms else self.ms,
             _storable(self.tokens + tokens) if tokens else self.tokens,
             _storable(self.micro_usd + round(cost_usd * MICRO)) if cost_usd else self.micro_usd,
         )

@@ -61,7 +61,7 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
         failure_kind=kind,
         batch=digest(action.batch_id.encode()) if action.batch_id else UNKNOWN,
         edit=edit,
-        one_text=bool(command) or not isinstance(args, dict | list) or len(args) == 1,
+        one_text=bool(command) or not isinstance(args, (dict, list)) or len(args) == 1,
         waiting=waiting,
         only_sleeps=sleeps and intent.only_sleeps(action.tool, command),
         args_text=args_text,

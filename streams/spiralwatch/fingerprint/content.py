@@ -41,15 +41,16 @@ def unwrap(value: Any) -> Any:
 
 def is_hidden(value: Any) -> bool:
     """Whether a tracer has blanked every value, leaving only the keys."""
-    if not value or not isinstance(value, dict | list):
-        return False
-    return all(inner in REDACTION_MARKERS for inner in (value.values() if isinstance(value, dict) else value))
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, list) and bool(value) and all(map(REDACTION_MARKERS.__contains__, value))
 
 
 def command_of(args: Any) -> str:
     """The shell command or script in a call's arguments, if there is one."""
     if isinstance(args, dict):
-        args = next((args[key] for key in _COMMAND_KEYS if key in args), "")
+        keys = filter(args.__contains__, _COMMAND_KEYS)
+        args = args.get(next(keys, None), "")
     if isinstance(args, list) and all(isinstance(word, str) for word in args):
         return " ".join(args)
     return args if isinstance(args, str) else ""

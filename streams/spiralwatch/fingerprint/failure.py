@@ -128,7 +128,7 @@ def _text_looks_failed(text: str) -> bool:
     """Programs complain first or last. In between, the same words are mostly someone's source code."""
     first = text[:_EDGE_BYTES].lstrip().partition("\n")[0].lower()
     last = _CLOSING_TAG.sub("", text[-_EDGE_BYTES:]).rstrip().rpartition("\n")[2].lower()
-    if exit_code := _EXIT_CODE.search(first) or _EXIT_CODE.search(last):
+    if exit_code := _EXIT_CODE.match(first) or _EXIT_CODE.match(last):
         return exit_code[1] != "0"
     return (
         _complains(first)

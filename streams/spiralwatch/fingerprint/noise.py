@@ -7,6 +7,7 @@ so a match in one is a span to cut from the other.
 
 import re
 import string
+from collections.abc import Iterator
 
 from spiralwatch.text.search import searcher
 
@@ -71,21 +72,26 @@ _MARKED = [
         rb"[\"']?[:= ] ?[\"']?([\w-]++)",
     )
 ]
-# Every pattern above needs one of these, and most results have none.
-_may_be_noisy = searcher(
-    r"00:00|0:00:00|0x|0{10}|[0a-f]{8}-[0a-f]{4}-|000(?:\]:| killed| aborted| terminated| segmentation)"
-    r"|\[0\] ",
-    r"sh: |/tmp/|/temp/|/var/folders/|\\temp\\|id[\"']?[:=] ?[\"']?[\w-]{10}|(?:request|trace"
-    r"|correlation).?id",
-    rf"0 ?(?:(?:{'|'.join(_TIME_UNITS.split())})(?:[^a-z0-9_]|$)|{'|'.join(_UNSPACED_TIME_UNITS.split())})",
-    rf"""(?:{"|".join(map(re.escape, _NOISY_NAMES.split()))})[ :=#"'(-]{{1,4}}0""",
+# Each pattern above needs one of these, and most results have none.
+_SIGNS_OF_A_MARK = (
+    r"sh: |/tmp/|/temp/|/var/folders/|\[0\] |\\temp\\|id[\"']?[:=] ?[\"']?[\w-]{10}"
+    r"|(?:request|trace|correlation).?id"
 )
+_SIGNS_OF_A_NUMBER = (
+    r"00:00|0x|0{10}|[0a-f]{8}-[0a-f]{4}-|000(?:\]:| killed| aborted| terminated| segmentation)"
+    rf"|0 ?(?:(?:{_any_of(_TIME_UNITS).decode()})(?:[^a-z0-9_]|$)|{_any_of(_UNSPACED_TIME_UNITS).decode()})"
+)
+_SIGNS_OF_A_NAME = rf"(?:{'|'.join(map(re.escape, _NOISY_NAMES.split()))})[ :=#\"'(-]{{1,4}}0"
+_may_have_mark, _may_have_number, _may_have_name = map(
+    searcher, (_SIGNS_OF_A_MARK, _SIGNS_OF_A_NUMBER, _SIGNS_OF_A_NAME)
+)
+_may_be_noisy = searcher(_SIGNS_OF_A_MARK, _SIGNS_OF_A_NUMBER, _SIGNS_OF_A_NAME)
 _COLOUR_CODE = re.compile(rb"(?:\x1b|\\u001b)\[[0-9;?]{0,40}+[A-Za-z]")
 
 
 def denoise(text: bytes) -> bytes:
     """`text` with each piece of noise replaced by `#`. Any other number stays: its change is progress."""
-    if b"\x1b" in text or b"\\u001b" in text:
+    if b"\x1b" in text or (b"\\" in text and b"\\u001b" in text):
         text = _COLOUR_CODE.sub(b"", text)
     shape = text.translate(_SHAPE)
     if not _may_be_noisy(shape):
@@ -99,13 +105,15 @@ def denoise(text: bytes) -> bytes:
     return b"#".join(kept).strip()
 
 
-def _noise_spans(text: bytes, shape: bytes) -> list[tuple[int, int]]:
-    spans = [match.span(1) for pattern in _MARKED for match in pattern.finditer(shape)]
-    if b"0" not in shape:
-        return spans
-    size = len(shape)
-    spans += [match.span() for match in _STARTING_WITH_A_DIGIT.finditer(shape)]
-    spans += [(size - m.end(), size - m.start()) for m in _AFTER_A_NOISY_NAME.finditer(shape[::-1])]
-    spans += [(match.start() - 8, match.end()) for match in _UUID_FROM_FIRST_DASH.finditer(shape)]
-    spans += [m.span() for m in _TEN_DIGITS.finditer(shape) if text.startswith(_UNIX_TIME_STARTS, m.start())]
-    return spans
+def _noise_spans(text: bytes, shape: bytes) -> Iterator[tuple[int, int]]:
+    if _may_have_mark(shape):
+        yield from (match.span(1) for pattern in _MARKED for match in pattern.finditer(shape))
+    if _may_have_name(shape):
+        size = len(shape)
+        yield from ((size - m.end(), size - m.start()) for m in _AFTER_A_NOISY_NAME.finditer(shape[::-1]))
+    if _may_have_number(shape):
+        yield from (match.span() for match in _STARTING_WITH_A_DIGIT.finditer(shape))
+        yield from ((match.start() - 8, match.end()) for match in _UUID_FROM_FIRST_DASH.finditer(shape))
+        yield from (
+            m.span() for m in _TEN_DIGITS.finditer(shape) if text.startswith(_UNIX_TIME_STARTS, m.start())
+        )

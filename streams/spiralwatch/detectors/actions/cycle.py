@@ -11,6 +11,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
         return None
     steps = latest.steps
     calls = [step.call for step in steps[-1 - profile.max_cycle_length :]]
+    if calls.count(latest.step.call) == len(calls):
+        return None
     for length in range(2, min(profile.max_cycle_length, len(steps) - 1) + 1):
         if calls[-1 - length] != calls[-1] or len(set(calls[-length:])) == 1:
             continue

@@ -19,9 +19,10 @@ _MOST_LINES = 400
 _MOST_WORDS = 64
 # From a long result only one line in four is kept, chosen by content so that it is the same ones each time.
 _SAMPLE_FROM = 24
+_IS_SAMPLED = (2**30).__gt__
 
 _FIRST_MARK, _MARKS = 0x800, 0xD000  # up to the surrogates, which cannot be stored
-_LINE_NUMBER = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
+_LINE_START = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
@@ -36,10 +37,10 @@ class Memory(Struct, array_like=True, gc=False):
     words: str = ""
 
     def learn_lines(self, result: bytes) -> Tally:
-        lines = _ends(_LINE_NUMBER.sub(b"\n", b"\n" + result).split(b"\n"), _MOST_LINES)
+        lines = _ends(_LINE_START.split(b"\n" + result), _MOST_LINES)
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
-            digests = {digest for digest in digests if digest < 2**30}
+            digests = set(filter(_IS_SAMPLED, digests))
         new = _unseen(_marks(digests), self.lines)
         self.lines = (self.lines + new)[-_LINE_CAPACITY:]
         return Tally(len(digests), len(new))
@@ -55,6 +56,8 @@ def word_marks(text: bytes) -> tuple[str, str]:
     """The marks of a text's words, and those of its numbers."""
     words = set(_ends(text.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS))
     numbers = set(filter(bytes.isdigit, words))
+    if not numbers:
+        return _marks(map(crc32, words)), ""
     return _marks(map(crc32, words - numbers)), _marks(map(crc32, numbers))
 
 

@@ -34,6 +34,9 @@ class Novelty(IntEnum):
     FAILED_AGAIN = 14
 
 
+_LAST_FRESH = Novelty.NEW_FAILURE
+
+
 class Step(Struct, array_like=True, gc=False):
     """What is kept of one action. A digest of `UNKNOWN` equals nothing, itself included."""
 
@@ -49,16 +52,21 @@ class Step(Struct, array_like=True, gc=False):
 
     @property
     def fresh(self) -> bool:
-        return self.novelty <= Novelty.NEW_FAILURE or self.edited
+        return self.novelty <= _LAST_FRESH or self.edited
 
     def repeats(self, other: "Step") -> bool:
         return self.call == other.call != UNKNOWN and self.result == other.result != UNKNOWN
 
 
 def classify(
-    step: Step, action: Fingerprint, earlier: Sequence[Step], same_call: Sequence[Step], memory: Memory
+    step: Step,
+    action: Fingerprint,
+    earlier: Sequence[Step],
+    same_call: Sequence[Step],
+    is_repeat: bool,
+    memory: Memory,
 ) -> Novelty:
-    if any(map(step.repeats, same_call)):
+    if is_repeat:
         edited = _edited_since(same_call[-1], earlier)
         if step.failed:
             return Novelty.SAME_FAILURE if edited else Novelty.FAILED_AGAIN

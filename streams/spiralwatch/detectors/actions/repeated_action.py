@@ -21,8 +21,9 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
 
 def _since_something_new(latest: Latest) -> list[Step]:
     repeats = []
+    call, result = latest.step.call, latest.step.result
     for step in reversed(latest.steps):
-        if step.repeats(latest.step):
+        if step.call == call and step.result == result:
             repeats.append(step)
         elif step.fresh:
             break

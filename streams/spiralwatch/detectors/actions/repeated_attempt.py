@@ -9,6 +9,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     if len(attempts) < profile.max_action_attempts:
         return None
     if profile.require_no_progress:
+        if len(attempts) == len(latest.same_call_and_result) and latest.step.result:
+            return None
         attempts = _since_progress(latest)
         one_result = all(attempt.repeats(latest.step) for attempt in attempts)
         if len(attempts) < profile.max_action_attempts or one_result:

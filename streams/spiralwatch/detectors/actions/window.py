@@ -46,9 +46,10 @@ class Window(Struct, array_like=True):
             edited=action.edit and not action.failed and all(earlier.failed for earlier in same_call),
             before=before,
         )
-        step.novelty = classify(step, action, self.steps, same_call, self.memory)
+        repeats = [earlier for earlier in same_call if earlier.result == step.result] if step.result else []
+        step.novelty = classify(step, action, self.steps, same_call, bool(repeats), self.memory)
         self.steps.append(step)
-        return Latest(self.steps, step, [*same_call, step], [*filter(step.repeats, same_call), step], glimpse)
+        return Latest(self.steps, step, [*same_call, step], [*repeats, step], glimpse)
 
     def drop_through(self, step_number: int) -> None:
         self.steps = [step for step in self.steps if step.before.steps >= step_number]

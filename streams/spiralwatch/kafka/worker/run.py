@@ -1,6 +1,7 @@
 """Runs one worker until it is told to stop or something fails."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -48,6 +49,9 @@ def run_worker(settings: WorkerSettings) -> None:
     if sys.platform == "win32":
         raise KafkaProblem("the worker needs Linux or macOS; on Windows, run it in WSL or a container")
     import uvloop
+
+    # By default, the short-lived objects of each fetch would set off collections that walk every session.
+    gc.set_threshold(50_000, 20, 100)
 
     # Not asyncio.run: that waits for every task, and a client that has lost its broker never finishes.
     loop = uvloop.new_event_loop()
