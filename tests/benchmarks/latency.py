@@ -36,7 +36,7 @@ def measure(new_stage, events, rate):
 
 def _delays(stage, records, names, rate):
     """Both contenders are timed on the same events: those that cause an alert."""
-    producer = Producer(stage.client | {"partitioner": "murmur2_random", "linger.ms": 1})
+    producer = Producer(stage.client | {"partitioner": "murmur2_random", "linger.ms": 5})
     reader = Consumer(stage.client | {"group.id": "reader", "enable.auto.commit": False})
     reader.assign(stage.partitions(stage.topics.alerts, 0))
     producer.list_topics(stage.topics.events)

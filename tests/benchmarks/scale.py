@@ -12,6 +12,7 @@ from confluent_kafka import Producer
 
 from spiralwatch.core import Engine, Session
 from spiralwatch.kafka.worker.headers import offset_header
+from spiralwatch.kafka.worker.router import home_partition
 from spiralwatch.kafka.worker.stored import StoredSession, pack
 from tests.benchmarks.stage import PARTITIONS, WORKER, as_records
 
@@ -26,6 +27,8 @@ def measure(new_stage, runs):
         waves = _seed(stage, runs, sessions)
         bare_seconds, seeded_bytes = asyncio.run(_read_changelog(stage))
         with stage.running(WORKER):
+            if f"Ready, with {sessions} stored sessions" not in stage.log.read_text():
+                raise RuntimeError(f"the worker did not recover every session:\n{stage.log.read_text()}")
             # A wave has one event for each session, and is committed before the next, so none share a write.
             cpu_seconds = sum(stage.drain(wave)[0] for wave in waves)
             resident = stage.process.memory_info().rss
@@ -54,14 +57,30 @@ def _seed(stage, runs, sessions):
         | {"partitioner": "murmur2_random", "compression.type": "lz4", "queue.buffering.max.messages": 0}
     )
     waves = [[] for _ in range(_WAVES)]
+    appended = _write_offset_zero(stage)
     for number, (session, upcoming) in enumerate(islice(cycle(caught), sessions)):
         session.id = f"session-{number}"
-        stored = pack(StoredSession(session, offset=-1, appended_at=int(time.time() * 1000)))
+        stored = pack(
+            StoredSession(session, offset=0, appended_at=appended[home_partition(session.id, PARTITIONS)])
+        )
         producer.produce(stage.topics.state, stored, session.id.encode(), headers=[offset_header(0)])
         for wave, event in zip(waves, upcoming, strict=True):
             wave += as_records([event.model_copy(update={"session_id": session.id})])
     producer.flush()
     return waves
+
+
+def _write_offset_zero(stage):
+    """Stored sessions must point at a real record. Returns when each partition's was appended."""
+    appended = {}
+
+    def note(_error, message):
+        appended[message.partition()] = message.timestamp()[1]
+
+    for number in range(PARTITIONS):
+        stage.producer.produce(stage.topics.events, b"no event", partition=number, on_delivery=note)
+    stage.producer.flush()
+    return appended
 
 
 async def _read_changelog(stage):

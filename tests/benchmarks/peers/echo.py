@@ -13,6 +13,7 @@ async def main():
         group_id=settings.group,
         auto_offset_reset="earliest",
         auto_commit_interval_ms=1000,
+        fetch_max_wait_ms=100,
         **options,
     )
     async with (
