@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help install demo test soak lint kafka schemas patterns constraints
+.PHONY: help install demo test soak lint bench kafka schemas patterns constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,12 @@ lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 
 kafka: $(VENV)/.installed-dev ## Run a local Apache Kafka broker; needs Java 17 and Maven
 	@$(BIN)/python -m tests.support.kafka
+
+# An environment of its own, since the peers pin other versions. All contenders share it.
+bench: ## Measure speed beside the peers; pass options in BENCH_ARGS
+	$(call create_venv,.cache/bench)
+	.cache/bench/bin/python $(PIP_INSTALL) --editable . --requirement tests/benchmarks/requirements.txt
+	.cache/bench/bin/python -m tests.benchmarks $(BENCH_ARGS)
 
 schemas: $(VENV)/.installed-dev ## Generate schemas/ from the models
 	$(BIN)/python -m tools.generate_schemas

@@ -117,3 +117,12 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
 def test_an_ascii_terminal_gets_escapes(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "caf\\xe9" in spiralwatch("replay", "-", stdin=loop(5, "café")).stdout
+
+
+def test_several_processes_give_the_same_output_as_one(tmp_path):
+    lines = [encode_event(event) + b"\n" for event in SimulatedFleet(sessions=900)]
+    (first := tmp_path / "a.jsonl").write_bytes(b"".join(lines[:3000]) + b"junk\n")
+    (second := tmp_path / "b.jsonl").write_bytes(b"".join(lines[3000:]))
+    one, three = (spiralwatch("replay", "--format=jsonl", f"--jobs={jobs}", first, second) for jobs in (1, 3))
+    assert "spiral_critical" in one.stdout
+    assert (three.returncode, three.stdout, three.stderr) == (2, one.stdout, one.stderr)

@@ -44,7 +44,8 @@ _PENDING = re.compile(
 
 # Every alternative of the two patterns above holds one of these.
 _may_be_waiting = searcher(
-    "429|50[234]|limit|throttl|too many|unavailable|gateway|try again|overloaded|indisponible|queued|pendi|wait",
+    "429|50[234]|limit|throttl|too many|unavailable|gateway|try again|overloaded|indisponible",
+    "queued|pendi|wait",
     r"progress|ready|running|processing|working|building|starting|provisioning|ausstehend|bearbeitung",
     r"en cours|attente|en curso|andamento|[^\x00-\x7f]",
 )

@@ -1,5 +1,6 @@
 """`spiralwatch replay`: the worker's core, run over files."""
 
+import os
 import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -11,8 +12,6 @@ from spiralwatch.cli.common import PolicyOption, policy_or_fail
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from spiralwatch.model.events import Event
-    from spiralwatch.model.policy import Policy
     from spiralwatch.model.signals import Signal
 
 SPIRAL_FOUND = 1
@@ -51,12 +50,16 @@ def replay(
         FailOn | None,
         typer.Option(case_sensitive=False, help="Exit with 1 on an alert this severe or worse."),
     ] = None,
+    jobs: Annotated[
+        int, typer.Option(min=0, max=64, metavar="N", help="Processes to judge in; 0 is one a core.")
+    ] = 1,
     policy: PolicyOption = None,
 ) -> None:
     """Find the spirals in recorded events, with no broker.
 
     Exits with 1 when --fail-on matches, and with 2 when any input was refused.
     """
+    from spiralwatch.cli.judging import judge
     from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.cli.spiral_report import SpiralReport
@@ -64,12 +67,13 @@ def replay(
     rules = policy_or_fail(policy)
     # Lines and a bar would garble each other on one screen.
     events = RecordedEvents(files, show_progress=output is Format.TABLE or not sys.stdout.isatty())
+    signals = judge(events, rules, jobs or os.cpu_count() or 1)
     with quiet_on_closed_pipe():
         if output is Format.JSONL:
-            signal_types = _run(events, rules, _print_json)
+            signal_types = _emit_all(signals, _print_json)
         else:
             report = SpiralReport()
-            signal_types = _run(events, rules, report.add)
+            signal_types = _emit_all(signals, report.add)
             console = plain_console()
             if report.session_ids:
                 console.print(report.table(), "")
@@ -81,15 +85,12 @@ def replay(
         raise typer.Exit(SPIRAL_FOUND)
 
 
-def _run(events: "Iterable[Event]", policy: "Policy", emit: "Callable[[Signal], None]") -> set[str]:
+def _emit_all(signals: "Iterable[Signal]", emit: "Callable[[Signal], None]") -> set[str]:
     """Returns the types of the signals emitted."""
-    from spiralwatch.core import Engine, Fleet
-
-    fleet, signal_types = Fleet(Engine(policy)), set[str]()
-    for event in events:
-        for signal in fleet.apply(event).signals:
-            signal_types.add(signal.type)
-            emit(signal)
+    signal_types = set[str]()
+    for signal in signals:
+        signal_types.add(signal.type)
+        emit(signal)
     return signal_types
 
 
