@@ -54,7 +54,7 @@ def _seed(stage, runs, sessions):
             caught.append((session, run[done : done + _WAVES]))
     producer = Producer(
         stage.client
-        | {"partitioner": "murmur2_random", "compression.type": "lz4", "queue.buffering.max.messages": 0}
+        | {"partitioner": "murmur2_random", "compression.type": "snappy", "queue.buffering.max.messages": 0}
     )
     waves = [[] for _ in range(_WAVES)]
     appended = _write_offset_zero(stage)

@@ -6,11 +6,14 @@ from spiralwatch.text.search import searcher
 
 MASK = "***"
 
+_KEY_KINDS = "api|access|private|secret|account|auth|signing|encryption"
 _SECRET_NAME = (
     r"(?:passw(?:or)?d|passphrase|pwd|(?<![a-z])pass|secret(?:_\w{1,20})?|token|credentials?|signature|\bsig"
-    r"|\bauth|(?:api|access|private|secret|account|auth|signing|encryption)[ _-]?key|(?-i:_KEY)|(?<=[?&])key)"
+    rf"|\bauth|(?:{_KEY_KINDS})[ _-]?key|(?-i:_KEY)|(?<=[?&])key)"
 )
-_NAME_STEM = "(?:pass|pwd|secret|token|credential|sig|auth|key)[a-z0-9_]*"
+_NAME_STEM = (
+    r"(?:passw(?:or)?d|passphrase|pwd|pass|secret(?:_\w+)?|token|credentials?|signature|sig|auth|key)"
+)
 # Quotes may be escaped, as they are in JSON inside JSON. The end of an excerpt may cut a value off.
 _VALUE = r"""(?:\[[^\]]*+\]?|"(?:[^"\\]|\\.)*+"?|\\{1,3}"[^"]*+"?|'[^']*+'?|[^\s"',;&}]++)"""
 
@@ -22,8 +25,8 @@ _SHAPES = {
     "cookie": r"(?i)(cookie\\{0,3}[\"']?[:=] ?\\{0,3}[\"']?)[^\"'\n]++",
     "authorization|bearer": r"(?i)(authorization\\{0,3}[\"']?\s?[:=]\s?\\{0,3}[\"']?(?:[a-z]{3,10} )?"
     r"|\bbearer )[\w.~+/=-]{6,}+",
-    rf"{_NAME_STEM}\W*[:=]": rf"(?i)({_SECRET_NAME}\\{{0,3}}[\"']?[ ]{{0,3}}(?:=>|[:=])[ ]{{0,3}}){_VALUE}",
-    rf"[_-]\S*{_NAME_STEM} |[_-]\w+ key ": rf"(?i)((?:--[a-z-]{{0,20}}?|_){_SECRET_NAME} ){_VALUE}",
+    rf"""{_NAME_STEM}\\*["']? *[:=]""": rf"(?i)({_SECRET_NAME}\\{{0,3}}[\"']?[ ]{{0,3}}(?:=>|[:=])[ ]{{0,3}}){_VALUE}",
+    rf"(?:--\S*|_(?:{_KEY_KINDS})?[ _-]?){_NAME_STEM} |--\S* key ": rf"(?i)((?:--[a-z-]{{0,20}}?|_){_SECRET_NAME} ){_VALUE}",
     "-u[ =]|--user": r"((?:\s-u|--user)[ =][\"']?[^\s:]{1,100}+:)[^\s\"']++",
     r"\s-p": r"(\b(?:mysql\w{0,5}|mariadb|sshpass|login)\b[^\n|;]{0,120}?\s-p ?)[^\s\"]++",
     r"hooks\.slack": r"(hooks\.slack\.com/services/)[\w/]++",

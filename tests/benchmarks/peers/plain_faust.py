@@ -17,7 +17,7 @@ async def main():
         value_serializer="raw",
         broker_session_timeout=SESSION_TIMEOUT,
         broker_commit_interval=1,
-        producer_compression_type="lz4",
+        producer_compression_type="snappy",
         cython_optimizations=True,
         stream_recovery_delay=0,
         table_standby_replicas=0,

@@ -14,7 +14,7 @@ app = Application(
     auto_offset_reset="earliest",
     commit_interval=1,
     consumer_extra_config={"session.timeout.ms": SESSION_TIMEOUT * 1000, "fetch.queue.backoff.ms": 10},
-    producer_extra_config={"compression.type": "lz4"},
+    producer_extra_config={"compression.type": "snappy"},
     loglevel="WARNING",
 )
 engine = Engine()
