@@ -25,8 +25,12 @@ _SHAPES = {
     "cookie": r"(?i)(cookie\\{0,3}[\"']?[:=] ?\\{0,3}[\"']?)[^\"'\n]++",
     "authorization|bearer": r"(?i)(authorization\\{0,3}[\"']?\s?[:=]\s?\\{0,3}[\"']?(?:[a-z]{3,10} )?"
     r"|\bbearer )[\w.~+/=-]{6,}+",
-    rf"""{_NAME_STEM}\\*["']? *[:=]""": rf"(?i)({_SECRET_NAME}\\{{0,3}}[\"']?[ ]{{0,3}}(?:=>|[:=])[ ]{{0,3}}){_VALUE}",
-    rf"(?:--\S*|_(?:{_KEY_KINDS})?[ _-]?){_NAME_STEM} |--\S* key ": rf"(?i)((?:--[a-z-]{{0,20}}?|_){_SECRET_NAME} ){_VALUE}",
+    rf"""{_NAME_STEM}\\*["']? *[:=]""": (
+        rf"(?i)({_SECRET_NAME}\\{{0,3}}[\"']?[ ]{{0,3}}(?:=>|[:=])[ ]{{0,3}}){_VALUE}"
+    ),
+    rf"(?:--\S*|_(?:{_KEY_KINDS})?[ _-]?){_NAME_STEM} |--\S* key ": (
+        rf"(?i)((?:--[a-z-]{{0,20}}?|_){_SECRET_NAME} ){_VALUE}"
+    ),
     "-u[ =]|--user": r"((?:\s-u|--user)[ =][\"']?[^\s:]{1,100}+:)[^\s\"']++",
     r"\s-p": r"(\b(?:mysql\w{0,5}|mariadb|sshpass|login)\b[^\n|;]{0,120}?\s-p ?)[^\s\"]++",
     r"hooks\.slack": r"(hooks\.slack\.com/services/)[\w/]++",
