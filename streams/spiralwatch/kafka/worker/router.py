@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from aiokafka import ConsumerRecord
-from aiokafka.codec import lz4_encode
+from aiokafka.codec import snappy_encode
 from aiokafka.partitioner import murmur2
 
 from spiralwatch.formats.spans import NotOtlp
@@ -99,7 +99,7 @@ class Router:
 
     def _is_too_large(self, value: bytes) -> bool:
         # The broker's limit is on compressed bytes.
-        return len(value) > self._largest_forward and len(lz4_encode(value)) > self._largest_forward
+        return len(value) > self._largest_forward and len(snappy_encode(value)) > self._largest_forward
 
     def _too_large(self, value: bytes) -> InvalidEvent:
         problem = (
