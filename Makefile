@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help install demo test soak lint bench kafka schemas patterns constraints
+.PHONY: help install demo test soak lint bench check-install kafka schemas patterns constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,7 +17,10 @@ demo: $(VENV)/.installed ## Watch a simulated fleet of agents; needs no broker
 	@SPIRALWATCH_BROKER= $(BIN)/spiralwatch demo
 
 test: lint ## Run every check and test; pass options to pytest in PYTEST_ARGS
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
+
+check-install: $(VENV)/.installed-dev ## Build the wheel, install it in a clean environment and use it
+	$(BIN)/python -m pytest -m install tests/test_install.py
 
 soak: $(VENV)/.installed-dev ## Kill and freeze workers and brokers for some minutes, and count the damage
 	$(BIN)/python -m pytest -m soak --verbose tests/faults

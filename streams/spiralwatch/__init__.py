@@ -1,16 +1,39 @@
-"""spiralwatch catches AI agents going round in circles."""
+"""spiralwatch catches AI agents going round in circles.
+
+The names here, and `SpiralWatch` and `SpiralStopped` in `spiralwatch.client.adapters`, are the public
+Python API. Everything else may change between releases.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spiralwatch.client.guard import Guard
-    from spiralwatch.client.pool import Guards
-    from spiralwatch.core.verdict import Verdict
+    from spiralwatch.client.guard import Guard as Guard
+    from spiralwatch.client.pool import Guards as Guards
+    from spiralwatch.core.verdict import Verdict as Verdict
+    from spiralwatch.formats.policy_file import PolicyError as PolicyError
+    from spiralwatch.formats.policy_file import load_policy as load_policy
+    from spiralwatch.kafka.sender import EventSender as EventSender
+    from spiralwatch.kafka.settings import KafkaSettings as KafkaSettings
+    from spiralwatch.model.codec import InvalidEvent as InvalidEvent
+    from spiralwatch.model.codec import decode_signal as decode_signal
+    from spiralwatch.model.codec import parse_event as parse_event
+    from spiralwatch.model.policy import Policy as Policy
 
-__all__ = ["Guard", "Guards", "Verdict"]
-
-_HOMES = {"Guard": "client.guard", "Guards": "client.pool", "Verdict": "core.verdict"}
+_HOMES = {
+    "EventSender": "kafka.sender",
+    "Guard": "client.guard",
+    "Guards": "client.pool",
+    "InvalidEvent": "model.codec",
+    "KafkaSettings": "kafka.settings",
+    "Policy": "model.policy",
+    "PolicyError": "formats.policy_file",
+    "Verdict": "core.verdict",
+    "decode_signal": "model.codec",
+    "load_policy": "formats.policy_file",
+    "parse_event": "model.codec",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from spiralwatch.cli import commands
+from spiralwatch.cli.examples import EXAMPLES
 
 
 def _show_version(wanted: bool) -> None:
@@ -35,4 +36,15 @@ def build_app() -> typer.Typer:
     )
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    _add_examples(app)
     return app
+
+
+def _add_examples(app: typer.Typer, path: tuple[str, ...] = ()) -> None:
+    for command in app.registered_commands:
+        name = " ".join([*path, command.name or getattr(command.callback, "__name__", "")])
+        command.epilog = f"Example: spiralwatch {name} {EXAMPLES[name]}"
+    for group in app.registered_groups:
+        if inner := group.typer_instance:
+            own = [name for name in (group.name, inner.info.name) if isinstance(name, str)]
+            _add_examples(inner, (*path, *own[:1]))

@@ -13,16 +13,12 @@ _ECHO_BYTES = 80
 
 _FAILURE_WORDS = (
     r"error|exception|fail(?:ed|ure|s)?\b|fatal|panic|traceback|assert|invalid|illegal|denied|refused"
-    r"|rejected"
-    r"|forbidden|unauthori[sz]ed|unrecognized|unknown (?:command|option|tool)|timed out|not found"
-    r"|no such|no module"
-    r"|not (?:allowed|permitted|exist|recognized|a valid)|n't exist|can(?:not|'t)|could(?: not|n't)|unable to"
-    r"|segmentation fault|reset by peer|^http/[\d.]+ [45]\d\d|missing (?:\w+ ){0,2}(?:operand|argument)"
-    r"|--help' for more|\berr!|usage:"
-    r"|fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado"
-    r"|\bfout\b|błąd"
-    r"|\bhata\b|ошибка|не удалось|отказано|错误|錯誤|失败|失敗"
-    r"|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
+    r"|rejected|forbidden|unauthori[sz]ed|unrecognized|unknown (?:command|option|tool)|timed out|not found"
+    r"|no such|no module|not (?:allowed|permitted|exist|recognized|a valid)|n't exist|can(?:not|'t)"
+    r"|could(?: not|n't)|unable to|segmentation fault|reset by peer|^http/[\d.]+ [45]\d\d"
+    r"|missing (?:\w+ ){0,2}(?:operand|argument)|--help' for more|\berr!|usage:|fehler|fehlgeschlagen"
+    r"|verweigert|erreur|échec|échoué|refusé|\berro\b|falló|falha|denegado|\bfout\b|błąd|\bhata\b|ошибка"
+    r"|не удалось|отказано|错误|錯誤|失败|失敗|拒绝|异常|无法|エラー|できません|오류|실패|خطأ|त्रुटि"
 )
 _STARTS_A_FAILURE_WORD = re.compile(_FAILURE_WORDS)
 _has_failure_word = searcher(_FAILURE_WORDS)
@@ -39,8 +35,8 @@ _is_refusal = searcher(
     r"|you have been blocked|verify (?:that )?you are (?:a )?human|(?:solve|complete) the captcha"
     r"|are you a robot|enable javascript and cookies|(?:you are|you're) not (?:allowed|authori[sz]ed)"
     r"|you (?:do not|don't) have permission|blocked by (?:\w+ )?policy|unusual traffic"
-    r"|i (?:cannot|can't|am unable to) (?:help|assist|comply|do that)"
-    r"|zugriff verweigert|accès refusé|acceso denegado|доступ запрещ|拒绝访问|アクセスが拒否"
+    r"|i (?:cannot|can't|am unable to) (?:help|assist|comply|do that)|zugriff verweigert|accès refusé"
+    r"|acceso denegado|доступ запрещ|拒绝访问|アクセスが拒否"
 )
 _NUMBERED_LINE = re.compile(r"\s*+(?:[\w./-]++[:-])?\d++(?:[:\t→|](?!\d| (?:fatal )?error))")
 _EXIT_CODE = re.compile(

@@ -40,7 +40,9 @@ _FAILING_TYPES = {
 def replay(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="JSON Lines, plain or gzipped; - is standard input."),
+        typer.Argument(
+            metavar="FILE...", help="Events, transcripts or folders of them; - is standard input."
+        ),
     ],
     output: Annotated[
         Format,
