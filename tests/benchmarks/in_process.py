@@ -30,7 +30,7 @@ def measure(runs):
 
 
 def state_p99_bytes(runs):
-    """Of each session at its largest: just before it ends."""
+    """Of each session just before it ends, uncompressed."""
     engine, sizes = Engine(), []
     for run in runs:
         session = Session(run[0].session_id)

@@ -16,6 +16,9 @@ _GRACE_SECONDS = 60
 
 def measure(new_stage, events, rate):
     events = events[: int(rate * _SECONDS)]
+    if len({(event.session_id, event.event_id) for event in events}) < len(events):
+        # An alert is matched to its event by id, so a repeated or missing one would time the wrong pair.
+        events = [event.model_copy(update={"event_id": str(number)}) for number, event in enumerate(events)]
     fleet = Fleet()
     alerting = [any(signal.type in ALERT_TYPES for signal in fleet.apply(event).signals) for event in events]
     names = [

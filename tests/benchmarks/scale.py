@@ -1,12 +1,12 @@
 """Many slow sessions: throughput, memory, changelog traffic and recovery."""
 
-import asyncio
 import re
 import time
 from datetime import datetime
 from itertools import cycle, islice
 from random import Random
 
+import uvloop
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from confluent_kafka import Producer
 
@@ -25,14 +25,15 @@ def measure(new_stage, runs):
     for sessions in (FEW, MANY):
         stage = new_stage()
         waves = _seed(stage, runs, sessions)
-        bare_seconds, seeded_bytes = asyncio.run(_read_changelog(stage))
+        # The first read warms the broker, which would otherwise be to the worker's gain alone.
+        bare_seconds, seeded_bytes = min(uvloop.run(_read_changelog(stage)) for _ in range(2))
         with stage.running(WORKER):
             if f"Ready, with {sessions} stored sessions" not in stage.log.read_text():
                 raise RuntimeError(f"the worker did not recover every session:\n{stage.log.read_text()}")
             # A wave has one event for each session, and is committed before the next, so none share a write.
             cpu_seconds = sum(stage.drain(wave)[0] for wave in waves)
             resident = stage.process.memory_info().rss
-            written = asyncio.run(_read_changelog(stage))[1] - seeded_bytes
+            written = uvloop.run(_read_changelog(stage))[1] - seeded_bytes
         figures[f"{sessions} sessions, events per CPU-second"] = sessions * _WAVES / cpu_seconds
     return figures | {
         "resident GB": resident / 1e9,

@@ -5,13 +5,13 @@ from tests.benchmarks.stage import WORKER, as_records
 from tests.support.tools import wait_until
 
 # Plain Faust is slow, so it gets only the start. Sessions are still small there, which is in its favour.
-_EVENTS_FOR_PLAIN_FAUST = 30_000
+EVENTS_FOR_PLAIN_FAUST = 30_000
 
 
 def measure(new_stage, events):
     figures = {}
     for contender in ("ceiling", WORKER, "quix", "plain_faust"):
-        share = events[:_EVENTS_FOR_PLAIN_FAUST] if contender == "plain_faust" else events
+        share = events[:EVENTS_FOR_PLAIN_FAUST] if contender == "plain_faust" else events
         with new_stage().running(contender) as stage:
             cpu_seconds, seconds = stage.drain(as_records(share))
             if contender != "ceiling":

@@ -1,4 +1,4 @@
-"""A bare aiokafka loop that only decodes with pydantic: nothing in Python can do the job for less."""
+"""A bare aiokafka loop that only decodes with pydantic, and detects nothing."""
 
 import uvloop
 from aiokafka import AIOKafkaConsumer
