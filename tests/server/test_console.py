@@ -127,6 +127,14 @@ def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):
     expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("Observe only")
 
 
+@pytest.mark.parametrize("path", ["/console", "/console/"])
+def test_the_list_is_also_where_people_guess(page, server, name, path):
+    server.send(failing(name, 5, agent=name))
+    page.goto(f"{server.url}{path}?agent={name}")
+    sign_in(page)
+    expect(page.get_by_role("listitem").filter(has_text=name)).to_have_count(1)
+
+
 def test_the_links_of_notify_lead_to_the_session(page, server, name):
     server.send(failing(name, 12, agent=name))
     page.goto(server.url)

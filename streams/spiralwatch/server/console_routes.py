@@ -5,6 +5,7 @@ from importlib.resources import files
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+_PAGE_PATHS = ("/", "/console", "/console/", "/console/sessions/{id:[^/]+}")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
     # With Trusted Types and no policy, the browser itself refuses to parse any string as markup.
@@ -23,7 +24,7 @@ def pages() -> list[web.RouteDef]:
     }
     page = handlers.pop("index.html")
     assets = [web.get(f"/console/{name}", handler) for name, handler in handlers.items()]
-    return [web.get("/", page), web.get("/console/sessions/{id:[^/]+}", page), *assets]
+    return [*(web.get(path, page) for path in _PAGE_PATHS), *assets]
 
 
 def _serving(body: bytes, content_type: str) -> Handler:
