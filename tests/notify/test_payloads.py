@@ -24,6 +24,11 @@ def test_agents_text_stays_text(sessions):
     assert all(value.isprintable() and len(value) <= 512 for value in labels.values())
 
 
+def test_a_link_too_long_for_slack_is_left_out():
+    slack = for_slack(notice_of(critical("語" * 512)), "https://sw.example")
+    assert [len(block["text"]["text"]) <= 3000 for block in slack["blocks"]] == [True, True]
+
+
 def test_the_link_encodes_the_session_id():
     posted = for_alertmanager(notice_of(critical("a/b c?é")), "https://sw.example/", 0)
     assert posted["generatorURL"] == "https://sw.example/console/sessions/a%2Fb%20c%3F%C3%A9"

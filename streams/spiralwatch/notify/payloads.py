@@ -12,6 +12,7 @@ from spiralwatch.notify.router import REMIND_SECONDS
 Json = dict[str, Any]
 
 _LISTED = 5
+_SLACK_TEXT_LENGTH = 3000
 _VALID_SECONDS = 4 * REMIND_SECONDS
 
 
@@ -69,7 +70,10 @@ def for_slack(notice: Notice, console: str | None) -> Json:
         for text in (_title(notice), _description(notice))
     ]
     if link := _link(notice, console):
-        texts.append({"type": "mrkdwn", "text": f"<{escape(link, quote=False)}|Open the console>"})
+        markup = f"<{escape(link, quote=False)}|Open the console>"
+        # Percent-encoding can take a long id past the limit, and Slack would refuse the message for ever.
+        if len(markup) <= _SLACK_TEXT_LENGTH:
+            texts.append({"type": "mrkdwn", "text": markup})
     return {
         "text": escape(_title(notice), quote=False),
         "mrkdwn": False,
@@ -96,7 +100,7 @@ def _title(notice: Notice) -> str:
 
 
 def _description(notice: Notice) -> str:
-    """At most 3,000 characters, which is Slack's limit."""
+    """Short enough for one of Slack's texts."""
     if not notice.firing:
         return f"Cleared: {notice.reason}." if notice.reason else "Nothing clears this alert, so it lapsed."
     if not notice.storm:
