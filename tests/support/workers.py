@@ -16,9 +16,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from spiralwatch.core import Engine, Fleet
 from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.layout import MAX_RECORD_BYTES
+from spiralwatch.kafka.patience import patiently
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.topics import MAX_RECORD_BYTES, ensure_topics
-from spiralwatch.kafka.worker.patience import patiently
+from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES

@@ -5,14 +5,16 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.errors import KafkaTimeoutError
 
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.connection import connected, open_admin
+from spiralwatch.kafka.patience import patiently
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.signal_reader import signal_in
+from spiralwatch.kafka.survey import group_commits
 from spiralwatch.kafka.topics import partition_leaders
-from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Alert, Signal, SpiralCleared
 
 PATIENCE_SECONDS = 15
@@ -57,47 +59,29 @@ class AlertLog:
 
     async def read_to_end(self) -> AsyncIterator[Entry]:
         """From where the last call stopped, to at least where the topic ends now."""
-        async with _patience():
+        async with _deadline():
             ends = await self._consumer.end_offsets(list(self._consumer.assignment()))
         while records := await self._fetch_towards(ends):
-            for partition, offset, milliseconds, value in records:
-                self.positions[partition] = offset + 1
-                try:
-                    signal = decode_signal(value or b"")
-                except ValueError:
-                    place = f"{self._topic}, partition {partition}, offset {offset}"
-                    self._warn(f"skipped a record that is not a signal: {place}")
-                else:
-                    yield Entry(partition, offset, milliseconds / 1000, signal)
+            for record in records:
+                self.positions[record.partition] = record.offset + 1
+                if signal := signal_in(record, self._warn):
+                    yield Entry(record.partition, record.offset, record.timestamp / 1000, signal)
 
     async def committed(self, group: str) -> dict[int, Commit]:
-        async with _patience():
-            while True:
-                try:
-                    found = await self._admin.list_consumer_group_offsets(group)
-                    break
-                except KafkaError as error:
-                    # A cluster that has just started has no coordinator yet.
-                    if not error.retriable:
-                        raise
-                    await asyncio.sleep(0.1)
-        return {
-            place.partition: Commit(stored.offset, stored.metadata)
-            for place, stored in found.items()
-            if place.topic == self._topic and stored.offset >= 0
-        }
+        async with _deadline():
+            # A cluster that has just started has no coordinator yet, or one that is still loading.
+            found = await patiently(lambda: group_commits(self._admin, group, self._topic))
+        return {partition: Commit(*stored) for partition, stored in found.items()}
 
     async def commit(self, commits: Mapping[int, Commit]) -> None:
-        async with _patience():
+        async with _deadline():
             await self._consumer.commit({TopicPartition(self._topic, n): c for n, c in commits.items()})
 
-    async def _fetch_towards(
-        self, ends: Mapping[TopicPartition, int]
-    ) -> list[tuple[int, int, int, bytes | None]]:
-        async with _patience():
+    async def _fetch_towards(self, ends: Mapping[TopicPartition, int]) -> list[ConsumerRecord]:
+        async with _deadline():
             while any([await self._consumer.position(place) < end for place, end in ends.items()]):
                 if batches := (await self._consumer.getmany(timeout_ms=200)).values():
-                    return [(r.partition, r.offset, r.timestamp, r.value) for batch in batches for r in batch]
+                    return [record for batch in batches for record in batch]
         return []
 
 
@@ -105,10 +89,9 @@ class AlertLog:
 async def open_alert_log(
     settings: KafkaSettings, warn: Callable[[str], None], group: str | None = None
 ) -> AsyncIterator[AlertLog]:
-    options = settings.client_options()
-    async with connected(AIOKafkaAdminClient(**options), settings) as admin:
+    async with open_admin(settings) as admin:
         consumer = AIOKafkaConsumer(
-            **options,
+            **settings.client_options(),
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
@@ -131,7 +114,7 @@ async def open_episodes(log: AlertLog, agent: str) -> list[Alert]:
 
 
 @asynccontextmanager
-async def _patience() -> AsyncIterator[None]:
+async def _deadline() -> AsyncIterator[None]:
     """aiokafka retries for ever against a broker that has gone."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):

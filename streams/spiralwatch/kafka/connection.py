@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from typing import Any
 
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAuthorizationFailedError
 
 from spiralwatch.kafka.diagnosis import why_refused
@@ -36,6 +37,10 @@ async def connected(client: Any, settings: KafkaSettings) -> AsyncIterator[Any]:
         # An idempotent producer would wait for ever to flush to a broker that has gone.
         with suppress(TimeoutError):
             await asyncio.wait_for(client.stop() if hasattr(client, "stop") else client.close(), STOP_SECONDS)
+
+
+def open_admin(settings: KafkaSettings) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
+    return connected(AIOKafkaAdminClient(**settings.client_options()), settings)
 
 
 async def _start(client: Any, settings: KafkaSettings) -> None:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
 
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.connection import connected, open_admin
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
@@ -40,7 +39,7 @@ async def export_events(
     `misplaced` (a worker copies these to their session's partition) or `repeated` (copied twice).
     """
     topic, options = settings.topics.events, settings.client_options()
-    async with connected(AIOKafkaAdminClient(**options), settings) as admin:
+    async with open_admin(settings) as admin:
         partitions = len((await partition_leaders(admin)).get(topic, ()))
     if not partitions:
         raise KafkaProblem(f"there is no topic {topic}; check --namespace and --events-topic")

@@ -10,8 +10,9 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.topics import MAX_RECORD_BYTES, ensure_topics
+from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, encode_event
 from spiralwatch.model.events import Event
 

@@ -8,14 +8,22 @@ from operator import attrgetter
 from types import TracebackType
 from typing import Self
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.connection import connected, open_admin
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import partition_leaders
 from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Signal
+
+
+def signal_in(record: ConsumerRecord, warn: Callable[[str], None]) -> Signal | None:
+    try:
+        return decode_signal(record.value or b"")
+    except ValueError:
+        place = f"{record.topic}, partition {record.partition}, offset {record.offset}"
+        warn(f"skipped a record that is not a signal: {place}")
+        return None
 
 
 class SignalReader:
@@ -40,8 +48,7 @@ class SignalReader:
     async def __aenter__(self) -> Self:
         options = self._settings.client_options()
         async with AsyncExitStack() as stack:
-            admin = AIOKafkaAdminClient(**options)
-            self._admin = await stack.enter_async_context(connected(admin, self._settings))
+            self._admin = await stack.enter_async_context(open_admin(self._settings))
             consumer = AIOKafkaConsumer(**options, auto_offset_reset="earliest")
             self._consumer = await stack.enter_async_context(connected(consumer, self._settings))
             if not await self._assign():
@@ -67,15 +74,9 @@ class SignalReader:
             await asyncio.sleep(timeout)
             return []
         fetched = await self._consumer.getmany(timeout_ms=timeout * 1000)
-        signals = []
         # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
-        for record in heapq.merge(*fetched.values(), key=attrgetter("timestamp")):
-            try:
-                signals.append(decode_signal(record.value or b""))
-            except ValueError:
-                place = f"{record.topic}, partition {record.partition}, offset {record.offset}"
-                self._notify(f"skipped a record that is not a signal: {place}")
-        return signals
+        records = heapq.merge(*fetched.values(), key=attrgetter("timestamp"))
+        return [signal for record in records if (signal := signal_in(record, self._notify))]
 
     async def _assign(self) -> bool:
         leaders = await partition_leaders(self._admin)

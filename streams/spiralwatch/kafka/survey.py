@@ -1,6 +1,6 @@
-"""Asks a cluster what its topics are like, and what this principal may do there.
+"""Asks a cluster what its topics and groups are like, and what this principal may do there.
 
-Brokers have answered the second question since Kafka 2.3, in request versions that aiokafka lacks.
+Brokers have answered the last question since Kafka 2.3, in request versions that aiokafka lacks.
 """
 
 import asyncio
@@ -12,6 +12,7 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.types import Array, Boolean, Bytes, Int16, Int32, Schema, String
 
@@ -75,6 +76,19 @@ async def allowed_on_group(admin: AIOKafkaAdminClient, group: str) -> Allowed:
                 return _allowed(operations)
         await asyncio.sleep(0.1)
     return None
+
+
+async def group_commits(admin: AIOKafkaAdminClient, group: str, topic: str) -> dict[int, tuple[int, str]]:
+    """By partition, the committed offset and its note.
+
+    aiokafka's own method overlooks an error about the whole group, and reports that nothing is committed.
+    """
+    response = await admin._send_request(OffsetFetchRequest(group, None), await admin.find_coordinator(group))
+    rows = [row for name, partitions in response.topics if name == topic for row in partitions]
+    for code in (response.error_code, *(code for *_, code in rows)):
+        if code:
+            raise errors.for_code(code)(group)
+    return {partition: (offset, note) for partition, offset, note, _ in rows if offset >= 0}
 
 
 def _allowed(bits: int) -> Allowed:

@@ -3,13 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.faults import (
     Fault,
@@ -19,7 +18,6 @@ from spiralwatch.kafka.faults import (
     partition_faults,
     trust_faults,
 )
-from spiralwatch.kafka.layout import MAX_RECORD_BYTES as MAX_RECORD_BYTES
 from spiralwatch.kafka.layout import TopicSpec, topic_specs
 from spiralwatch.kafka.roles import Role, grants_of
 from spiralwatch.kafka.settings import KafkaSettings
@@ -45,7 +43,7 @@ async def ensure_topics(settings: KafkaSettings) -> int:
     A topic that the role does not use is created if that is allowed, and otherwise left alone.
     """
     events, *others = topic_specs(settings)
-    async with _admin(settings) as admin:
+    async with open_admin(settings) as admin:
         # The events topic goes first and alone: whoever wins a race for it sets the count for the rest.
         states = await _ensure(admin, settings, [events], settings.partitions)
         partitions = len(states[events.name].leaders)
@@ -62,7 +60,7 @@ async def ensure_topics(settings: KafkaSettings) -> int:
 
 async def require_access(settings: KafkaSettings) -> None:
     """Raise if the principal is known to lack a permission of its role."""
-    async with _admin(settings) as admin:
+    async with open_admin(settings) as admin:
         groups = [grant.name for grant in grants_of(settings.role, settings) if grant.resource == "group"]
         group = await allowed_on_group(admin, groups[0]) if groups else None
         _refuse(access_faults(settings, await survey_topics(admin, settings.topics.all()), group))
@@ -70,7 +68,7 @@ async def require_access(settings: KafkaSettings) -> None:
 
 async def inspect_cluster(settings: KafkaSettings) -> Inspection:
     """Check the role's topics and permissions, and change nothing."""
-    async with _admin(settings) as admin:
+    async with open_admin(settings) as admin:
         return await _inspect(admin, settings, await survey_topics(admin, settings.topics.all()))
 
 
@@ -81,10 +79,6 @@ async def partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
         topic["topic"]: [partition["leader"] for partition in topic["partitions"]]
         for topic in await admin.describe_topics()
     }
-
-
-def _admin(settings: KafkaSettings) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
-    return connected(AIOKafkaAdminClient(**settings.client_options()), settings)
 
 
 def _used_topics(settings: KafkaSettings) -> Collection[str]:

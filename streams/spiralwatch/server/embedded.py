@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine, UnreadableState
 from spiralwatch.metrics.content import ContentMetrics, missing_part
+from spiralwatch.metrics.detector_faults import DetectorFaults
 from spiralwatch.metrics.recorders import DetectionMetrics
 from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Event
@@ -43,8 +44,8 @@ class EmbeddedBackend:
         self.signals = SignalLog(database)
         self._database = database
         self._retention = retention
-        self._store = SessionStore(Engine(policy, self._note_fault), retention)
         self._metrics = DetectionMetrics(registry)
+        self._store = SessionStore(Engine(policy, DetectorFaults(self._metrics, _log).note), retention)
         self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
         self._problem: str | None = None
@@ -142,10 +143,6 @@ class EmbeddedBackend:
             _log.error("%s", problem)
         self._problem = problem
         return problem
-
-    def _note_fault(self, source: str, error: Exception) -> None:
-        _log.error("Fault while judging %s", source, exc_info=error)
-        self._metrics.count_detector_faults()
 
 
 @asynccontextmanager

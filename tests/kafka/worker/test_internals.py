@@ -27,6 +27,7 @@ USES = {
     "_recovery": (TableManager.recovery.fget, "return self._recovery"),
     "_update_channels": (TableManager.on_start, "await self._update_channels()"),
     "_coordinator": (AIOKafkaConsumer.start, f"self._coordinator = {GroupCoordinator.__name__}("),
+    "_send_req": (GroupCoordinator._do_fetch_commit_offsets, "response = await self._send_req(request)"),
     "_fetcher": (AIOKafkaConsumer.start, "self._fetcher = Fetcher("),
     "_message_accumulator": (AIOKafkaProducer.__init__, "self._message_accumulator = MessageAccumulator("),
     "_batch_ttl": (MessageAccumulator._append_batch, "MessageBatch(tp, builder, self._batch_ttl"),

@@ -11,11 +11,11 @@ from contextlib import asynccontextmanager
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.survey import survey_topics, topic_configs
-from spiralwatch.kafka.topics import MAX_RECORD_BYTES
 from spiralwatch.kafka.worker.continuity import start_afresh
 
 _ANSWER_SECONDS = 5
@@ -60,7 +60,7 @@ class ClusterWatch:
 
 @asynccontextmanager
 async def open_cluster_watch(settings: KafkaSettings) -> AsyncIterator[ClusterWatch]:
-    async with connected(AIOKafkaAdminClient(**settings.client_options()), settings) as admin:
+    async with open_admin(settings) as admin:
         yield ClusterWatch(admin, settings)
 
 

@@ -17,13 +17,13 @@ from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import ConsumerRebalanceListener
 from faust.types import TP
 
+from spiralwatch.kafka.patience import patiently
 from spiralwatch.kafka.worker.internals import (
     ClientThread,
     OwnClientConsumer,
     committed_offsets,
     raise_client_fault,
 )
-from spiralwatch.kafka.worker.patience import patiently
 
 MAX_FETCH_RECORDS = 2000
 POLL_MS = 100

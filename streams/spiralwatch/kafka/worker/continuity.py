@@ -4,20 +4,16 @@ A recreated events topic starts again at offset 0. Its events would pass for one
 their signals for ones already published, so a worker that went on would drop both in silence.
 """
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.settings import KafkaSettings, TopicNames
+from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.partition import LOG_APPEND_TIME
-from spiralwatch.kafka.worker.patience import patiently
+from spiralwatch.kafka.worker.probe import POLL_MS, look_at
 from spiralwatch.kafka.worker.stored import Summary
-
-_POLL_MS = 50
 
 
 class Footprint(NamedTuple):
@@ -52,14 +48,8 @@ class ContinuityCheck:
             for number, footprint in footprints.items()
             if footprint.newest_session or footprint.last_signalled >= 0
         }
-        if not used:
-            return
-        self._client.assign(list(used))
-        self._client.pause(*used)
-        try:
-            await patiently(lambda: self._verify(used))
-        finally:
-            self._client.pause(*self._client.assignment())
+        if used:
+            await look_at(self._client, used, lambda: self._verify(used))
 
     async def _verify(self, footprints: Mapping[TopicPartition, Footprint]) -> None:
         tps = list(footprints)
@@ -81,7 +71,7 @@ class ContinuityCheck:
             client.seek(tp, witness.offset)
             client.resume(tp)
         while witnesses:
-            for tp, (record, *_) in (await client.getmany(*witnesses, timeout_ms=_POLL_MS)).items():
+            for tp, (record, *_) in (await client.getmany(*witnesses, timeout_ms=POLL_MS)).items():
                 client.pause(tp)
                 witness = witnesses[tp]
                 comparable = record.offset == witness.offset and record.timestamp_type == LOG_APPEND_TIME
@@ -89,12 +79,3 @@ class ContinuityCheck:
                     evidence = f"has another record at offset {record.offset} than the one processed"
                     raise log_replaced(self._topics, tp.partition, evidence)
             witnesses = {tp: w for tp, w in witnesses.items() if await client.position(tp) <= w.offset}
-
-
-@asynccontextmanager
-async def open_continuity_check(settings: KafkaSettings) -> AsyncIterator[ContinuityCheck]:
-    client = AIOKafkaConsumer(
-        **settings.client_options(), enable_auto_commit=False, fetch_max_wait_ms=_POLL_MS
-    )
-    async with connected(client, settings):
-        yield ContinuityCheck(client, settings.topics)

@@ -1,4 +1,4 @@
-"""Every use of a private Faust or aiokafka name. Both libraries are pinned, and each name has a test."""
+"""The private Faust and aiokafka names that the worker uses. Both are pinned, and each name has a test."""
 
 import asyncio
 import math
@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, NotCoordinatorError, for_code
+from aiokafka.protocol.commit import OffsetFetchRequest
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
@@ -37,6 +38,10 @@ class ClientThread(AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         self.client = self.consumer.new_client()
         return self.client
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        heed_group_errors(self.client)
 
     async def on_thread_stop(self) -> None:
         # Stopped during an outage, the client lets the cancellation of its own retries escape.
@@ -83,6 +88,25 @@ def raise_client_fault(client: AIOKafkaConsumer) -> None:
     client._coordinator.check_errors()
     if client._fetcher.error_future.done():
         client._fetcher.error_future.result()
+
+
+def heed_group_errors(client: AIOKafkaConsumer) -> None:
+    """Make a started client ask again when a coordinator that is loading, or has moved, gives no offsets.
+
+    It reads only each partition's error, so it would find nothing committed and start from the oldest record.
+    """
+    coordinator = client._coordinator
+    send = coordinator._send_req
+
+    async def send_and_check(request: Any) -> Any:
+        response = await send(request)
+        if isinstance(request, OffsetFetchRequest) and response.error_code:
+            if response.error_code == NotCoordinatorError.errno:
+                coordinator.coordinator_dead()
+            raise for_code(response.error_code)(coordinator.group_id)
+        return response
+
+    coordinator._send_req = send_and_check
 
 
 async def committed_offsets(client: AIOKafkaConsumer, tps: list[TopicPartition]) -> dict[TopicPartition, int]:

@@ -9,16 +9,18 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.layout import MAX_RECORD_BYTES
+from spiralwatch.kafka.patience import patiently
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.topics import MAX_RECORD_BYTES
 from spiralwatch.kafka.worker.headers import Header
 from spiralwatch.kafka.worker.internals import never_expire_batches
-from spiralwatch.kafka.worker.patience import patiently
 
 _BATCH_BYTES = 512 * 1024
+_SNAPPY = 2  # as a batch's attributes name it
 
 _Record = tuple[bytes | None, bytes | None, list[Header]]
 
@@ -58,6 +60,24 @@ class Outbox:
                 yield batch
                 batch = self._producer.create_batch()
         yield batch
+
+
+def size_on_broker(key: bytes, value: bytes, *headers: Header) -> int:
+    """What `max.message.bytes` is held against: the compressed batch, which a large record has to itself.
+
+    Compressing the value alone can be tens of kilobytes out, since snappy's blocks then fall elsewhere.
+    """
+    batch = DefaultRecordBatchBuilder(
+        magic=2,
+        compression_type=_SNAPPY,
+        is_transactional=0,
+        producer_id=-1,
+        producer_epoch=-1,
+        base_sequence=0,
+        batch_size=_BATCH_BYTES,
+    )
+    batch.append(0, None, key, value, list(headers))
+    return len(batch.build())
 
 
 @asynccontextmanager

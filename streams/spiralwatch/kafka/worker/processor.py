@@ -1,7 +1,6 @@
 """The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
 
 import asyncio
-import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -23,6 +22,7 @@ from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.tally import Tally
 from spiralwatch.metrics.content import ContentMetrics
+from spiralwatch.metrics.detector_faults import DetectorFaults
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
 from spiralwatch.model.policy import Policy
 
@@ -52,14 +52,13 @@ class Processor:
         self._outbox = outbox
         self._marks = marks
         self._continuity = continuity
-        self._engine = Engine(policy, on_fault=self._note_detector_fault)
         self._router = Router(
             topics, partition_count, outbox, excerpts=policy.excerpts, record_limit=record_limit
         )
         self._detection_metrics = DetectionMetrics(registry)
         self._content_metrics = ContentMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
-        self._faults_logged: set[tuple[str, type]] = set()
+        self._engine = Engine(policy, on_fault=DetectorFaults(self._detection_metrics, log).note)
         self._lock = asyncio.Lock()
         self._closed = False
         self._epoch: int | None = None
@@ -201,11 +200,3 @@ class Processor:
         self._detection_metrics.set_sessions(
             live=sum(shard.live for shard in shards), spiralling=sum(shard.spiralling for shard in shards)
         )
-
-    def _note_detector_fault(self, pattern: str, error: Exception) -> None:
-        self._detection_metrics.count_detector_faults()
-        if (fault := (pattern, type(error))) not in self._faults_logged:
-            self._faults_logged.add(fault)
-            # The error's own text may quote an event, so only its place is logged.
-            stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            log.error("%s raised %s; repeats are only counted\n%s", pattern, type(error).__name__, stack)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from aiokafka import ConsumerRecord
-from aiokafka.codec import snappy_encode
 from aiokafka.partitioner import murmur2
 
 from spiralwatch.formats.spans import NotOtlp
@@ -12,7 +11,7 @@ from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.expiry import read_expire
 from spiralwatch.kafka.worker.headers import MAX_EVENTS_PER_RECORD, Header, origin_header
-from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.outbox import Outbox, size_on_broker
 from spiralwatch.kafka.worker.partition import Partition
 from spiralwatch.kafka.worker.tally import Tally
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
@@ -38,7 +37,7 @@ class Router:
         self._partitions = partitions
         self._outbox = outbox
         self._excerpts = excerpts
-        self._largest_forward = record_limit - _WRAPPING_BYTES
+        self._record_limit = record_limit
 
     def route(self, records: Iterable[ConsumerRecord], partition: Partition | None, tally: Tally) -> None:
         """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
@@ -59,10 +58,10 @@ class Router:
             elif partition is None and event.type == "control":
                 problem = f"an intake topic does not take control events; send them to {self._topics.events}"
                 self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
-            elif self._is_too_large(record.value):
-                self._refuse(record, self._too_large(record.value), tally)
+            elif self._fits(session_id, record.value, origin := origin_header(record)):
+                self._forward(session_id, record.value, origin, tally)
             else:
-                self._forward(session_id, record.value, origin_header(record), tally)
+                self._refuse(record, self._too_large(record.value), tally)
 
     def route_spans(self, records: Iterable[ConsumerRecord], tally: Tally) -> None:
         """Take records of a Collector's topic. Each is a whole export, and gets one dead letter at most."""
@@ -77,11 +76,11 @@ class Router:
                 self._refuse(record, InvalidEvent("too_large", problem), tally)
                 continue
             for index, event in enumerate(translation.events):
-                raw = encode_event(event)
-                if len(raw) > MAX_EVENT_BYTES or self._is_too_large(raw):
-                    translation.rejected.append(self._too_large(raw))
+                raw, origin = encode_event(event), origin_header(record, index)
+                if len(raw) <= MAX_EVENT_BYTES and self._fits(event.session_id, raw, origin):
+                    self._forward(event.session_id, raw, origin, tally)
                 else:
-                    self._forward(event.session_id, raw, origin_header(record, index), tally)
+                    translation.rejected.append(self._too_large(raw))
             if translation.rejected:
                 self._refuse(record, translation.complaint(), tally)
 
@@ -97,9 +96,12 @@ class Router:
         else:
             partition.expire(record, expire, tally)
 
-    def _is_too_large(self, value: bytes) -> bool:
-        # The broker's limit is on compressed bytes.
-        return len(value) > self._largest_forward and len(snappy_encode(value)) > self._largest_forward
+    def _fits(self, session_id: str, value: bytes, origin: Header) -> bool:
+        """A write that the broker refuses would stop the worker again at every restart."""
+        return (
+            len(value) + _WRAPPING_BYTES <= self._record_limit
+            or size_on_broker(session_id.encode(), value, origin) <= self._record_limit
+        )
 
     def _too_large(self, value: bytes) -> InvalidEvent:
         problem = (

@@ -17,10 +17,11 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.kafka.worker.app import WorkerApp
 from spiralwatch.kafka.worker.cluster import explain_denial, open_cluster_watch
-from spiralwatch.kafka.worker.continuity import open_continuity_check
+from spiralwatch.kafka.worker.continuity import ContinuityCheck
 from spiralwatch.kafka.worker.logs import log
-from spiralwatch.kafka.worker.marks import open_mark_reader
+from spiralwatch.kafka.worker.marks import MarkReader
 from spiralwatch.kafka.worker.outbox import open_outbox
+from spiralwatch.kafka.worker.probe import open_probe
 from spiralwatch.kafka.worker.processor import Processor
 from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.watchdog import Watchdog
@@ -113,8 +114,8 @@ class _Worker:
             consumer=app.batch_consumer,
             store=app.sessions.data,
             outbox=await enter(open_outbox(settings.kafka)),
-            marks=await enter(open_mark_reader(settings.kafka)),
-            continuity=await enter(open_continuity_check(settings.kafka)),
+            marks=MarkReader(await enter(open_probe(settings.kafka))),
+            continuity=ContinuityCheck(await enter(open_probe(settings.kafka)), settings.kafka.topics),
             registry=self._registry,
         )
         await self._serve_metrics()

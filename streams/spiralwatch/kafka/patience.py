@@ -11,16 +11,12 @@ _RETRY_SECONDS = 0.2
 T = TypeVar("T")
 
 
-def will_pass(error: BaseException) -> bool:
-    return isinstance(error, KafkaTimeoutError) or (isinstance(error, KafkaError) and error.retriable)
-
-
 async def patiently(request: Callable[[], Awaitable[T]]) -> T:
     """Repeat a request, which must be safe to repeat, until the broker answers it."""
     while True:
         try:
             return await request()
         except KafkaError as error:
-            if not will_pass(error):
+            if not (error.retriable or isinstance(error, KafkaTimeoutError)):
                 raise
         await asyncio.sleep(_RETRY_SECONDS)
