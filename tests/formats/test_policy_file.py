@@ -71,3 +71,8 @@ def test_a_fault_that_profiles_inherit_counts_once(load):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(PolicyError, match=r"gone\.toml: cannot be read: No such file"):
         load_policy(tmp_path / "gone.toml")
+
+
+def test_a_mode_may_be_in_any_case_but_a_name_stays_as_typed(load):
+    policy = load('mode = "ADVISE"\n[agents.Coder]\nmode = " Enforce"')
+    assert (policy.mode_for("coder"), policy.mode_for("Coder")) == ("advise", "enforce")

@@ -34,7 +34,7 @@ class PolicyError(Exception):
 
 def load_policy(path: str | Path) -> Policy:
     try:
-        return Policy.model_validate(_parse(_read_text(path)))
+        return Policy.model_validate(_respell_modes(_parse(_read_text(path))))
     except ValidationError as error:
         faults = error.errors()
         # A fault in the default profile shows again in each profile that inherits it.
@@ -68,6 +68,15 @@ def _parse(text: str) -> dict[str, Any]:
         pasted = next((name for chars, name in _PASTED_CHARACTERS.items() if chars in text), None)
         hint = f"; it holds {pasted}, which TOML does not take as syntax" if pasted else ""
         raise PolicyError(f"not valid TOML: {error}{hint}") from None
+
+
+def _respell_modes(settings: dict[str, Any]) -> dict[str, Any]:
+    """A mode may be typed as freely as an event's keywords. Names that the user picks stay exact."""
+    agents = settings.get("agents")
+    for table in (settings, *(agents.values() if isinstance(agents, dict) else ())):
+        if isinstance(table, dict) and isinstance(table.get("mode"), str):
+            table["mode"] = snake_case(table["mode"])
+    return settings
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from spiralwatch.core import Engine, Fleet
+from spiralwatch.formats import read_events
 from spiralwatch.model.policy import Policy
 from tests.formats.transcripts.files import (
     atif,
@@ -275,3 +276,39 @@ def test_otlp_is_sorted_across_the_file(events_of):
 def test_a_source_in_capitals_and_a_number_in_quotes_are_understood(events_of):
     (call,) = events_of(atif(atif_step("a", source="Agent ", metrics={"prompt_tokens": "5"})))
     assert (call.tool, call.tokens) == ("Bash", 5)
+
+
+def test_a_damaged_span_is_reported_and_the_rest_of_its_export_is_read(tmp_path):
+    attributes = [{"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}}]
+    good = {"traceId": "ab" * 16, "spanId": "cd" * 8, "name": "execute_tool ls", "attributes": attributes}
+    export = {"resourceSpans": [{"scopeSpans": [{"spans": [good | {"endTimeUnixNano": "soon"}, good]}]}]}
+    damage, call = read_events([save(tmp_path / "spans.json", lines(export))])
+    assert (damage.line, damage.reason) == (1, "span 1 is not in OTLP's JSON encoding")
+    assert call.type == "tool_action"
+
+
+def mini_after_a_call(*messages):
+    reply = {"role": "assistant", "content": "", "extra": {"actions": [LS]}}
+    opening = [{"role": "user", "content": "the task"}, reply]
+    return {"trajectory_format": "mini-swe-agent-1.1", "messages": [*opening, *messages]}
+
+
+def test_a_mini_swe_agent_command_that_timed_out_has_failed(events_of):
+    text = "<exception>timed out</exception>\n<returncode>-1</returncode>\n<output>\nno</output>"
+    (call,) = calls(events_of(mini_after_a_call({"role": "user", "content": text})))
+    assert (call.result, call.success) == ("<exception>timed out</exception>\nno", False)
+
+
+@pytest.mark.parametrize(
+    ("text", "extra", "role"),
+    [
+        ("Commands not executed. The user rejected them", {"interrupt_type": "UserRejection"}, "user"),
+        ("User command: pwd", {"actions": [{"command": "pwd"}]}, "user"),
+        ("No tool calls found", {"interrupt_type": "FormatError"}, "system"),
+    ],
+)
+def test_mini_swe_agent_interruptions_are_neither_calls_nor_results(events_of, text, extra, role):
+    shell = {"role": "user", "content": "<returncode>0</returncode>\n<output>\nok</output>"}
+    events = events_of(mini_after_a_call(shell, {"role": "user", "content": text, "extra": extra}))
+    assert outcomes(events) == [("bash", LS, "ok", True)]
+    assert roles(events) == ["user", role]

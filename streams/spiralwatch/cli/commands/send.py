@@ -18,7 +18,10 @@ app = typer.Typer()
 def send(
     kafka: KafkaSettings,
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="JSON Lines, gzipped or not; - is standard input.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="Events, transcripts or folders of them; - is standard input."
+        ),
     ],
 ) -> None:
     """Send files of events to Kafka. Bad lines are named, the rest are sent, and the exit code is 2."""
@@ -38,7 +41,7 @@ async def _send(kafka: KafkaSettings, files: list[str]) -> tuple[int, int]:
 
     refused = 0
     async with EventSender(kafka) as sender:
-        async for item in read_in_background(read_events(files)):
+        async for item in read_in_background(read_events(files, on_note=warn)):
             if isinstance(item, BadRecord):
                 warn(str(item))
                 refused += 1

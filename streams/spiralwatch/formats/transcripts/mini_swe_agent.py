@@ -21,8 +21,17 @@ _COMMAND = re.compile(
     r"|<mswea_bash_command>(.*?)(?:</mswea_bash_command>|\Z)",
     re.DOTALL,
 )
-_RETURN_CODE = re.compile(r"<returncode>(-?\d{1,10})</returncode>\s*")
-_INTERRUPTIONS = ("Interrupted by user", "The user added a new task", "Command not executed. The user")
+_RETURN_CODE = re.compile(
+    r"(?P<exception><exception>.*?</exception>\s*)?<returncode>(?P<code>-?\d{1,10})</returncode>\s*",
+    re.DOTALL,
+)
+_PERSONS_OPENINGS = (
+    "Interrupted by user",
+    "The user added a new task",
+    "Command not executed. The user",
+    "Commands not executed. ",
+    "User command:",
+)
 
 
 class MiniSweAgent(Reader):
@@ -56,14 +65,14 @@ def read_shell_chat(session: Session, messages: list[Fields], info: Fields) -> N
         extra, role = fields_of(message.get("extra")), keyword_of(message.get("role"))
         text = words_of(message.get("content") or message.get("output"))
         session.at(extra.get("timestamp"))
-        if role == "assistant" or "actions" in extra:
+        if role == "user" and (not has_begun or text.startswith(_PERSONS_OPENINGS)):
+            session.say("user", text)
+        elif role == "assistant" or "actions" in extra:
             session.stop_waiting()
             has_begun, is_running = True, _read_reply(session, message, text, number)
         elif role == "tool" or is_output(message):
             session.answer(message.get("tool_call_id") or message.get("call_id"), *_outcome(text))
-        elif role == "user" and (not has_begun or text.startswith(_INTERRUPTIONS)):
-            session.say("user", text)
-        elif role == "user" and is_running:
+        elif role == "user" and is_running and "interrupt_type" not in extra:
             session.answer(None, *_outcome(text))
         elif role == "user":
             session.say("system", text)
@@ -93,9 +102,9 @@ def _read_reply(session: Session, message: Fields, text: str, number: int) -> bo
 
 
 def _outcome(text: str) -> tuple[object, bool | None]:
-    if code := _RETURN_CODE.match(text):
-        output = text[code.end() :].rstrip().removeprefix("<output>\n").removesuffix("</output>")
-        return output, int(code[1]) == 0
+    if header := _RETURN_CODE.match(text):
+        output = text[header.end() :].rstrip().removeprefix("<output>\n").removesuffix("</output>")
+        return (header["exception"] or "") + output, int(header["code"]) == 0
     if "returncode" in (fields := fields_of(unpacked(text))):
         return fields.get("output", fields), fields["returncode"] == 0
     return text, None

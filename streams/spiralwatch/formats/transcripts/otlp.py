@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
 from spiralwatch.formats.transcripts.values import Fields, fields_of, objects_in
+from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.model.events import Event
 
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
@@ -25,13 +26,20 @@ class Otlp(Reader):
         )
 
     def read(self, record: Fields) -> None:
-        from spiralwatch.formats.spans import events_from_otlp_json  # Most readings have no use for it.
+        # Most readings have no use for these.
+        from spiralwatch.formats.spans import events_from_otlp_json
+        from spiralwatch.formats.spans.translate import Translation
 
-        if self.recognises(record):
-            try:
-                self._events += events_from_otlp_json(_export(record))
-            except ValueError as error:
-                raise Malformed(str(error)) from None
+        if not self.recognises(record):
+            return
+        rejected: list[InvalidEvent] = []
+        try:
+            events = events_from_otlp_json(_export(record), on_rejected=rejected.append)
+        except ValueError as error:
+            raise Malformed(str(error)) from None
+        self._events += events
+        if rejected:
+            raise Malformed(str(Translation(events, rejected).complaint()))
 
     def finish(self) -> list[Event]:
         """Exports are written as they arrive, which is not the order in which their spans ran."""
