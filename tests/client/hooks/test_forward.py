@@ -7,6 +7,7 @@ import sys
 import threading
 import uuid
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -109,3 +110,15 @@ def test_nothing_heavy_is_imported(server):
     assert "spiralwatch.client.hooks.shorten" in names
     packages = {name.partition(".")[0] for name in names[names.index("spiralwatch") :]}
     assert packages - sys.stdlib_module_names == {"spiralwatch"}
+
+
+def test_the_manuals_trial_warns_at_the_fifth_call(server):
+    page = (Path(__file__).parents[3] / "docs/hooks.md").read_text(encoding="utf-8")
+    trial = page.partition("```shell\n")[2].partition("```")[0]
+    script = f'program=("$@"); spiralwatch() {{ "${{program[@]}}" "$@"; }}\n{trial}'
+    variables = os.environ | {"SPIRALWATCH_URL": server.url, "SPIRALWATCH_TOKEN": AGENT_TOKEN}
+    *quiet, warning = subprocess.check_output(
+        ["bash", "-c", script, "bash", *COMMAND], env=variables
+    ).splitlines()
+    assert quiet == [b"{}"] * 4
+    assert b"failed in the same way 5 times" in warning

@@ -19,7 +19,10 @@ TICK = 'for n in $(seq 20); do ((n <= pass)) && echo "- [x] $n" || echo "- [ ] $
 def run(agent):
     script = f'SPIRALWATCH=("$@")\nagent() {{ printf %s "$1" >> ../prompts; {agent}; }}\n{LOOP}'
     done = subprocess.run(["bash", "-c", script, "bash", *COMMAND], capture_output=True, text=True)
-    assert done.stderr == ""
+    if done.stdout.startswith("exit 3"):
+        assert done.stderr.startswith("spiralwatch: stop the loop: a.py changed back")
+    else:
+        assert done.stderr == ""
     return done.stdout.strip()
 
 

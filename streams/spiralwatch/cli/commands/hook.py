@@ -70,4 +70,4 @@ def forward(name: NameArgument, url: UrlOption = None) -> None:
 
 
 def _agent(name: str) -> CodingAgent:
-    return AGENTS.get(name) or fail(f"{name} has no hooks here; use one of {', '.join(AGENTS)}")
+    return AGENTS.get(name) or fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")

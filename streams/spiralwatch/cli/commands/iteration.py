@@ -83,4 +83,7 @@ def iteration(
     if outcome.prompt:
         typer.echo(outcome.prompt.encode())
     if outcome.stop:
+        # A script captures stdout for a next prompt that will not come, so its log would not say why.
+        warn(f"stop the loop: {outcome.prompt.splitlines()[0].removeprefix('[spiralwatch] ')}")
+        warn("once the cause is mended, begin afresh with --start")
         raise typer.Exit(STOP)

@@ -34,7 +34,9 @@ def score_checklist(path: Path) -> Score:
         with path.open("rb") as file:
             data = file.read(MAX_CHECKLIST_BYTES + 1)
     except OSError as error:
-        raise LoopError(f"cannot read the checklist {path}: {error.strerror}") from None
+        raise LoopError(
+            f"cannot read the checklist {path}: {error.strerror}; name a Markdown file of '- [ ] item' lines"
+        ) from None
     if len(data) > MAX_CHECKLIST_BYTES:
         raise LoopError(f"the checklist {path} is over the limit of {MAX_CHECKLIST_BYTES:,} bytes")
     lines = _prose(_text(data))
