@@ -58,8 +58,8 @@ class DetectionMetrics:
     def count_redeliveries(self, count: int = 1) -> None:
         self._redeliveries.inc(count)
 
-    def count_detector_faults(self, count: int = 1) -> None:
-        self._faults.inc(count)
+    def count_detector_faults(self) -> None:
+        self._faults.inc()
 
     def count_signal(self, signal: Signal, delay_seconds: float | None = None) -> None:
         """Call once the signal is published."""
