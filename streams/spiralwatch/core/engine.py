@@ -1,6 +1,7 @@
 """Applies events to sessions under one policy."""
 
 import logging
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -62,7 +63,9 @@ _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
 
 
 def _log_fault(source: str, error: Exception) -> None:
-    logging.getLogger("spiralwatch").error("fault while judging %s", source, exc_info=error)
+    # The error's own text may quote an event, so only its place is logged.
+    stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+    logging.getLogger("spiralwatch").error("%s raised %s\n%s", source, type(error).__name__, stack)
 
 
 class Engine:
