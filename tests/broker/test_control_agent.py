@@ -49,6 +49,7 @@ def test_each_session_with_an_open_episode_is_answered_once(broker, namespace, t
     ("arguments", "cause"),
     [
         (["halt"], "give SESSION COMMAND"),
+        (["halt", "run-42"], "the session comes first"),
         (["--agent=coder", "s", "halt"], "give SESSION COMMAND"),
         (["--agent=coder", "approve"], "does not answer an episode"),
     ],

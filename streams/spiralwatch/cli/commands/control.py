@@ -1,10 +1,11 @@
 """`spiralwatch control`: an operator's answer to a session, or to all of an agent's open episodes."""
 
 import asyncio
+import sys
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -42,12 +43,14 @@ def control(
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
 ) -> None:
     """Answer an escalation, or halt a session."""
-    from spiralwatch.model.events import ANSWERS
+    from spiralwatch.model.events import ANSWERS, Command
 
     if len(words) != (2 if agent is None else 1):
-        fail("give SESSION COMMAND, or --agent NAME COMMAND")
+        fail("give SESSION COMMAND, or --agent NAME COMMAND, as in `spiralwatch control run-42 halt`")
     command = words[-1]
     if agent is None:
+        if words[0] in ANSWERS and command not in get_args(Command):
+            fail(f"the session comes first: give SESSION {words[0]}")
         sessions, whom = words[:1], f"session {printable(words[0])}"
     else:
         if command not in ANSWERS:
@@ -61,6 +64,8 @@ def control(
     if not dry_run:
         asyncio.run(_send(kafka, events))
     typer.echo(f"{'Would send' if dry_run else 'Sent'} {command} to {whom}.")
+    if not dry_run and sys.stderr.isatty():
+        warn("it takes effect once a worker applies it, which `spiralwatch tail --from-beginning` shows")
 
 
 def _list_spiralling(kafka: KafkaSettings, agent: str) -> list[str]:

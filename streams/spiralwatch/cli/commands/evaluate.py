@@ -58,7 +58,7 @@ def evaluate(
         recorder.add(event)
     if not events.read:
         events.exit_if_any_refused()
-        fail("the input holds no event, so there is nothing to evaluate")
+        fail("the input holds no event, so there is nothing to evaluate; `spiralwatch export` writes some")
 
     result = evaluation.evaluate(recorder, [str(path or "default policy") for path in paths], truths)
     with quiet_on_closed_pipe():
@@ -80,7 +80,7 @@ def _labels_or_fail(path: Path) -> "dict[str, Truth]":
     for problem in problems[:_MOST_PROBLEMS]:
         warn(str(problem))
     if problems:
-        fail(f"{plural(len(problems), 'problem')} in the labels; nothing was evaluated")
+        fail(f"{plural(len(problems), 'problem')} in the labels; mend or delete those rows")
     return truths
 
 

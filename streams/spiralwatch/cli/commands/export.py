@@ -60,6 +60,11 @@ def export(
         )
         file.flush()
     warn(f"exported {plural(counts['exported'], 'event')} from {kafka.topics.events}")
+    if not counts["exported"]:
+        filters = [
+            flag for flag, on in {"--since": since, "--agent": agent, "--session": session}.items() if on
+        ]
+        warn(f"nothing matched; check {', '.join([*filters, '--namespace'])}")
     for kind, reason in _SKIPPED.items():
         if counts[kind]:
             warn(f"skipped {plural(counts[kind], 'record')}: {reason}")
@@ -101,4 +106,6 @@ def _destination(path: Path | None) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        fail(f"cannot write {path or 'the output'}: {error.strerror or error}")
+        fail(
+            f"cannot write {path or 'the output'}: {error.strerror or error}; name another file with --output"
+        )
