@@ -23,6 +23,7 @@ def test_a_tool_loop_is_paced_on_the_topic_but_warned_at_every_step():
     ]
     assert [bool(verdict) for verdict in verdicts] == [False] * 4 + [True] * 76
     assert len({alert.episode_id for alert in run.alerts}) == 1
+    assert "64 times or more" in run.alerts[-1].message
     assert run.alerts[-1].pattern_counts["REPEATED_ACTION"] == 5
 
 

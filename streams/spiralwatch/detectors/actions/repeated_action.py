@@ -11,8 +11,9 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     if len(repeats) < profile.max_action_repeats:
         return None
     outcome = "failed in the same way" if latest.step.failed else "gave the same result"
+    or_more = " or more" if len(repeats) == profile.window_actions else ""
     return Finding(
-        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times.",
+        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times{or_more}.",
         evidence={**latest.glimpse.evidence(), "count": len(repeats), "failed": latest.step.failed},
         constraint="Do not make this call again until something has changed.",
         since=repeats[0].before,

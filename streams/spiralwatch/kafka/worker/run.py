@@ -129,6 +129,7 @@ class _Worker:
         self._spawn(_every(CHECKPOINT_SECONDS, processor.sweep))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
+        log.info("Judging by the policy with digest %s", settings.policy.digest)
         log.info("Joining the group %s at %s", settings.kafka.group, settings.kafka.broker)
         await app.start()
 
