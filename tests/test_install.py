@@ -60,6 +60,7 @@ def test_worker(program, broker, namespace, tmp_path):
     events = list(SimulatedFleet())
     with Deployment(broker, namespace, tmp_path) as deployment:
         deployment.launch(program=program)
+        deployment.wait_ready()
         deployment.send(events)
         deployment.wait_drained()
         assert by_session(deployment.signals()) == by_session(expected_signals(events))
