@@ -101,15 +101,17 @@ def test_an_input_that_never_ends_is_given_up(server):
         assert process.wait(60) == 0
 
 
-def test_nothing_heavy_is_imported(server):
+# Only a huge payload is shortened, and masked first, which takes the regex engine in pydantic_core.
+@pytest.mark.parametrize(("words", "more"), [(10, set()), (600_000, {"pydantic_core", "typing_extensions"})])
+def test_nothing_heavy_is_imported(server, words, more):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "hook", "forward", "codex"]
     variables = os.environ | {"SPIRALWATCH_URL": server.url, "SPIRALWATCH_TOKEN": AGENT_TOKEN}
-    payload = json.dumps(failed_build("codex", "s", output="x " * 600_000))
+    payload = json.dumps(failed_build("codex", "s", output="x " * words))
     done = subprocess.run(command, input=payload, env=variables, capture_output=True, text=True, check=True)
     names = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
-    assert "spiralwatch.client.hooks.shorten" in names
+    assert ("spiralwatch.client.hooks.shorten" in names) == bool(more)
     packages = {name.partition(".")[0] for name in names[names.index("spiralwatch") :]}
-    assert packages - sys.stdlib_module_names == {"spiralwatch"}
+    assert packages - sys.stdlib_module_names - more == {"spiralwatch"}
 
 
 def test_the_manuals_trial_warns_at_the_fifth_call(server):

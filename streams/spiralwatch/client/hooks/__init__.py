@@ -1,1 +1,1 @@
-"""The agent's side of coding-agent hooks. It must start fast, so it uses only the standard library."""
+"""The agent's side of coding-agent hooks. To start fast, a usual call loads only the standard library."""
