@@ -3,20 +3,13 @@
 import statistics
 
 from tests.benchmarks.scale import FEW, MANY
-from tests.benchmarks.throughput import EVENTS_FOR_PLAIN_FAUST
 
 _WORKER = "spiralwatch events per CPU-second"
 
 # What is measured, our figure, the peer's figure, and the bar on ours divided by theirs.
 _ROWS = [
     ("Events per CPU-second; a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 8),
-    (
-        f"Events per CPU-second; a plain Faust agent, on the first {EVENTS_FOR_PLAIN_FAUST:,}",
-        _WORKER,
-        "plain_faust events per CPU-second",
-        "≥",
-        6,
-    ),
+    ("Events per CPU-second; a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 6),
     ("Events per CPU-second; Quix Streams", _WORKER, "quix events per CPU-second", "≥", 1.2),
     ("Guard, µs an action; unwedge", "guard µs", "unwedge µs", "≤", 1 / 25),
     ("Event to alert, p50 ms; a bare echo", "spiralwatch p50 ms", "echo p50 ms", "≤", 3),

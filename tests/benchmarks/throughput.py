@@ -4,21 +4,17 @@ from spiralwatch.core import Fleet
 from tests.benchmarks.stage import WORKER, as_records
 from tests.support.tools import wait_until
 
-# Plain Faust is slow, so it gets only the start. Sessions are still small there, which is in its favour.
-EVENTS_FOR_PLAIN_FAUST = 30_000
-
 
 def measure(new_stage, events):
     figures = {}
     for contender in ("ceiling", WORKER, "quix", "plain_faust"):
-        share = events[:EVENTS_FOR_PLAIN_FAUST] if contender == "plain_faust" else events
         with new_stage().running(contender) as stage:
-            cpu_seconds, seconds = stage.drain(as_records(share))
+            cpu_seconds, seconds = stage.drain(as_records(events))
             if contender != "ceiling":
-                _check_signals(stage, share, contender)
-        figures[f"{contender} events per CPU-second"] = len(share) / cpu_seconds
+                _check_signals(stage, events, contender)
+        figures[f"{contender} events per CPU-second"] = len(events) / cpu_seconds
         if contender == WORKER:
-            figures["full load"] = len(share) / seconds
+            figures["full load"] = len(events) / seconds
     return figures
 
 
