@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from spiralwatch.core import Engine, UnreadableState, dump_session, load_session, on_action
-from spiralwatch.model.codec import decode_signal, encode_signal
+from spiralwatch.fingerprint import content
+from spiralwatch.model.codec import decode_signal, encode_signal, parse_event
 from tests.support.run import ERROR, Run, patterns
 
 SECRET = "sk-" + "a1B2" * 8
@@ -108,6 +109,26 @@ def test_a_fault_in_one_detector_stops_no_other(monkeypatch):
     run.engine = Engine(on_fault=lambda source, _error: faults.append(source))
     assert patterns(run.fail(5)) == ["REPEATED_ACTION"]
     assert faults == ["CYCLE"] * 5
+
+
+@pytest.mark.parametrize("hints", [{}, {"ignore": True}, {"polls": True}, {"noise_args": ["attempt"]}])
+def test_a_fingerprint_taken_ahead_changes_nothing(hints):
+    ahead, plain = Run({"tools": {"fetch": hints}}), Run({"tools": {"fetch": hints}})
+    for attempt in range(12):
+        call = {"tool": "fetch", "args": {"attempt": attempt}, "result": ERROR, "success": False}
+        event = parse_event({"type": "tool_action", "session_id": "s", **call})
+        verdict = ahead.engine.apply(ahead.session, event, ahead.engine.fingerprint(event))
+        assert verdict == plain.engine.apply(plain.session, event)
+    assert dump_session(ahead.session) == dump_session(plain.session)
+
+
+def test_a_fault_in_a_fingerprint_taken_ahead_is_reported_once(monkeypatch):
+    faults = []
+    monkeypatch.setattr(content, "render_result", lambda _: 1 / 0)
+    engine = Engine(on_fault=lambda source, _error: faults.append(source))
+    event = parse_event({"type": "tool_action", "session_id": "s", "tool": "bash", "result": ERROR})
+    assert not engine.apply(Run().session, event, engine.fingerprint(event))
+    assert faults == ["tool_action"]
 
 
 @pytest.mark.parametrize(

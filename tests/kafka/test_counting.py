@@ -22,6 +22,9 @@ from tests.support.workers import expected_signals
 CALL = {"session_id": "s", "tool": "bash", "args": {"command": "make"}, "result": "failed", "success": False}
 LOOP = [encode_event(ToolAction(**CALL, event_id=str(number))) for number in range(6)]
 FORWARDED = [(value, (ORIGIN, b"intake:0:%d" % offset)) for offset, value in enumerate(LOOP)]
+LARGE = [
+    encode_event(ToolAction(**CALL | {"result": "failed\n" * 60_000}, event_id=str(n))) for n in range(6)
+]
 END = encode_event(SessionEnd(session_id="s"))
 
 
@@ -46,6 +49,7 @@ def workers_signals(records):
     ("entries", "endings", "repeated"),
     [
         pytest.param([*LOOP, encode_expire("s", 5)], 1, 0, id="an open episode"),
+        pytest.param([*LARGE, encode_expire("s", 5), *LARGE], 2, 0, id="too much to decode at once"),
         pytest.param([*LOOP, encode_expire("s", 5), encode_expire("s", 5)], 1, 0, id="asked twice"),
         pytest.param([*LOOP, encode_expire("s", 4), encode_expire("other", 5)], 0, 0, id="overtaken"),
         pytest.param([*LOOP, END, encode_expire("s", 6)], 0, 0, id="already ended"),

@@ -17,6 +17,7 @@ from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
+from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.model.events import UNVERIFIED, Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
@@ -76,12 +77,23 @@ class Engine:
         self.policy = policy or Policy()
         self._on_fault = on_fault
 
-    def apply(self, session: Session, event: Event) -> Verdict:
+    def fingerprint(self, event: Event) -> Fingerprint | None:
+        """The part of judging a tool call that needs no session, for those who do it ahead of `apply`."""
+        if event.type != "tool_action":
+            return None
+        hints = self.policy.hints_for(event.tool)
+        try:
+            return None if hints.ignore else fingerprint(event, hints)
+        except Exception:  # `apply` will meet the same fault, and report it
+            return None
+
+    def apply(self, session: Session, event: Event, action: Fingerprint | None = None) -> Verdict:
         """Changes `session` in place."""
         clock_ms = session.meter.ms
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
         report.pause_ms = session.meter.ms - clock_ms
+        report.action = action
         report.verdict.duplicate = not is_new
         if is_new:
             try:

@@ -13,8 +13,6 @@ from spiralwatch.model.events import Message, ToolAction
 from spiralwatch.model.policy import ToolHints
 from spiralwatch.model.signals import ClearReason
 
-_NO_HINTS = ToolHints()
-
 
 def on_action(report: Report, event: ToolAction) -> None:
     session = report.session
@@ -22,7 +20,7 @@ def on_action(report: Report, event: ToolAction) -> None:
     # With no time on the event, its duration is all that is known to have passed.
     untimed_ms = 0 if event.time else round(event.duration_ms or 0)
     session.meter = before.plus(1, untimed_ms, event.tokens, event.cost_usd)
-    hints = report.policy.tools.get(event.tool, _NO_HINTS)
+    hints = report.policy.hints_for(event.tool)
     findings = {} if hints.ignore else _find_patterns(report, event, hints, before)
     findings |= check_budget(report, before)
     if findings:
@@ -59,7 +57,7 @@ def on_message(report: Report, event: Message) -> None:
 
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
-    action = fingerprint(event, hints)
+    action = report.action or fingerprint(event, hints)
     glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
     _show(session, glimpse)
     session.talk.clear()

@@ -12,6 +12,7 @@ from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.detectors.meter import Meter
+from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.events import ANSWERS
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import (
@@ -38,6 +39,7 @@ class Report:
     __slots__ = (
         "_event_id",
         "_on_fault",
+        "action",
         "pause_ms",
         "policy",
         "profile",
@@ -65,6 +67,7 @@ class Report:
         self.verdict = Verdict(policy.mode_for(session.agent), session.ladder.level, self.signals)
         self._event_id = event_id
         self.time = time
+        self.action: Fingerprint | None = None  # if it was taken ahead
         self.pause_ms = 0  # since the event before
         self.spoken = False  # the event is a person's message, so its commands came in words
         self._on_fault = on_fault

@@ -37,24 +37,25 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
     result_text = content.render_result(result) if result_known else b""
     clean_result = denoise(result_text)
 
+    tool, polls = action.tool, hints.polls
     command = content.command_of(args)
     failed = failure.has_failed(action.success, result, clean_result)
-    edit = intent.edits(action.tool, command) if hints.edits is None else hints.edits
-    sleeps = hints.polls
+    edit = intent.edits(tool, command) if hints.edits is None else hints.edits
+    sleeps = polls
     if sleeps is None:
-        sleeps = intent.sleeps(action.tool, command) or content.is_timed_pause(args)
+        sleeps = intent.sleeps(tool, command) or content.is_timed_pause(args)
     waiting = Waiting.NO
-    if hints.polls is not False:
+    if polls is not False:
         waiting = intent.waiting_for(clean_result, failed, edit) or (Waiting.PAUSE if sleeps else Waiting.NO)
 
     compared_args = intent.without_sleep_length(args_text) if sleeps else args_text
-    call = _digest(action.tool, compared_args if args_known else None, action.args_hash)
+    call = _digest(tool, compared_args if args_known else None, action.args_hash)
     outcome = _digest("", clean_result if result_known else None, action.result_hash)
     exact = kind = UNKNOWN
     if failed:
         exact, kind = failure.signatures(clean_result, args_text) if result_known else (outcome, outcome)
     return Fingerprint(
-        call=UNKNOWN if action.tool in REDACTION_MARKERS else call,
+        call=UNKNOWN if tool in REDACTION_MARKERS else call,
         result=outcome,
         failed=failed,
         failure=exact,
@@ -63,7 +64,7 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
         edit=edit,
         one_text=bool(command) or not isinstance(args, (dict, list)) or len(args) == 1,
         waiting=waiting,
-        only_sleeps=sleeps and intent.only_sleeps(action.tool, command),
+        only_sleeps=sleeps and intent.only_sleeps(tool, command),
         args_text=args_text,
         result_text=result_text,
         clean_result=clean_result,

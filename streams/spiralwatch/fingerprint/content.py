@@ -41,16 +41,21 @@ def unwrap(value: Any) -> Any:
 
 def is_hidden(value: Any) -> bool:
     """Whether a tracer has blanked every value, leaving only the keys."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    return isinstance(value, list) and bool(value) and all(map(REDACTION_MARKERS.__contains__, value))
+    if not value or not isinstance(value, (dict, list)):
+        return False
+    for inner in value.values() if isinstance(value, dict) else value:  # noqa: SIM110 (all() is slower)
+        if inner not in REDACTION_MARKERS:
+            return False
+    return True
 
 
 def command_of(args: Any) -> str:
     """The shell command or script in a call's arguments, if there is one."""
     if isinstance(args, dict):
-        keys = filter(args.__contains__, _COMMAND_KEYS)
-        args = args.get(next(keys, None), "")
+        for key in _COMMAND_KEYS:
+            if key in args:
+                args = args[key]
+                break
     if isinstance(args, list) and all(isinstance(word, str) for word in args):
         return " ".join(args)
     return args if isinstance(args, str) else ""

@@ -35,6 +35,9 @@ class ToolHints(Section):
     """Arguments to leave out when calls are compared."""
 
 
+_NO_HINTS = ToolHints()
+
+
 class Policy(Section):
     """Everything that decides which signals a stream of events gives."""
 
@@ -93,6 +96,9 @@ class Policy(Section):
     def digest(self) -> str:
         """Equal for policies that say the same, however their files are written."""
         return xxh3_64_hexdigest(orjson.dumps(self.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS))
+
+    def hints_for(self, tool: str) -> ToolHints:
+        return self.tools.get(tool, _NO_HINTS)
 
     def mode_for(self, agent: str | None) -> Mode:
         settings = self.agents.get(agent) if agent else None

@@ -7,8 +7,6 @@ speed of C, and the oldest fall off the front. About one new entry in a hundred 
 import re
 import string
 from collections.abc import Iterable
-from itertools import filterfalse
-from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
@@ -26,7 +24,7 @@ _LINE_START = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
-class Tally(NamedTuple):
+class Tally(Struct, gc=False):
     all: int
     new: int
     new_numbers: int = 0  # counted apart: a new offset is no new target, but a new id is
@@ -41,34 +39,37 @@ class Memory(Struct, array_like=True, gc=False):
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
             digests = set(filter(_IS_SAMPLED, digests))
-        new = _unseen(_marks(digests), self.lines)
+        new = _marks(digests, self.lines)
         self.lines = (self.lines + new)[-_LINE_CAPACITY:]
         return Tally(len(digests), len(new))
 
     def learn_words(self, args: bytes) -> Tally:
-        words, numbers = word_marks(args)
-        new_words, new_numbers = _unseen(words, self.words), _unseen(numbers, self.words)
+        words, numbers = _words_and_numbers(args)
+        new_words = _marks(map(crc32, words), self.words)
+        new_numbers = _marks(map(crc32, numbers), self.words) if numbers else ""
         self.words = (self.words + new_words + new_numbers)[-_WORD_CAPACITY:]
         return Tally(len(words) + len(numbers), len(new_words), len(new_numbers))
 
 
 def word_marks(text: bytes) -> tuple[str, str]:
     """The marks of a text's words, and those of its numbers."""
+    words, numbers = _words_and_numbers(text)
+    return _marks(map(crc32, words)), _marks(map(crc32, numbers))
+
+
+def _words_and_numbers(text: bytes) -> tuple[set[bytes], set[bytes]]:
     words = set(_ends(text.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS))
     numbers = set(filter(bytes.isdigit, words))
-    if not numbers:
-        return _marks(map(crc32, words)), ""
-    return _marks(map(crc32, words - numbers)), _marks(map(crc32, numbers))
+    words -= numbers
+    return words, numbers
 
 
 def _ends(items: list[bytes], most: int) -> list[bytes]:
     return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
-def _marks(digests: Iterable[int]) -> str:
+def _marks(digests: Iterable[int], but: str = "") -> str:
     # Sorted, because the order of a set differs between processes.
-    return "".join([chr(_FIRST_MARK + digest % _MARKS) for digest in sorted(digests)])
-
-
-def _unseen(marks: str, seen: str) -> str:
-    return "".join(filterfalse(seen.__contains__, marks))
+    return "".join(
+        [mark for digest in sorted(digests) if (mark := chr(_FIRST_MARK + digest % _MARKS)) not in but]
+    )

@@ -1,5 +1,7 @@
 """The last few calls in words, so that an alert can show them."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from spiralwatch.fingerprint.action import Fingerprint
@@ -44,7 +46,7 @@ class Glimpse(Struct, array_like=True, gc=False):
 
     def mask(self) -> "Glimpse":
         if not self.masked:
-            self.tool = excerpt(self.tool, _TOOL_LENGTH)
+            self.tool = _masked_name(self.tool)
             self.args = self.args and excerpt(self.args, _ARGS_LENGTH)
             self.result = self.result and excerpt(self.result, _RESULT_LENGTH)
             self.masked = True
@@ -69,6 +71,11 @@ class Glimpse(Struct, array_like=True, gc=False):
             failed=self.failed,
             call_id=f"{self.call:08x}" if self.call else None,
         )
+
+
+@lru_cache(maxsize=1024)
+def _masked_name(tool: str) -> str:
+    return excerpt(tool, _TOOL_LENGTH)
 
 
 def _head(text: bytes, limit: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from aiokafka import ConsumerRecord
 
 from spiralwatch.core import Engine, Session
+from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.expiry import Cause, Expire, encode_expire, read_cause
 from spiralwatch.kafka.worker.headers import Source, offset_header, read_origin, source_header
@@ -19,6 +20,8 @@ from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal
 
 LOG_APPEND_TIME = 1
+
+Entry = tuple[ConsumerRecord, Event | Expire]
 
 
 def _appended_at(record: ConsumerRecord) -> int:
@@ -52,43 +55,21 @@ class Partition:
         self._topics = topics
         self._outbox = outbox
 
-    def apply(self, record: ConsumerRecord, event: Event, tally: Tally) -> None:
-        session_id = event.session_id
-        stored = self.decoded.get(session_id) or self._open(session_id)
-        if record.offset <= stored.offset:
-            return
-        # Even a second copy moves the offset, or a replay could find it behind the session's tombstone.
-        stored.offset = record.offset
-        stored.appended_at = _appended_at(record)
-        self._changed.add(session_id)
-        if record.headers and (origin := read_origin(record.headers)) and not stored.admit(*origin):
-            tally.redeliveries += 1
-            return
-        verdict = self._engine.apply(stored.session, event)
-        tally.events[event.type] += 1
-        if part := missing_part(event):
-            tally.missing_parts.append(part)
-        tally.redeliveries += verdict.duplicate
-        if verdict.signals:
-            self._publish(verdict.signals, record, tally)
+    def apply(self, entries: Sequence[Entry], tally: Tally) -> None:
+        """All the fingerprints come first: one job at a time keeps its code in the CPU's caches."""
+        take = self._engine.fingerprint
+        actions = [None if isinstance(content, Expire) else take(content) for _, content in entries]
+        for (record, content), action in zip(entries, actions, strict=True):
+            if isinstance(content, Expire):
+                self._expire(record, content, tally)
+            else:
+                self._judge(record, content, action, tally)
 
     def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
         """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
         self.expiring.add(session_id)
         raw = encode_expire(session_id, last_offset, cause)
         self._outbox.add(self._topics.events, self.number, session_id.encode(), raw)
-
-    def expire(self, record: ConsumerRecord, expire: Expire, tally: Tally) -> None:
-        session_id = expire.session_id
-        self.expiring.discard(session_id)
-        stored = self.decoded.get(session_id) or self._load(session_id)
-        if stored is None or not stored.offset == expire.last_offset < record.offset:
-            return
-        tally.expiries.append((read_cause(record.value), standing_of(stored.session)))
-        self._publish(self._engine.expire(stored.session), record, tally)
-        self.decoded.pop(session_id, None)
-        self._changed.discard(session_id)
-        self._tombstones[session_id] = record.offset
 
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
@@ -110,6 +91,38 @@ class Partition:
             if self.decoded[session_id].session.ended:
                 del self.decoded[session_id]
         self._unacknowledged.clear()
+
+    def _judge(self, record: ConsumerRecord, event: Event, action: Fingerprint | None, tally: Tally) -> None:
+        session_id = event.session_id
+        stored = self.decoded.get(session_id) or self._open(session_id)
+        if record.offset <= stored.offset:
+            return
+        # Even a second copy moves the offset, or a replay could find it behind the session's tombstone.
+        stored.offset = record.offset
+        stored.appended_at = _appended_at(record)
+        self._changed.add(session_id)
+        if record.headers and (origin := read_origin(record.headers)) and not stored.admit(*origin):
+            tally.redeliveries += 1
+            return
+        verdict = self._engine.apply(stored.session, event, action)
+        tally.events[event.type] += 1
+        if part := missing_part(event):
+            tally.missing_parts.append(part)
+        tally.redeliveries += verdict.duplicate
+        if verdict.signals:
+            self._publish(verdict.signals, record, tally)
+
+    def _expire(self, record: ConsumerRecord, expire: Expire, tally: Tally) -> None:
+        session_id = expire.session_id
+        self.expiring.discard(session_id)
+        stored = self.decoded.get(session_id) or self._load(session_id)
+        if stored is None or not stored.offset == expire.last_offset < record.offset:
+            return
+        tally.expiries.append((read_cause(record.value), standing_of(stored.session)))
+        self._publish(self._engine.expire(stored.session), record, tally)
+        self.decoded.pop(session_id, None)
+        self._changed.discard(session_id)
+        self._tombstones[session_id] = record.offset
 
     def _write_state(self, session_id: str, raw: bytes | None, offset: int) -> None:
         self._outbox.add(self._topics.state, self.number, session_id.encode(), raw, offset_header(offset))

@@ -1,6 +1,6 @@
 """Decides what becomes of each record: applied here, forwarded to its session's partition, or refused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from aiokafka import ConsumerRecord
@@ -9,24 +9,38 @@ from aiokafka.partitioner import murmur2
 from spiralwatch.formats.spans import NotOtlp
 from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.expiry import read_expire
+from spiralwatch.kafka.worker.expiry import Expire, read_expire
 from spiralwatch.kafka.worker.headers import MAX_EVENTS_PER_RECORD, Header, origin_header
 from spiralwatch.kafka.worker.outbox import Outbox, size_on_broker
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.partition import Entry, Partition
 from spiralwatch.kafka.worker.tally import Tally
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
 from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
+from spiralwatch.model.events import Event
 from spiralwatch.text.secrets import excerpt, reach
 
 _LONGEST_CHARACTER = 4
 _WRAPPING_BYTES = 4096
 """More than a key, an origin header and a batch add to an event."""
+_STRETCH_BYTES = 1024 * 1024
+"""How much is decoded before any of it is applied, which bounds the memory that decoded events take."""
 
 
 @lru_cache(maxsize=65_536)
 def home_partition(session_id: str, partitions: int) -> int:
     """Where Java's producer and aiokafka's put a record that has this key."""
     return int(murmur2(session_id.encode()) & 0x7FFFFFFF) % partitions
+
+
+def _stretches(records: Iterable[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]:
+    stretch, size = [], 0
+    for record in records:
+        stretch.append(record)
+        size += len(record.value or b"")
+        if size >= _STRETCH_BYTES:
+            yield stretch
+            stretch, size = [], 0
+    yield stretch
 
 
 class Router:
@@ -41,27 +55,12 @@ class Router:
 
     def route(self, records: Iterable[ConsumerRecord], partition: Partition | None, tally: Tally) -> None:
         """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
-        for record in records:
-            if not record.key:
-                tally.keyless += 1
-            try:
-                event = decode_event(record.value or b"")
-            except InvalidEvent as refusal:
-                self._route_non_event(record, refusal, partition, tally)
-                continue
-            session_id = event.session_id
-            if partition is not None and (
-                session_id in partition.decoded
-                or home_partition(session_id, self._partitions) == partition.number
-            ):
-                partition.apply(record, event, tally)
-            elif partition is None and event.type == "control":
-                problem = f"an intake topic does not take control events; send them to {self._topics.events}"
-                self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
-            elif self._fits(session_id, record.value, origin := origin_header(record)):
-                self._forward(session_id, record.value, origin, tally)
-            else:
-                self._refuse(record, self._too_large(record.value), tally)
+        for stretch in _stretches(records):
+            entries: list[Entry] = [
+                (record, content) for record in stretch if (content := self._sort(record, partition, tally))
+            ]
+            if partition:
+                partition.apply(entries, tally)
 
     def route_spans(self, records: Iterable[ConsumerRecord], tally: Tally) -> None:
         """Take records of a Collector's topic. Each is a whole export, and gets one dead letter at most."""
@@ -84,17 +83,43 @@ class Router:
             if translation.rejected:
                 self._refuse(record, translation.complaint(), tally)
 
-    def _route_non_event(
-        self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
-    ) -> None:
-        expire = read_expire(record.value) if refusal.reason == "unknown_type" else None
-        if expire is None:
-            self._refuse(record, refusal, tally)
-        elif partition is None:
-            problem = "only workers expire sessions; send session_end to end one"
+    def _sort(
+        self, record: ConsumerRecord, partition: Partition | None, tally: Tally
+    ) -> Event | Expire | None:
+        """What the record holds, if that is to be applied here. Otherwise it is forwarded or refused."""
+        if not record.key:
+            tally.keyless += 1
+        try:
+            event = decode_event(record.value or b"")
+        except InvalidEvent as refusal:
+            return self._sort_non_event(record, refusal, partition, tally)
+        session_id = event.session_id
+        if partition is not None and (
+            session_id in partition.decoded
+            or home_partition(session_id, self._partitions) == partition.number
+        ):
+            return event
+        if partition is None and event.type == "control":
+            problem = f"an intake topic does not take control events; send them to {self._topics.events}"
             self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
+        elif self._fits(session_id, record.value, origin := origin_header(record)):
+            self._forward(session_id, record.value, origin, tally)
         else:
-            partition.expire(record, expire, tally)
+            self._refuse(record, self._too_large(record.value), tally)
+        return None
+
+    def _sort_non_event(
+        self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
+    ) -> Expire | None:
+        expire = read_expire(record.value) if refusal.reason == "unknown_type" else None
+        if expire and partition:
+            return expire
+        if expire:
+            refusal = InvalidEvent(
+                "not_allowed", "only workers expire sessions; send session_end to end one", "type"
+            )
+        self._refuse(record, refusal, tally)
+        return None
 
     def _fits(self, session_id: str, value: bytes, origin: Header) -> bool:
         """A write that the broker refuses would stop the worker again at every restart."""
