@@ -14,6 +14,7 @@ from spiralwatch.kafka.worker.stored import StoredSession, pack
 from tests.benchmarks.workload import listing
 
 _GUARDED_RUNS = 300
+_TURNS = 15
 
 
 def measure(runs):
@@ -21,9 +22,14 @@ def measure(runs):
     calls = [[event for event in run if event.type == "tool_action"] for run in sample]
     as_text = [[(_command(call), _text(call.result), call.success) for call in run] for run in calls]
     count = sum(map(len, calls))
+    # In short turns, so that a shared machine's slow spells fall on both alike.
+    ours = theirs = 0
+    for turn in range(_TURNS):
+        ours += _cpu_seconds(_guard, calls[turn::_TURNS])
+        theirs += _cpu_seconds(_unwedge, as_text[turn::_TURNS])
     return {
-        "guard µs": _cpu_seconds(_guard, calls) / count * 1e6,
-        "unwedge µs": _cpu_seconds(_unwedge, as_text) / count * 1e6,
+        "guard µs": ours / count * 1e6,
+        "unwedge µs": theirs / count * 1e6,
         "100 KB ms": _one_result(100_000),
         "1 MB ms": _one_result(1_000_000),
     }
