@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from xxhash import xxh32_intdigest
 
-from spiralwatch.model.codec import REDACTION_MARKERS
+from spiralwatch.model.codec import MAX_DEPTH, REDACTION_MARKERS
 from spiralwatch.text.search import searcher
 
 UNKNOWN = 0
@@ -33,8 +33,11 @@ def unwrap(value: Any) -> Any:
     """The structure inside a string of JSON, which is how many frameworks pass theirs."""
     if isinstance(value, str) and value.startswith(("{", "[")) and value[-2:].rstrip().endswith(("}", "]")):
         try:
-            return orjson.loads(value)
-        except orjson.JSONDecodeError:
+            structure = orjson.loads(value)
+            if value.count("[") + value.count("{") > MAX_DEPTH:
+                orjson.dumps(structure)  # what is too deep to write out again stays text
+            return structure
+        except (orjson.JSONDecodeError, orjson.JSONEncodeError):
             pass
     return value
 
@@ -107,9 +110,5 @@ def _without_noise(value: Any, noise_names: Collection[str], depth: int = 0) -> 
 def _dump(value: Any) -> bytes:
     try:
         return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-    except TypeError:  # an integer past 64 bits, or very deep nesting
-        pass
-    try:
+    except TypeError:  # an integer past 64 bits
         return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()
-    except RecursionError:
-        return b"[...]"
