@@ -87,13 +87,13 @@ class Engine:
         except Exception:  # `apply` will meet the same fault, and report it
             return None
 
-    def apply(self, session: Session, event: Event, action: Fingerprint | None = None) -> Verdict:
-        """Changes `session` in place."""
+    def apply(self, session: Session, event: Event, ahead: Fingerprint | None = None) -> Verdict:
+        """Changes `session` in place. `ahead` is what `fingerprint` gave for this event, if it was asked."""
         clock_ms = session.meter.ms
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
         report.pause_ms = session.meter.ms - clock_ms
-        report.action = action
+        report.fingerprint = ahead
         report.verdict.duplicate = not is_new
         if is_new:
             try:

@@ -57,7 +57,7 @@ def on_message(report: Report, event: Message) -> None:
 
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
-    action = report.action or fingerprint(event, hints)
+    action = report.fingerprint or fingerprint(event, hints)
     glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
     _show(session, glimpse)
     session.talk.clear()

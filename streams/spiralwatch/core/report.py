@@ -39,7 +39,7 @@ class Report:
     __slots__ = (
         "_event_id",
         "_on_fault",
-        "action",
+        "fingerprint",
         "pause_ms",
         "policy",
         "profile",
@@ -67,7 +67,7 @@ class Report:
         self.verdict = Verdict(policy.mode_for(session.agent), session.ladder.level, self.signals)
         self._event_id = event_id
         self.time = time
-        self.action: Fingerprint | None = None  # if it was taken ahead
+        self.fingerprint: Fingerprint | None = None  # if it was taken ahead
         self.pause_ms = 0  # since the event before
         self.spoken = False  # the event is a person's message, so its commands came in words
         self._on_fault = on_fault

@@ -39,14 +39,14 @@ class Memory(Struct, array_like=True, gc=False):
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
             digests = set(filter(_IS_SAMPLED, digests))
-        new = _marks(digests, self.lines)
+        new = _marks(digests, excluding=self.lines)
         self.lines = (self.lines + new)[-_LINE_CAPACITY:]
         return Tally(len(digests), len(new))
 
     def learn_words(self, args: bytes) -> Tally:
         words, numbers = _words_and_numbers(args)
-        new_words = _marks(map(crc32, words), self.words)
-        new_numbers = _marks(map(crc32, numbers), self.words) if numbers else ""
+        new_words = _marks(map(crc32, words), excluding=self.words)
+        new_numbers = _marks(map(crc32, numbers), excluding=self.words) if numbers else ""
         self.words = (self.words + new_words + new_numbers)[-_WORD_CAPACITY:]
         return Tally(len(words) + len(numbers), len(new_words), len(new_numbers))
 
@@ -68,8 +68,8 @@ def _ends(items: list[bytes], most: int) -> list[bytes]:
     return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
-def _marks(digests: Iterable[int], but: str = "") -> str:
+def _marks(digests: Iterable[int], excluding: str = "") -> str:
     # Sorted, because the order of a set differs between processes.
     return "".join(
-        [mark for digest in sorted(digests) if (mark := chr(_FIRST_MARK + digest % _MARKS)) not in but]
+        [mark for digest in sorted(digests) if (mark := chr(_FIRST_MARK + digest % _MARKS)) not in excluding]
     )

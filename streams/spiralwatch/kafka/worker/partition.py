@@ -58,12 +58,12 @@ class Partition:
     def apply(self, entries: Sequence[Entry], tally: Tally) -> None:
         """All the fingerprints come first: one job at a time keeps its code in the CPU's caches."""
         take = self._engine.fingerprint
-        actions = [None if isinstance(content, Expire) else take(content) for _, content in entries]
-        for (record, content), action in zip(entries, actions, strict=True):
+        fingerprints = [None if isinstance(content, Expire) else take(content) for _, content in entries]
+        for (record, content), ahead in zip(entries, fingerprints, strict=True):
             if isinstance(content, Expire):
                 self._expire(record, content, tally)
             else:
-                self._judge(record, content, action, tally)
+                self._judge(record, content, ahead, tally)
 
     def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
         """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
@@ -92,7 +92,7 @@ class Partition:
                 del self.decoded[session_id]
         self._unacknowledged.clear()
 
-    def _judge(self, record: ConsumerRecord, event: Event, action: Fingerprint | None, tally: Tally) -> None:
+    def _judge(self, record: ConsumerRecord, event: Event, ahead: Fingerprint | None, tally: Tally) -> None:
         session_id = event.session_id
         stored = self.decoded.get(session_id) or self._open(session_id)
         if record.offset <= stored.offset:
@@ -104,7 +104,7 @@ class Partition:
         if record.headers and (origin := read_origin(record.headers)) and not stored.admit(*origin):
             tally.redeliveries += 1
             return
-        verdict = self._engine.apply(stored.session, event, action)
+        verdict = self._engine.apply(stored.session, event, ahead)
         tally.events[event.type] += 1
         if part := missing_part(event):
             tally.missing_parts.append(part)

@@ -57,7 +57,7 @@ class Router:
         """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
         for stretch in _stretches(records):
             entries: list[Entry] = [
-                (record, content) for record in stretch if (content := self._sort(record, partition, tally))
+                (record, content) for record in stretch if (content := self._triage(record, partition, tally))
             ]
             if partition:
                 partition.apply(entries, tally)
@@ -83,7 +83,7 @@ class Router:
             if translation.rejected:
                 self._refuse(record, translation.complaint(), tally)
 
-    def _sort(
+    def _triage(
         self, record: ConsumerRecord, partition: Partition | None, tally: Tally
     ) -> Event | Expire | None:
         """What the record holds, if that is to be applied here. Otherwise it is forwarded or refused."""
@@ -92,7 +92,7 @@ class Router:
         try:
             event = decode_event(record.value or b"")
         except InvalidEvent as refusal:
-            return self._sort_non_event(record, refusal, partition, tally)
+            return self._triage_non_event(record, refusal, partition, tally)
         session_id = event.session_id
         if partition is not None and (
             session_id in partition.decoded
@@ -108,7 +108,7 @@ class Router:
             self._refuse(record, self._too_large(record.value), tally)
         return None
 
-    def _sort_non_event(
+    def _triage_non_event(
         self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
     ) -> Expire | None:
         expire = read_expire(record.value) if refusal.reason == "unknown_type" else None
