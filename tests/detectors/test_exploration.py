@@ -46,6 +46,9 @@ def test_limits(mode, depths, breadths, column, preset):
         ("Wander through 8 concepts", 8),
         ("Quick, with depth seven", 7),
         ("Follow it to order 40", 10),
+        ("Explore deep learning", 5),
+        ("If possible be thorough", 10),
+        ("See whether it holds 3 levels deep", 3),
     ],
 )
 def test_the_task_sets_the_depth(task, depth):
@@ -196,16 +199,3 @@ def test_everyday_wording(said, found):
     run = Run()
     explore(run)
     assert reasons(run.say("user", said)) == found
-
-
-@pytest.mark.parametrize(
-    ("task", "depth"),
-    [
-        ("Explore deep learning", 5),
-        ("If possible be thorough", 10),
-        ("See whether it holds 3 levels deep", 3),
-    ],
-)
-def test_a_task_is_read_for_what_it_asks(task, depth):
-    run = started(task=task)
-    assert [reasons(explore(run, "wandering", depth=d)) for d in (depth - 1, depth)] == [[], ["depth_limit"]]

@@ -1,10 +1,11 @@
 """What commands share: the policy option and the way to fail."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from spiralwatch.kafka.environment import variable_of
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
@@ -36,3 +37,8 @@ def policy_or_fail(path: Path | None) -> "Policy":
         return load_policy(path) if path else Policy()
     except PolicyError as error:
         fail(str(error))
+
+
+def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:
+    """A flag that its SPIRALWATCH_* variable can also set."""
+    return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **details)

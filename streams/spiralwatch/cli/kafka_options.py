@@ -14,10 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-import typer
-
-from spiralwatch.cli.common import fail
-from spiralwatch.kafka.environment import variable_of
+from spiralwatch.cli.common import fail, setting
 from spiralwatch.kafka.errors import InvalidSettings, KafkaProblem
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import DEFAULT_PARTITIONS, NO_BROKER, KafkaSettings, TopicNames
@@ -53,9 +50,7 @@ offline_kafka_options = _KafkaOptions(without_broker="names")
 
 
 def _option(name: str, metavar: str, text: str, panel: str = "Kafka", **limits: Any) -> Any:
-    return typer.Option(
-        f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, rich_help_panel=panel, **limits
-    )
+    return setting(name, metavar, text, rich_help_panel=panel, **limits)
 
 
 _secure = functools.partial(_option, panel="Kafka security")

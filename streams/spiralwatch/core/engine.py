@@ -63,10 +63,13 @@ _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
 }
 
 
+def place_of(error: Exception) -> str:
+    """The stack alone, since the error's own text may quote an event."""
+    return "".join(traceback.format_tb(error.__traceback__)).rstrip()
+
+
 def _log_fault(source: str, error: Exception) -> None:
-    # The error's own text may quote an event, so only its place is logged.
-    stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-    logging.getLogger("spiralwatch").error("%s raised %s\n%s", source, type(error).__name__, stack)
+    logging.getLogger("spiralwatch").error("%s raised %s\n%s", source, type(error).__name__, place_of(error))
 
 
 class Engine:

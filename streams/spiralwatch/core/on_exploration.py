@@ -45,8 +45,9 @@ def on_exploration(report: Report, event: Exploration) -> None:
 def on_exploration_words(report: Report, said: Utterance) -> None:
     book = report.policy.phrases
     alone = {"enough": book.enough_alone, "keep_going": book.keep_going_alone}
+    as_meant, as_stated = meant(said, book), stated(said, book)
     for command in EXPLORATION_COMMANDS:
-        heard = stated(said, book) if command == "enough" else meant(said, book)
+        heard = as_stated if command == "enough" else as_meant
         is_all = command in alone and heard.without(book.bare_replies).is_only(alone[command])
         if is_all or heard.says(getattr(book, command)):
             steer(report, command)

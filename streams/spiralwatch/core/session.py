@@ -22,12 +22,11 @@ from spiralwatch.detectors.oversight.progress import Progress
 from spiralwatch.detectors.planning.plan import Plan
 from spiralwatch.detectors.planning.replies import Replies
 from spiralwatch.model.codec import encode_event
-from spiralwatch.model.events import Event
+from spiralwatch.model.events import MAX_LABELS, Event
 from spiralwatch.text.secrets import mask_secrets
 
 _REMEMBERED_IDS = 256
 _ID_BYTES = 6
-_MOST_LABELS = 16
 # A step back this large means that the sender's clock was wrong, not that events crossed on the way.
 _CLOCK_RESET_MS = 3_600_000
 _IMPOSSIBLE_GAP_MS = 30 * 24 * 3_600_000
@@ -94,7 +93,7 @@ class Session(Struct, array_like=True):
         self.profile = event.profile or self.profile
         if event.labels and event.labels != self.labels:
             merged = self.labels | {name: mask_secrets(value) for name, value in event.labels.items()}
-            self.labels = dict(list(merged.items())[-_MOST_LABELS:])
+            self.labels = dict(list(merged.items())[-MAX_LABELS:])
         if time_ms is not None:
             self._advance_clock(time_ms)
         return True

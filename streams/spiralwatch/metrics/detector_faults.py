@@ -1,8 +1,8 @@
 """How a long-running shell reports a bug in detection."""
 
-import traceback
 from logging import Logger
 
+from spiralwatch.core.engine import place_of
 from spiralwatch.metrics.recorders import DetectionMetrics
 
 
@@ -18,6 +18,5 @@ class DetectorFaults:
         self._metrics.count_detector_faults()
         if (fault := (source, type(error))) not in self._logged:
             self._logged.add(fault)
-            # The error's own text may quote an event, so only its place is logged.
-            stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            stack = place_of(error)
             self._log.error("%s raised %s; repeats are only counted\n%s", source, type(error).__name__, stack)

@@ -68,7 +68,7 @@ def encode_signal(signal: Signal) -> bytes:
     return _signals.dump_json(signal)
 
 
-def decode_signal(raw: bytes) -> Signal:
+def decode_signal(raw: bytes | str) -> Signal:
     """Raises `ValueError` if the record is not a signal."""
     return _signals.validate_json(raw)
 

@@ -9,6 +9,7 @@ from spiralwatch.model.pipeline import StageName
 from spiralwatch.model.planning import ExplorationMode, Preset
 
 MAX_FILES = 20_000
+MAX_LABELS = 16
 MAX_TAGS = 32
 UNVERIFIED = "unverified"
 """The tag of a `user` message that an agent passed on. It cannot approve or change a plan."""
@@ -40,7 +41,8 @@ Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Measure = Annotated[float, Field(allow_inf_nan=False)]
 Labels = Annotated[
-    dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]], Field(max_length=16)
+    dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]],
+    Field(max_length=MAX_LABELS),
 ]
 Baseline = Annotated[list[FilePath], Field(max_length=MAX_FILES), AfterValidator(_few_globs)]
 Answer = Literal["continue", "accept", "skip", "halt"]

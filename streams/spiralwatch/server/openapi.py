@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES
+from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
 from spiralwatch.formats.hooks.dialects import DIALECTS
 from spiralwatch.model import api
 from spiralwatch.model.events import Control, Event
@@ -92,7 +92,7 @@ def _paths() -> Json:
     return {
         "/v1/events": {"post": events},
         otlp_routes.PATH: {"post": otlp_routes.describe()},
-        **{f"/v1/hooks/{name}": {"post": _hook(name)} for name in DIALECTS},
+        **{hook_path(name): {"post": _hook(name)} for name in DIALECTS},
         "/v1/sessions": {"get": sessions},
         "/v1/sessions/{id}": {"get": session},
         "/v1/sessions/{id}/verdict": {"get": verdict},

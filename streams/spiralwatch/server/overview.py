@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from pydantic import TypeAdapter
-
 from spiralwatch.model.api import Overview, OverviewQuery, SessionDetail, SessionSummary, SessionVerdict
+from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Alert, Signal, Wasted
 from spiralwatch.server.backend import Backend, SessionView
 from spiralwatch.server.signal_log import Entry, Selection
@@ -14,8 +13,6 @@ _MOST_EPISODES = 10_000
 _MOST_LISTED = 200
 _MOST_LONE_ALERTS = 20
 _MOST_HISTORY = 100
-
-_signals: TypeAdapter[Signal] = TypeAdapter(Signal)
 
 
 async def overview(backend: Backend, query: OverviewQuery) -> Overview:
@@ -48,7 +45,7 @@ async def describe_session(backend: Backend, session_id: str) -> SessionDetail:
         entries += await log.latest_of([session_id], lone_alert=True)
     alerts = _worst_first(_alerts(entries))
     told = Selection(session_id=session_id, alerts_only=False, without_passes=True)
-    history = [_signals.validate_json(entry.body) for entry in await log.newest(told, _MOST_HISTORY)]
+    history = [decode_signal(entry.body) for entry in await log.newest(told, _MOST_HISTORY)]
     summary = _summarise(view, alerts, history[0] if history else None)
     return SessionDetail(**dict(summary), open_alerts=alerts, history=history)
 
@@ -63,7 +60,7 @@ async def _needing_a_person(backend: Backend) -> list[SessionSummary]:
         alerts[alert.session_id].append(alert)
     latest: dict[str, Signal] = {name: found[0] for name, found in alerts.items()}
     for entry in await log.latest_of(paused):
-        signal = _signals.validate_json(entry.body)
+        signal = decode_signal(entry.body)
         latest[signal.session_id] = signal
     return [
         _summarise(

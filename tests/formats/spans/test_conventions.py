@@ -2,7 +2,7 @@
 
 import pytest
 
-from spiralwatch.formats.spans import events_from_otlp_json
+from spiralwatch.formats.spans import translate_export
 from tests.support.traces import TOOL, TRACE, export, pairs, span
 
 ARGS = {"query": "rain"}
@@ -28,7 +28,7 @@ def strands(args, result):
 
 
 def only(attributes, **fields):
-    [found] = events_from_otlp_json(export(span(1, attributes, **fields)))
+    [found] = translate_export(export(span(1, attributes, **fields))).events
     return found
 
 
@@ -121,7 +121,7 @@ def test_the_session_is_the_first_key_there_is_and_then_the_trace():
 
 def test_the_agent_is_named_by_the_span_or_else_the_service():
     assert (only(TOOL | {"gen_ai.agent.name": "coder"}).agent, only(TOOL).agent) == ("coder", "shop")
-    assert events_from_otlp_json(export(span(1, TOOL), service="unknown_service:python"))[0].agent is None
+    assert translate_export(export(span(1, TOOL), service="unknown_service:python")).events[0].agent is None
 
 
 @pytest.mark.parametrize(
@@ -134,4 +134,4 @@ def test_the_agent_is_named_by_the_span_or_else_the_service():
     ],
 )
 def test_other_spans_are_passed_over(attributes):
-    assert events_from_otlp_json(export(span(1, attributes))) == []
+    assert translate_export(export(span(1, attributes))).events == []

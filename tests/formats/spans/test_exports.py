@@ -7,7 +7,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from spiralwatch.formats.spans import NotOtlp, events_from_otlp_json
+from spiralwatch.formats.spans import NotOtlp, translate_export
 from spiralwatch.formats.spans.otlp_proto import read_otlp
 from tests.support.traces import START, TOOL, TRACE, export, recorded, span
 
@@ -15,7 +15,7 @@ CHAT = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 30, "gen_a
 
 
 def test_events_take_their_ids_times_and_order_from_the_spans():
-    first, second = events_from_otlp_json(export(span(2, TOOL, traceId=TRACE.upper()), span(1, TOOL)))
+    first, second = translate_export(export(span(2, TOOL, traceId=TRACE.upper()), span(1, TOOL))).events
     assert (first.event_id, second.event_id) == (f"{TRACE}-{1:016x}", f"{TRACE}-{2:016x}")
     assert (first.time.timestamp(), first.duration_ms) == (1_700_000_001.25, 250)
 
@@ -24,7 +24,7 @@ def test_tempo_gives_the_same_events():
     tempo = span(1, TOOL, traceId=b64encode(bytes.fromhex(TRACE)).decode(), startTimeUnixNano=START + 10**9)
     resource = export()["resourceSpans"][0]["resource"]
     document = {"batches": [{"resource": resource, "instrumentationLibrarySpans": [{"spans": [tempo]}]}]}
-    assert events_from_otlp_json(document) == events_from_otlp_json(export(span(1, TOOL)))
+    assert translate_export(document).events == translate_export(export(span(1, TOOL))).events
 
 
 def test_a_real_run_reads_the_same_in_both_encodings():
@@ -48,13 +48,13 @@ def test_protobuf_that_starts_like_json_is_read():
 
 
 def test_a_model_call_that_is_reported_twice_counts_once():
-    [spent] = events_from_otlp_json(export(span(1, CHAT, parentSpanId=f"{2:016x}"), span(2, CHAT)))
+    [spent] = translate_export(export(span(1, CHAT, parentSpanId=f"{2:016x}"), span(2, CHAT))).events
     assert (spent.role, spent.tokens) == ("system", 42)
 
 
 def test_calls_that_overlap_or_follow_one_model_call_are_a_batch():
     def batches(*spans):
-        events = events_from_otlp_json(export(*spans))
+        events = translate_export(export(*spans)).events
         return [event.batch_id and int(event.batch_id[-1]) for event in events if event.type == "tool_action"]
 
     overlapping = span(2, TOOL, startTimeUnixNano=START)
@@ -74,8 +74,8 @@ def test_calls_that_overlap_or_follow_one_model_call_are_a_batch():
     ],
 )
 def test_a_bad_span_is_reported_and_the_rest_are_read(bad):
-    rejected = []
-    assert len(events_from_otlp_json(export(span(1, TOOL), bad, span(3, TOOL)), rejected.append)) == 2
+    events, rejected = translate_export(export(span(1, TOOL), bad, span(3, TOOL)))
+    assert len(events) == 2
     assert len(rejected) == 1
 
 

@@ -43,6 +43,7 @@ def control(
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
 ) -> None:
     """Answer an escalation, or halt a session."""
+    from spiralwatch.cli.signal_view import plural
     from spiralwatch.model.events import ANSWERS, Command
 
     if len(words) != (2 if agent is None else 1):
@@ -59,7 +60,7 @@ def control(
         if not sessions:
             typer.echo(f"The agent {printable(agent)} has no open episodes. Nothing was sent.")
             return
-        whom = f"{len(sessions):,} session{'s' if sessions[1:] else ''} of {printable(agent)}"
+        whom = f"{plural(len(sessions), 'session')} of {printable(agent)}"
     events = [_event(session, command, stage, by) for session in sessions]
     if not dry_run:
         asyncio.run(_send(kafka, events))

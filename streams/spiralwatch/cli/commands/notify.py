@@ -1,22 +1,17 @@
 """`spiralwatch notify`: alerts to Alertmanager or a webhook."""
 
 import asyncio
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.common import fail, setting, warn
 from spiralwatch.cli.kafka_options import kafka_options
-from spiralwatch.kafka.environment import variable_of
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.text.addresses import is_web_address
 
 app = typer.Typer()
-
-
-def _option(name: str, text: str, **details: Any) -> Any:
-    return typer.Option(f"--{name}", envvar=variable_of(name), help=text, **details)
 
 
 @app.command()
@@ -24,22 +19,22 @@ def _option(name: str, text: str, **details: Any) -> Any:
 def notify(
     kafka: KafkaSettings,
     alertmanager: Annotated[
-        str | None, _option("alertmanager", "Such as http://localhost:9093.", metavar="URL")
+        str | None, setting("alertmanager", "URL", "Such as http://localhost:9093.")
     ] = None,
     webhook: Annotated[
-        str | None, _option("webhook", "Post JSON here. Give a secret URL in the variable.", metavar="URL")
+        str | None, setting("webhook", "URL", "Post JSON here. Give a secret URL in the variable.")
     ] = None,
-    slack: Annotated[bool, _option("slack", "Shape the webhook's messages for Slack.")] = False,
+    slack: Annotated[bool, setting("slack", None, "Shape the webhook's messages for Slack.")] = False,
     console_url: Annotated[
-        str | None, _option("console-url", "Where people reach `serve`, for links.", metavar="URL")
+        str | None, setting("console-url", "URL", "Where people reach `serve`, for links.")
     ] = None,
-    warnings: Annotated[bool, _option("warnings", "Send warnings as well as criticals.")] = False,
+    warnings: Annotated[bool, setting("warnings", None, "Send warnings as well as criticals.")] = False,
     metrics_port: Annotated[
         int | None,
-        _option("metrics-port", "Serve /metrics, /healthz and /readyz.", metavar="PORT", min=0, max=65535),
+        setting("metrics-port", "PORT", "Serve /metrics, /healthz and /readyz.", min=0, max=65535),
     ] = None,
     metrics_host: Annotated[
-        str, _option("metrics-host", "Where that port listens.", metavar="ADDRESS")
+        str, setting("metrics-host", "ADDRESS", "Where that port listens.")
     ] = "127.0.0.1",
 ) -> None:
     """Send critical spirals to Alertmanager, Slack or a webhook, and say when they clear."""
@@ -71,11 +66,6 @@ def notify(
 def _checked(flag: str, url: str) -> str:
     """The error leaves the URL out, since it may be a secret."""
     url = url.strip()
-    try:
-        parts = urlsplit(url)
-        is_web = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_web = False
-    if not is_web or not url.isprintable() or " " in url:
+    if not is_web_address(url):
         fail(f"{flag} needs a URL that starts with http:// or https://, names a host and has no spaces")
     return url

@@ -2,27 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, setting, warn
 from spiralwatch.cli.kafka_options import optional_kafka_options
-from spiralwatch.kafka.environment import variable_of
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
-
-
-def _option(name: str, metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **limits)
 
 
 @app.command()
 @optional_kafka_options
 def serve(
     kafka: KafkaSettings | None,
-    host: Annotated[str, _option("host", "ADDRESS", "Any but loopback needs tokens.")] = "127.0.0.1",
+    host: Annotated[str, setting("host", "ADDRESS", "Any but loopback needs tokens.")] = "127.0.0.1",
     # Kubernetes sets SPIRALWATCH_PORT by itself, to a URL, beside a service named spiralwatch.
     port: Annotated[
         int,
@@ -36,21 +31,21 @@ def serve(
         ),
     ] = 8700,
     tokens: Annotated[
-        Path | None, _option("tokens", "FILE", "Lines of `agent NAME TOKEN` or `operator NAME TOKEN`.")
+        Path | None, setting("tokens", "FILE", "Lines of `agent NAME TOKEN` or `operator NAME TOKEN`.")
     ] = None,
     db: Annotated[
         Path | None,
-        _option("db", "FILE", "Used without --broker. By default, ~/.local/state/spiralwatch/serve.db."),
+        setting("db", "FILE", "Used without --broker. By default, ~/.local/state/spiralwatch/serve.db."),
     ] = None,
     policy: PolicyOption = None,
     idle_timeout: Annotated[
-        float, _option("idle-timeout", "SECONDS", "Forget a session that is silent for this long.", min=0.1)
+        float, setting("idle-timeout", "SECONDS", "Forget a session that is silent for this long.", min=0.1)
     ] = 24 * 3600,
     max_sessions: Annotated[
-        int, _option("max-sessions", "COUNT", "Ended ones go first, then the idlest.", min=1)
+        int, setting("max-sessions", "COUNT", "Ended ones go first, then the idlest.", min=1)
     ] = 100_000,
     keep_signals: Annotated[
-        float, _option("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
+        float, setting("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
     ] = 7 * 24 * 3600,
 ) -> None:
     """Take events, give verdicts and serve the console: in one process, or on Kafka with --broker."""

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from spiralwatch.model.api import MAX_BODY_BYTES, TOKEN_VARIABLE, Answers, Receipt, session_path
 from spiralwatch.model.signals import Advice
+from spiralwatch.text.addresses import is_web_address
 from spiralwatch.text.secrets import excerpt
 from spiralwatch.text.terminal import printable
 
@@ -31,11 +32,9 @@ class Server:
         token = (os.environ.get(TOKEN_VARIABLE, "") if token is None else token).strip()
         if not _VISIBLE_ASCII.fullmatch(token):
             raise ValueError("the token holds a space, or a character that cannot go into an HTTP header")
-        with suppress(ValueError):
-            parts = urlsplit(url)
-            is_plain = _VISIBLE_ASCII.fullmatch(url) and not any(mark in url for mark in "@?#")
-            if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-                return cls(url, token)
+        is_plain = _VISIBLE_ASCII.fullmatch(url) and not any(mark in url for mark in "@?#")
+        if is_plain and is_web_address(url):
+            return cls(url, token)
         raise ValueError("url must look like http://127.0.0.1:8700, with no login or query; use token=")
 
 

@@ -2,6 +2,8 @@
 
 from urllib.parse import SplitResult, urlsplit
 
+from spiralwatch.text.addresses import is_web_address
+
 DEFAULT_URL = "http://127.0.0.1:8700"
 TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
 # More than a batch of events may hold: an HTTP hook cannot shorten a tool's output before it sends it.
@@ -20,13 +22,9 @@ def hook_path(agent: str) -> str:
 
 def hook_url(server: str, agent: str) -> SplitResult:
     """Raises `ValueError`, whose text never holds the address, since that may hold a password."""
-    try:
-        url = urlsplit(server.rstrip("/") + hook_path(agent))
-        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable or not server.isprintable() or " " in server:
+    if not is_web_address(server):
         raise ValueError(f"the server's address must look like {DEFAULT_URL}")
+    url = urlsplit(server.rstrip("/") + hook_path(agent))
     if "@" in url.netloc or url.query or url.fragment:
         raise ValueError(f"the server's address takes no user, password or query; set {TOKEN_VARIABLE}")
     return url

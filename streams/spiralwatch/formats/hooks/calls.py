@@ -10,9 +10,8 @@ from typing import Any, Self
 from spiralwatch.formats.hooks.dialects import Dialect, Moment, Payload
 from spiralwatch.formats.hooks.masking import Masker
 from spiralwatch.model.codec import InvalidEvent, parse_event
-from spiralwatch.model.events import Event
+from spiralwatch.model.events import MAX_LABELS, Event
 
-_MOST_LABELS = 16
 # Claude Code submits a prompt of its own when a background task ends.
 _AUTOMATIC_PROMPT = "<task-notification>"
 _SWITCH = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
@@ -57,7 +56,7 @@ def read_call(dialect: Dialect, payload: Payload, context: Context, mask: Masker
     if subagent := payload.get("agent_id"):
         session_id, parent_id = f"{session_id}/{subagent}", session_id
         family = {"parent": parent_id, "subagent": str(payload.get("agent_type") or subagent)}
-        labels |= family if len(labels | family) <= _MOST_LABELS else {}
+        labels |= family if len(labels | family) <= MAX_LABELS else {}
     if (fields := _fields(dialect, moment, payload, context)) is None:
         return HookCall(name, moment, session_id, parent_id, None)
     event = parse_event(

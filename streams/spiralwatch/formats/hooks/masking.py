@@ -4,12 +4,11 @@ import hmac
 import json
 from typing import Any
 
+from spiralwatch.fingerprint.noise import as_letters
 from spiralwatch.text.secrets import MASK, mask_secrets
 
 _MOST_DEPTH = 50
 _TAG_BYTES = 4
-# Digits could be taken for noise, such as a duration.
-_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
 class Masker:
@@ -51,7 +50,7 @@ class Masker:
 
     def _hide(self, secret: Any) -> str:
         tag = hmac.digest(self._key, json.dumps(secret, sort_keys=True).encode(), "sha256")
-        return MASK + tag[:_TAG_BYTES].hex().translate(_AS_LETTERS)
+        return MASK + as_letters(tag[:_TAG_BYTES].hex())
 
 
 def _is_secret(name: str, fields: dict[str, Any]) -> bool:

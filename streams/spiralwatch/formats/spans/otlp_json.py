@@ -2,30 +2,19 @@
 
 import json
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from spiralwatch.formats.encodings import to_utf8
 from spiralwatch.formats.spans.span import STATUS_ERROR, Attributes, NotOtlp, Span, span_id_of, trace_id_of
 from spiralwatch.formats.spans.translate import Translation, translate
 from spiralwatch.model.codec import InvalidEvent
-from spiralwatch.model.events import Event
 
 Json = dict[str, Any]
 
 _RESOURCES = ("resourceSpans", "batches")
 _SCOPES = ("scopeSpans", "instrumentationLibrarySpans")
 _WRONG_SHAPE = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
-
-
-def events_from_otlp_json(
-    document: Json, on_rejected: Callable[[InvalidEvent], object] = lambda _: None
-) -> list[Event]:
-    """The events of one export, in the order in which their spans ended. Raises `NotOtlp`."""
-    events, rejected = _translate(document)
-    for refusal in rejected:
-        on_rejected(refusal)
-    return events
 
 
 def read_otlp_json(raw: bytes) -> Translation:
@@ -35,10 +24,11 @@ def read_otlp_json(raw: bytes) -> Translation:
         raise NotOtlp("not OTLP JSON: it is nested too deeply") from None
     except ValueError as error:
         raise NotOtlp(f"not JSON: {error}") from None
-    return _translate(document)
+    return translate_export(document)
 
 
-def _translate(document: Any) -> Translation:
+def translate_export(document: Any) -> Translation:
+    """The events of one export, in the order in which their spans ended. Raises `NotOtlp`."""
     if isinstance(document, dict):
         document = document.get("trace", document)  # Tempo's second API
     if not isinstance(document, dict) or (document and document.keys().isdisjoint(_RESOURCES)):

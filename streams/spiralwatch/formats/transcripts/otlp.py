@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
 from spiralwatch.formats.transcripts.values import Fields, fields_of, objects_in
-from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.model.events import Event
 
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
@@ -26,20 +25,18 @@ class Otlp(Reader):
         )
 
     def read(self, record: Fields) -> None:
-        # Most readings have no use for these.
-        from spiralwatch.formats.spans import events_from_otlp_json
-        from spiralwatch.formats.spans.translate import Translation
+        # Most readings have no use for this.
+        from spiralwatch.formats.spans import translate_export
 
         if not self.recognises(record):
             return
-        rejected: list[InvalidEvent] = []
         try:
-            events = events_from_otlp_json(_export(record), on_rejected=rejected.append)
+            translation = translate_export(_export(record))
         except ValueError as error:
             raise Malformed(str(error)) from None
-        self._events += events
-        if rejected:
-            raise Malformed(str(Translation(events, rejected).complaint()))
+        self._events += translation.events
+        if translation.rejected:
+            raise Malformed(str(translation.complaint()))
 
     def finish(self) -> list[Event]:
         """Exports are written as they arrive, which is not the order in which their spans ran."""

@@ -4,17 +4,20 @@ import hashlib
 import json
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
+
+from spiralwatch.fingerprint.noise import as_letters
+from spiralwatch.model.events import Time
 
 MAX_VALUE_CHARS = 200_000
 """Arguments and a result of this length fit in one event, even if each character needs an escape."""
 
 Fields = dict[str, Any]
 
-_read_time = TypeAdapter(datetime).validate_python
+_times: TypeAdapter[datetime] = TypeAdapter(Time)
 
 
 def fields_of(value: object) -> Fields:
@@ -46,8 +49,7 @@ def _amount(value: Any) -> float:
 
 def time_of(value: object) -> datetime | None:
     with suppress(ValueError, OverflowError):
-        time = _read_time(value)
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return _times.validate_python(value)
     return None
 
 
@@ -89,6 +91,5 @@ def shortened(value: object) -> object:
     if len(text) <= MAX_VALUE_CHARS:
         return value
     half = MAX_VALUE_CHARS // 2
-    # Letters only, or the digest would be taken for noise, like any other hexadecimal id.
-    mark = digest(text).translate(str.maketrans("0123456789", "ghijklmnop"))
+    mark = as_letters(digest(text))
     return f"{text[:half]}\n[shortened {mark}]\n{text[-half:]}"
