@@ -1346,6 +1346,13 @@ components:
           - type: string
           - type: 'null'
           default: null
+          description: Empty for a turn in which the agent made no call and said nothing.
+        compaction:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: The agent's context was just compacted; `text` is the summary, if known. Send it as `system`.
         sender:
           anyOf:
           - maxLength: 256

@@ -39,3 +39,18 @@ def test_digests_keep_repeats_and_add_no_alarm(name):
     full, seen = patterns(events), patterns(digested(events))
     assert full or not seen
     assert full & {"REPEATED_ACTION", "CYCLE", "STALLED_WAIT", "OSCILLATION"} <= seen
+
+
+@pytest.mark.parametrize(("text", "sent"), [("", ""), (" \n", ""), (None, None)])
+def test_an_empty_reply_stays_empty_and_an_unknown_one_unknown(text, sent):
+    (event,) = digested(
+        [parse_event({"type": "message", "session_id": "s", "role": "assistant", "text": text})]
+    )
+    assert event.text == sent
+
+
+def test_a_compaction_stays_one_without_its_summary():
+    fields = {"type": "message", "session_id": "s", "role": "system", "text": "private", "compaction": True}
+    (event,) = digested([parse_event(fields)])
+    assert event.compaction is True
+    assert "private" not in event.text

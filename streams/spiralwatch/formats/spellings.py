@@ -116,6 +116,6 @@ _READERS: dict[str, Callable[[object], object]] = {
     "checklist_score": _score,
     "cost_usd": _money,
     "labels": _labels,
-    **dict.fromkeys(("success", "goal_met", "returning_user"), _boolean),
+    **dict.fromkeys(("success", "goal_met", "returning_user", "compaction"), _boolean),
     "time": _time,
 }

@@ -131,6 +131,9 @@ class Message(BaseEvent):
     role: Literal["user", "assistant", "agent", "system"]
     """`user` is a person, `assistant` the agent itself, `agent` another agent, `system` all else."""
     text: str | None = None
+    """Empty for a turn in which the agent made no call and said nothing."""
+    compaction: bool | None = None
+    """The agent's context was just compacted; `text` is the summary, if known. Send it as `system`."""
     sender: Name | None = None
     choice: Annotated[int, Field(ge=1, le=10**6)] | None = None
     """The option picked, from 1."""

@@ -32,6 +32,7 @@ _PLAIN_FIELDS = frozenset(
     | {"tool", "batch_id", "duration_ms", "role", "sender", "choice", "tags", "scope_baseline", "command"}
     | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
     | {"activity", "phase", "requirements", "facts", "mode", "depth", "breadth", "goal_met", "preset"}
+    | {"compaction"}
 )
 
 
@@ -42,8 +43,9 @@ def without_content(event: Event, policy: Policy) -> Event | None:
     fields: dict[str, Any] = dict.fromkeys(event.__dict__.keys() - _PLAIN_FIELDS)
     if isinstance(event, ToolAction):
         fields |= _digest_action(fingerprint(event, policy.tools.get(event.tool, _NO_HINTS)))
-    elif isinstance(event, Message) and event.text and event.text.strip():
-        fields["text"] = _word(digest(b" ".join(denoise(event.text.lower().encode()).split())))
+    elif isinstance(event, Message) and event.text is not None:
+        words = b" ".join(denoise(event.text.lower().encode()).split())
+        fields["text"] = _word(digest(words)) if words else ""
     elif isinstance(event, Iteration) and event.file_hashes:
         hashes = event.file_hashes.items()
         fields["file_hashes"] = {path: given and _word(digest(given.encode())) for path, given in hashes}
