@@ -1824,7 +1824,7 @@ components:
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
         tool:
-          maxLength: 256
+          description: A name of over 256 characters is shortened to its two ends and a digest.
           type: string
         args:
           default: null

@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from spiralwatch.model.events import EVENT_TYPES, Event
+from spiralwatch.model.events import EVENT_TYPES, MAX_NAME, Event
 from spiralwatch.model.signals import Signal
+from spiralwatch.text.names import shortened_name
 from spiralwatch.text.search import searcher
 from spiralwatch.text.secrets import excerpt
 
@@ -86,6 +87,9 @@ def _decode_with_repairs(raw: bytes) -> Event:
     known = {
         name: value for name, value in fields.items() if name == "tool" or value not in REDACTION_MARKERS
     }
+    # A confused model writes whole paragraphs where the name belongs, and that is a step too.
+    if isinstance(tool := known.get("tool"), str):
+        known["tool"] = shortened_name(_SURROGATE.sub("\ufffd", tool), MAX_NAME)
     try:
         event: Event = _validate_event(_dump_slowly(known))
     except ValidationError as error:

@@ -3,13 +3,14 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
 from spiralwatch.model.pipeline import StageName
 from spiralwatch.model.planning import ExplorationMode, Preset
 
 MAX_FILES = 20_000
 MAX_LABELS = 16
+MAX_NAME = 256
 MAX_TAGS = 32
 UNVERIFIED = "unverified"
 """The tag of a `user` message that an agent passed on. It cannot approve or change a plan."""
@@ -35,7 +36,7 @@ def _few_globs(baseline: list[str]) -> list[str]:
 
 Time = Annotated[datetime, AfterValidator(_assume_utc)]
 Identifier = Annotated[str, Field(min_length=1, max_length=512)]
-Name = Annotated[str, Field(max_length=256)]
+Name = Annotated[str, Field(max_length=MAX_NAME)]
 FilePath = Annotated[str, Field(max_length=4096)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
@@ -89,7 +90,8 @@ class ToolAction(BaseEvent):
     """One finished tool call."""
 
     type: Literal["tool_action"] = "tool_action"
-    tool: Name
+    tool: Annotated[Name, WithJsonSchema({"type": "string"})]
+    """A name of over 256 characters is shortened to its two ends and a digest."""
     args: Any = None
     result: Any = None
     success: bool | None = None

@@ -70,7 +70,7 @@ def test_calls_that_overlap_or_follow_one_model_call_are_a_batch():
         span(2, TOOL, traceId="0" * 32),
         span(2, TOOL, endTimeUnixNano="9" * 30),
         span(2, TOOL) | {"attributes": {"a": 1}},
-        span(2, TOOL | {"gen_ai.tool.name": "x" * 300}),
+        span(2, TOOL | {"gen_ai.agent.name": "x" * 300}),
     ],
 )
 def test_a_bad_span_is_reported_and_the_rest_are_read(bad):

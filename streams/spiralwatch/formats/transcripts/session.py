@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from spiralwatch.formats.transcripts.values import Fields, digest, name_of, shortened, time_of
+from spiralwatch.model.events import MAX_NAME
+from spiralwatch.text.names import shortened_name
 
 Role = Literal["user", "assistant", "agent", "system"]
 
@@ -59,7 +61,8 @@ class Session:
 
     def call(self, call_id: object, tool: object, args: object, batch: object = None) -> None:
         self._calls += 1
-        call = _Call(name_of(call_id), name_of(tool) or "unknown", args, name_of(batch), self._time)
+        name = shortened_name(tool, MAX_NAME) if isinstance(tool, str) else name_of(tool)
+        call = _Call(name_of(call_id), name or "unknown", args, name_of(batch), self._time)
         if earlier := self._waiting.pop(call.id, None):
             self._emit_call(earlier, None, None)
         self._waiting[call.id or self._calls] = call
