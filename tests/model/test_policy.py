@@ -9,7 +9,21 @@ def test_profiles_take_what_they_leave_out_from_default():
         profiles={"default": {"max_steps": 50, "max_action_repeats": 6}, "mine": {"max_steps": 9}}
     )
     seen = {name: (p.max_steps, p.max_action_repeats) for name, p in policy.profiles.items()}
-    assert seen == {"default": (50, 6), "strict": (50, 3), "exploratory": (50, 10), "mine": (9, 6)}
+    built_in = {"default": (50, 6), "strict": (50, 3), "exploratory": (50, 10), "shell-loop": (50, 6)}
+    assert seen == built_in | {"mine": (9, 6)}
+
+
+def test_a_profile_of_ones_own_named_shell_loop_takes_nothing_from_the_built_in_one():
+    own = {"max_steps": 9}
+    policy = Policy(profiles={"shell-loop": own, "mine": own}, agents={"coder": {"profile": "strict"}})
+    assert policy.profile_for("shell-loop", "coder") == policy.profiles["mine"]
+
+
+def test_the_built_in_shell_loop_profile_gives_way_to_the_agents():
+    policy = Policy(agents={"coder": {"profile": "strict"}})
+    assert policy.profile_for("shell-loop", "coder") == policy.profiles["strict"]
+    assert policy.profile_for("shell-loop", "other").judge_by_progress
+    assert not policy.profile_for(None, "other").judge_by_progress
 
 
 def test_the_digest_follows_meaning_not_spelling():

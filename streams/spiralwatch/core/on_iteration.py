@@ -28,8 +28,13 @@ def on_iteration(report: Report, event: Iteration) -> None:
         findings |= check_budget(report, before)
     if findings:
         history.has_oscillated |= "OSCILLATION" in findings
+        if report.profile.judge_by_progress and "SCOPE_CREEP" in findings:
+            history.strays.tell(latest.out_of_scope(report.profile))
         _alert(report, event, findings, history)
     else:
+        if report.profile.judge_by_progress and latest.made_progress and session.iteration_episode:
+            # Otherwise slips far apart add up, and stop a long run that is getting its work done.
+            session.ladder.forgive(session.iteration_episode.levels_added)
         _pass(report, event)
 
 

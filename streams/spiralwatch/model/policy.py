@@ -12,7 +12,7 @@ from spiralwatch.model.pipeline import Pipeline, Tier
 from spiralwatch.model.planning import PHASES, ExplorationReach, Phase
 from spiralwatch.model.shipped_pipelines import SHIPPED_PIPELINES
 from spiralwatch.model.signals import Mode
-from spiralwatch.model.thresholds import BUILT_IN_PROFILES, Profile, Section
+from spiralwatch.model.thresholds import BUILT_IN_PROFILES, SHELL_LOOP, Profile, Section
 
 
 class AgentPolicy(Section):
@@ -78,9 +78,11 @@ class Policy(Section):
         }
         if not all(isinstance(profile, dict) for profile in own.values()):
             return given
+        # A policy may have had a profile of this name before it was built in, and must keep its meaning.
+        built_in = {**BUILT_IN_PROFILES, SHELL_LOOP: {}} if SHELL_LOOP in own else BUILT_IN_PROFILES
         return {
-            name: own.get("default", {}) | BUILT_IN_PROFILES.get(name, {}) | own.get(name, {})
-            for name in BUILT_IN_PROFILES | own
+            name: own.get("default", {}) | built_in.get(name, {}) | own.get(name, {})
+            for name in built_in | own
         }
 
     @model_validator(mode="after")
@@ -106,7 +108,10 @@ class Policy(Section):
 
     def profile_for(self, requested: str | None, agent: str | None, tier: Tier | None = None) -> Profile:
         """The event's own choice wins, unless this policy has no such profile."""
-        if requested in self.profiles:
+        # Every shell loop asks for `shell-loop`, so that is no choice, and gives way to the policy's.
+        is_fallback = requested == SHELL_LOOP and self.profiles[SHELL_LOOP].judge_by_progress
+        if requested in self.profiles and not is_fallback:
             return self.profiles[requested]
         settings = self.agents.get(agent) if agent else None
-        return self.profiles[(settings and settings.profile) or (tier and self.tiers.get(tier)) or "default"]
+        chosen = (settings and settings.profile) or (tier and self.tiers.get(tier))
+        return self.profiles[chosen or (SHELL_LOOP if is_fallback else "default")]

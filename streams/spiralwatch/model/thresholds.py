@@ -87,6 +87,12 @@ class Profile(Section):
     """From this score on, small gains are critical."""
     thrashing_time_multiplier: Positive = 2.0
     """How many times the mean duration of earlier iterations is too long."""
+    judge_by_progress: bool = False
+    """Judge iterations by the rules for shell loops, as the `shell-loop` profile does."""
+    gold_plating_span: AtLeastOne = 5
+    """With `judge_by_progress`, how many iterations must add ticked items to a finished plan."""
+    gold_plating_growth: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 1.5
+    """With `judge_by_progress`, how many times its planned size the list must then have reached."""
 
     window_actions: Repeats = 64
     """How many actions the sliding window holds."""
@@ -185,6 +191,8 @@ class Profile(Section):
         return self
 
 
+SHELL_LOOP = "shell-loop"
+
 BUILT_IN_PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
     "strict": {"max_action_repeats": 3, "max_action_attempts": 5, "max_same_errors": 3},
@@ -196,4 +204,5 @@ BUILT_IN_PROFILES: dict[str, dict[str, Any]] = {
         "window_actions": 128,
         "stagnation_score": 7.0,
     },
+    SHELL_LOOP: {"judge_by_progress": True},
 }

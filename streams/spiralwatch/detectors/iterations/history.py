@@ -5,7 +5,10 @@ from typing import TypeGuard
 from msgspec import Struct, field
 
 from spiralwatch.detectors.iterations.files import FileLedger
+from spiralwatch.detectors.iterations.headway import Headway, Reading, Stall
+from spiralwatch.detectors.iterations.housekeeping import is_manifest, is_note
 from spiralwatch.detectors.iterations.scope import Scope, normalise
+from spiralwatch.detectors.iterations.strays import Strays
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.codec import REDACTION_MARKERS
 from spiralwatch.model.events import Iteration
@@ -20,6 +23,10 @@ _NAMED_FILES = 10
 
 def _is_known(text: str | None) -> TypeGuard[str]:
     return bool(text) and text not in REDACTION_MARKERS
+
+
+def _all_known(paths: list[str] | None) -> bool:
+    return paths is not None and all(map(_is_known, paths))
 
 
 class Pass(Struct, array_like=True, gc=False):
@@ -53,6 +60,8 @@ class History(Struct, array_like=True):
     timed_passes: int = 0
     timed_ms: float = 0.0
     has_oscillated: bool = False
+    headway: Headway = field(default_factory=Headway)
+    strays: Strays = field(default_factory=Strays)
 
     def add(
         self, event: Iteration, before: Meter, scope: Scope | None, profile: Profile, excerpts: bool
@@ -70,6 +79,12 @@ class History(Struct, array_like=True):
         current = self._next_pass(event, None if event.files_modified is None else len(modified), before)
         keep = max(_SHOWN_ITERATIONS, profile.oscillation_iteration_span, profile.diminishing_returns_span)
         self.passes = [*self.passes, current][-keep:]
+        if profile.judge_by_progress:
+            modified = [path for path in modified if not is_note(path)]
+            hashes = {path: content for path, content in hashes.items() if not is_note(path)}
+            if current.score is not None:
+                work = modified if _all_known(event.files_modified) else None
+                self.headway.add(Reading(current.score, event.checklist_total or 0), work, before, profile)
         reverted = self.files.update(modified, hashes)
         return Latest(self, current, modified, reverted, mean_earlier_ms, scope, excerpts)
 
@@ -103,6 +118,23 @@ class Latest(Struct):
     mean_earlier_ms: float | None
     scope: Scope | None
     excerpts: bool
+
+    @property
+    def made_progress(self) -> bool:
+        return self.current.gain is not None and self.history.headway.stall is None
+
+    def long_stall(self, profile: Profile) -> Stall | None:
+        """The stall that this iteration belongs to, once it is too long to be a late tick."""
+        stall = self.history.headway.stall
+        if stall and self.current.score is not None and stall.weight > profile.diminishing_returns_span:
+            return stall
+        return None
+
+    def out_of_scope(self, profile: Profile) -> list[str]:
+        outside = self.scope.outside(self.modified) if self.scope else []
+        if profile.judge_by_progress:
+            return self.history.strays.untold([path for path in outside if not is_manifest(path)])
+        return outside
 
     def names(self, paths: list[str]) -> list[str]:
         """A few of the paths, fit to publish."""

@@ -10,6 +10,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     files = [path for path in latest.reverted if history.files.get(path).reverts >= _REVERTS]
     if files:
         summary = f"{latest.phrase(files)} changed back to earlier content more than once."
+    elif profile.judge_by_progress and not latest.long_stall(profile):
+        return None
     else:
         files = _churning(latest, span)
         if len(files) < profile.oscillation_file_count:
@@ -39,9 +41,10 @@ OSCILLATION = Detector(
     pattern="OSCILLATION",
     finds="The same files are modified in iteration after iteration. With `file_hashes` it is judged on "
     "content: new content under a rising score is work, and even one file that changes back twice is not. "
-    "A warning the first time, then critical.",
+    "A warning the first time, then critical. With `judge_by_progress`, notes are left out, and files "
+    "that do not change back count only in a stall that is itself too long.",
     example="`a.py`, `b.py` and `c.py` are all modified in three iterations running.",
-    thresholds=("oscillation_file_count", "oscillation_iteration_span"),
+    thresholds=("oscillation_file_count", "oscillation_iteration_span", "judge_by_progress"),
     false_alarms="A wide refactoring. Send `file_hashes`, or raise `oscillation_file_count`.",
     check=_check,
 )

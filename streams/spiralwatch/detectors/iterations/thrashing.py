@@ -7,6 +7,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     current, mean_ms = latest.current, latest.mean_earlier_ms
     if current.time_ms is None or current.gain is None or mean_ms is None:
         return None
+    if profile.judge_by_progress and not latest.long_stall(profile):
+        return None
     if (
         current.gain > 0
         or current.finished_an_item
@@ -25,9 +27,10 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
 
 THRASHING = Detector(
     pattern="THRASHING",
-    finds="An iteration takes far longer than the mean of the earlier ones, and gains nothing. Critical.",
+    finds="An iteration takes far longer than the mean of the earlier ones, and gains nothing. Critical. "
+    "With `judge_by_progress`, only in a stall that is itself too long.",
     example="Two iterations of a minute each, then one of five minutes that lowers the score.",
-    thresholds=("thrashing_time_multiplier",),
+    thresholds=("thrashing_time_multiplier", "judge_by_progress"),
     false_alarms="Uneven work, where one item needs a long run-up. Raise `thrashing_time_multiplier`.",
     check=_check,
 )
