@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 
 import pytest
 
@@ -7,11 +8,11 @@ from spiralwatch.client.shell_loop.state import VERSION, StateFile
 
 
 def stray(repo, passes, *arguments):
-    """An agent that ticks an item, and writes out of scope, in each pass."""
+    """An agent that ticks an item, and writes somewhere new out of scope, in each pass."""
     results = []
     for done in range(1, passes + 1):
         repo.tick(done)
-        repo.write("stray.txt", str(done))
+        repo.write(f"{done}/stray.txt", str(time.time_ns()))
         results.append(repo.call("--scope", "src", *arguments))
     return results
 
@@ -75,8 +76,9 @@ def test_time_is_taken_between_calls_and_an_idle_day_ends_the_session(repo):
         state_file(repo).save(state)
 
     repo.call("--start")
-    rewind(60)
-    repo.call()
+    for _ in range(3):
+        rewind(60)
+        repo.call()
     rewind(3600)
     assert "not the usual" in repo.call().stdout
     rewind(25 * 3600)
@@ -117,3 +119,87 @@ def test_outside_a_checkout(repo, monkeypatch):
     result = repo.call()
     assert result.exit_code == 2
     assert "git checkout" in result.stderr
+
+
+def test_notes_and_manifests_are_in_scope_and_a_stray_path_is_named_once(repo):
+    repo.call("--start")
+    results = []
+    for done in range(1, 8):
+        repo.tick(done)
+        for name in ("src/a.py", "progress.txt", "AGENTS.md", "package.json", "README.md", "ci/deploy.sh"):
+            repo.write(name, str(done))
+        results.append(repo.call("--scope", "src"))
+    assert "modified ci/deploy.sh, outside" in results[0].stdout
+    assert {(result.exit_code, result.output) for result in results[1:]} == {(0, "")}
+
+
+@pytest.mark.parametrize("ignored", [(), ("--ignore", "progress.txt")])
+def test_a_loop_that_only_writes_notes_is_stopped_as_soon_without_its_log(repo, ignored):
+    repo.call("--start")
+    repo.tick(20)
+    codes = []
+    for number in range(5):
+        repo.write("progress.txt", f"Verified again: {number}")
+        codes.append(repo.call(*ignored).exit_code)
+    assert codes == [0, 0, 0, 0, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("", False),
+        ("[profiles.default]\nscope_creep_tolerance = 1", False),
+        ("[profiles.shell-loop]", True),
+        ("[profiles.shell-loop]\njudge_by_progress = true", False),
+        ('[agents.coder]\nprofile = "default"', True),
+        ('[agents.coder]\nprofile = "default"\n[profiles.shell-loop]\nscope_creep_tolerance = 9', True),
+    ],
+)
+def test_the_policy_still_picks_the_profile(repo, tmp_path, text, warned):
+    (policy := tmp_path / "policy.toml").write_text(text)
+    options = ("--policy", str(policy), "--agent", "coder", "--scope", "src")
+    repo.call("--start", *options)
+    repo.write("package.json")
+    repo.write("README.md")
+    result = repo.call(*options)
+    assert (result.exit_code, "package.json" in result.stdout) == (0, warned)
+
+
+def test_a_checklist_that_was_never_readable_is_an_error_that_start_foretells(repo):
+    repo.write("TODO.md", "Some prose.")
+    started, first = repo.call("--start"), repo.call()
+    assert (started.exit_code, first.exit_code) == (0, 2)
+    assert "--score-cmd" in started.stderr
+    assert "--score-cmd" in first.stderr
+
+
+@pytest.mark.parametrize("broken", ['[{"passes": true},', "All done.", None])
+def test_a_checklist_that_breaks_has_three_passes_to_be_mended(repo, broken):
+    def calls_while_broken(count):
+        repo.write("TODO.md", broken) if broken else (repo.top / "TODO.md").unlink()
+        return [repo.call() for _ in range(count)]
+
+    repo.call("--start")
+    [result] = calls_while_broken(1)
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "the loop goes on" in result.stderr
+    repo.tick(1)
+    assert repo.call().output == ""
+    assert [result.exit_code for result in calls_while_broken(4)] == [0, 0, 0, 2]
+
+
+def test_state_of_format_1_opens_and_goes_on(repo):
+    """Never regenerate the sample. It is two passes that each ticked an item and wrote stray.txt."""
+    state_file(repo).path.parent.mkdir()
+    state_file(repo).path.write_bytes((Path(__file__).parent / "stored" / "version-1.bin").read_bytes())
+    state = state_file(repo).load()
+    assert (state.iteration, list(state.files), state.may_go_unscored) == (2, ["TODO.md", "stray.txt"], 3)
+    assert "Work to a hard budget" in state.prompt
+    state.time = time.time()
+    state_file(repo).save(state)
+    repo.tick(3)
+    repo.write("stray.txt", "2")
+    repo.write("other.txt")
+    text = repo.call().stdout
+    assert "modified other.txt, outside" in text
+    assert "unfinished items only" in text  # level 3

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from spiralwatch.client.shell_loop import LoopError
@@ -38,7 +40,79 @@ def test_an_unusable_checklist(tmp_path, size, said):
     path = tmp_path / "TODO.md"
     if size is not None:
         path.write_bytes(b"-" * size)
-    with pytest.raises(LoopError, match=said):
+    with pytest.raises(LoopError, match=f"{said}.*--score-cmd"):
+        score_checklist(path)
+
+
+def tasks(flag, done=True, to_do=False):
+    return [{"id": 1, flag: done}, {"id": 2, flag: to_do}, {"id": 3, flag: to_do}, {"id": 4}]
+
+
+STORIES = tasks("passes")
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        STORIES,
+        tasks("complete"),
+        tasks("isDone", 1, 0),
+        tasks("Passes", "TRUE", "no"),
+        tasks("completed", "2026-01-31T10:00:00Z", None),
+        tasks("status", "Done", "in-progress"),
+        tasks("state", "closed", "not done"),
+        [{"status": "done"} | story for story in STORIES[:3]] + [{"status": "open"}],
+        {"project": "x", "status": "done", "userStories": STORIES},
+        {"stories": STORIES, "runs": [{"status": "done"}], "requirements": ["fast"]},
+        {"anything": STORIES, "name": "x"},
+        {"main": {"tasks": STORIES, "metadata": {}}},
+        {"phases": [{"tasks": STORIES[:1]}, {"tasks": STORIES[1:]}]},
+        {"tasks": [{"done": False, "subtasks": STORIES[:3]}]},
+        {"tasks": [story | {"acceptanceCriteria": [{"passes": True}]} for story in STORIES]},
+        {"tasks": {f"T{story['id']}": story for story in STORIES}},
+        {"features": {"a": True, "b": False, "c": False, "d": False}},
+    ],
+)
+def test_a_json_task_list(tmp_path, document):
+    (path := tmp_path / "prd.json").write_text(json.dumps(document, indent=2))
+    assert score_checklist(path) == (0.25, 4)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(STORIES),
+        "\n".join(map(json.dumps, STORIES)),
+        f"# Plan\n```json\n{json.dumps(STORIES)}\n```",
+        "".join(f"## Task\n```json\n{json.dumps(story)}\n```\n" for story in STORIES),
+        "[x] a\n[ ] b\n[] c\n[ ] d",
+    ],
+)
+def test_a_list_is_known_by_its_content(tmp_path, text, encoding):
+    (path := tmp_path / "plan").write_text(text, encoding)
+    assert score_checklist(path) == (0.25, 4)
+
+
+def test_the_subtasks_of_a_done_task_are_done(tmp_path):
+    (path := tmp_path / "prd.json").write_text(json.dumps([{"done": True, "subtasks": STORIES}]))
+    assert score_checklist(path) == (1, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('[\n{"passes": true, "needs":\n[]\n', "not valid JSON at line 4"),
+        ("// tasks\n{}", "not valid JSON at line 1"),
+        ("[]", "no JSON tasks"),
+        ('{"tasks": [{"title": "a"}]}', "no JSON tasks"),
+        ('{"a":' * 100_000, "nested too deeply"),
+    ],
+    ids=range(5),
+)
+def test_unusable_json(tmp_path, text, said):
+    (path := tmp_path / "prd.json").write_text(text)
+    with pytest.raises(LoopError, match=f"{said}.*--score-cmd"):
         score_checklist(path)
 
 

@@ -18,7 +18,7 @@ app = typer.Typer()
 def iteration(
     session: Annotated[str, typer.Option(metavar="ID", help="The name of this run of the loop.")],
     checklist: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score the work by this file's Markdown checkboxes.")
+        Path | None, typer.Option(metavar="FILE", help="Score the work by this Markdown or JSON task list.")
     ] = None,
     score_cmd: Annotated[
         str | None, typer.Option(metavar="CMD", help="Score it by this command's last line: 7/20 or 0.35.")
@@ -56,6 +56,7 @@ def iteration(
     from spiralwatch.core import UnreadableState
     from spiralwatch.model.api import TOKEN_VARIABLE
     from spiralwatch.model.codec import InvalidEvent
+    from spiralwatch.model.thresholds import SHELL_LOOP
 
     if start and did_not_run:
         fail("give --start or --did-not-run, not both")
@@ -68,16 +69,22 @@ def iteration(
         checkout = Checkout.around_current_folder()
         left_out = [checkout.anchor(pattern) for pattern in ignore or () if pattern]
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        judge = ServerJudge(url, token, warn) if url else LocalJudge(policy_or_fail(policy))
+        has_own_profile = isinstance(judge, LocalJudge) and judge.has_profile_for(agent)
         loop = Loop(
             checkout,
             session,
-            ServerJudge(url, token, warn) if url else LocalJudge(policy_or_fail(policy)),
+            judge,
             warn,
             agent=agent,
             scope=[checkout.anchor(pattern) for pattern in scope or () if pattern],
             left_out=[*left_out, checkout.name_of(checklist)] if checklist else left_out,
+            profile=None if has_own_profile else SHELL_LOOP,
         )
-        outcome = loop.start() if start else loop.record_not_run() if did_not_run else loop.record(score)
+        if start:
+            outcome = loop.start(score if checklist else None)
+        else:
+            outcome = loop.record_not_run() if did_not_run else loop.record(score)
     except (LoopError, InvalidEvent, UnreadableState, OSError) as error:
         fail(str(error))
     if outcome.prompt:

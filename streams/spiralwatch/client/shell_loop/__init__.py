@@ -3,3 +3,7 @@
 
 class LoopError(Exception):
     """The call cannot be carried out, and has recorded nothing."""
+
+
+class UnreadableChecklist(LoopError):
+    """The agent edits this file, so it may well mend it in the next pass."""

@@ -52,6 +52,10 @@ class LocalJudge:
         state.session = dump_session(session)
         return Outcome.of(verdicts[-1])
 
+    def has_profile_for(self, agent: str | None) -> bool:
+        settings = self.policy.agents.get(agent or "")
+        return bool(settings and settings.profile)
+
 
 @dataclass(frozen=True)
 class ServerJudge:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from spiralwatch.client.shell_loop import LoopError, UnreadableChecklist
 from spiralwatch.client.shell_loop.checkout import Checkout, Snapshot, changes
 from spiralwatch.client.shell_loop.judges import Judge, Outcome
 from spiralwatch.client.shell_loop.score import Score
-from spiralwatch.client.shell_loop.state import LoopState, StateFile
+from spiralwatch.client.shell_loop.state import MOST_UNSCORED, LoopState, StateFile
 from spiralwatch.model.codec import parse_event
 from spiralwatch.model.events import Event
 
@@ -27,17 +28,24 @@ class Loop:
     agent: str | None = None
     scope: Sequence[str] = ()
     left_out: Sequence[str] = ()
+    profile: str | None = None
 
-    def start(self) -> Outcome:
+    def start(self, checklist: Callable[[], Score] | None = None) -> Outcome:
         """Forget any earlier run under this name, and note how the checkout stands."""
         earlier, state = self._file.load(or_discard=True), LoopState(files=self.checkout.snapshot())
+        if checklist:
+            try:
+                checklist()
+                state.may_go_unscored = MOST_UNSCORED
+            except UnreadableChecklist as error:  # the first pass may be the one to write it
+                self.warn(f"the first pass must leave a checklist that can be read: {error}")
         ending = [self._event("session_end")] if earlier.time else []
         return self._conclude(state, self.judge([*ending, self._event("session_start")], state))
 
     def record(self, score: Callable[[], Score]) -> Outcome:
         ended, state = time.time(), self._resume()
         files = self.checkout.snapshot()
-        share, total = score()
+        share, total = self._score(score, state) or (None, None)
         event = self._next_iteration(
             state,
             checklist_score=share,
@@ -63,6 +71,18 @@ class Loop:
         state = self._file.load()
         return LoopState() if state.time and time.time() - state.time > _IDLE_SECONDS else state
 
+    def _score(self, score: Callable[[], Score], state: LoopState) -> Score | None:
+        try:
+            result = score()
+        except UnreadableChecklist as error:
+            if not state.may_go_unscored:
+                raise LoopError(f"the loop cannot be judged: {error}") from None
+            state.may_go_unscored -= 1
+            self.warn(f"the loop goes on, but this pass has no score: {error}")
+            return None
+        state.may_go_unscored = MOST_UNSCORED
+        return result
+
     def _conclude(self, state: LoopState, outcome: Outcome) -> Outcome:
         state.time, state.prompt = time.time(), "" if outcome.stop else outcome.prompt
         self._file.save(state)
@@ -84,4 +104,4 @@ class Loop:
     def _event(self, kind: str, **fields: Any) -> Event:
         stamp = {"event_id": str(uuid.uuid4()), "time": time.time()}
         about = {"session_id": self.session_id, "agent": self.agent, "scope_baseline": self.scope or None}
-        return parse_event({"type": kind} | stamp | about | fields)
+        return parse_event({"type": kind, "profile": self.profile} | stamp | about | fields)

@@ -1,24 +1,21 @@
-"""How much of the work is done, by a Markdown checklist or by a command's word."""
+"""How much of the work is done, by a checklist or by a command's word."""
 
+import json
 import re
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from spiralwatch.client.shell_loop import LoopError
+from spiralwatch.client.shell_loop import LoopError, UnreadableChecklist
+from spiralwatch.client.shell_loop.json_tasks import json_tasks
+from spiralwatch.client.shell_loop.markdown_tasks import fenced_json, markdown_tasks
 from spiralwatch.formats.encodings import from_windows_1252, to_utf8
 from spiralwatch.text.secrets import excerpt
 
 MAX_CHECKLIST_BYTES = 4 * 1024 * 1024
 
-_TICKS = set("xX\N{MULTIPLICATION SIGN}✓✔✅")
-# Editors turn a hyphen into a dash or a bullet, and formatters escape brackets. `[x](url)` is a link.
-_CHECKBOX = re.compile(
-    r"[\s>]*+(?:(?:[-*+•\u2010-\u2015\u2212]|\d{1,9}[.)]|#{1,6})\s*+)*+"
-    r"\\?\[\s*+(?P<mark>[^\w\s\]\\]|[xX])?\s*+\\?\](?![(\[])"
-)
-_FENCE = re.compile(r"[\s>]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?P<info>.*)")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\]\s*+$)')  # and not `[ ] item` or `{% raw %}`
 _INVISIBLE = re.compile(r"[\ufeff\u200b\ufe0f]|\x1b\[[0-9;]*+[mK]")  # the latter are colour codes
 _COUNT = re.compile(r"(\d{1,9})\s*/\s*(\d{1,9})")
 _SHARE = re.compile(r"(\d*[.,]?\d+(?:e-\d+)?)\s*(%?)")
@@ -34,16 +31,32 @@ def score_checklist(path: Path) -> Score:
         with path.open("rb") as file:
             data = file.read(MAX_CHECKLIST_BYTES + 1)
     except OSError as error:
-        raise LoopError(
-            f"cannot read the checklist {path}: {error.strerror}; name a Markdown file of '- [ ] item' lines"
-        ) from None
+        raise _unreadable(f"cannot read the checklist {path}: {error.strerror}") from None
     if len(data) > MAX_CHECKLIST_BYTES:
-        raise LoopError(f"the checklist {path} is over the limit of {MAX_CHECKLIST_BYTES:,} bytes")
-    lines = _prose(_text(data))
-    ticked = [box["mark"] in _TICKS for line in lines if (box := _CHECKBOX.match(line))]
+        raise _unreadable(f"the checklist {path} is over the limit of {MAX_CHECKLIST_BYTES:,} bytes")
+    try:
+        ticked = _tasks(_text(data), path.suffix.lower() in _JSON_SUFFIXES)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise _unreadable(f"the checklist {path} is not valid JSON at {place}: {error.msg}") from None
+    except RecursionError:
+        raise _unreadable(f"the checklist {path} is nested too deeply") from None
     if not ticked:
-        raise LoopError(f"{path} has no checkboxes: write each item as '- [ ] item', and tick it as '- [x]'")
+        raise _unreadable(f"the checklist {path} has no checkboxes and no JSON tasks")
     return Score(sum(ticked) / len(ticked), len(ticked))
+
+
+def _tasks(text: str, named_json: bool) -> list[bool]:
+    if _JSON_START.match(text):
+        return json_tasks(text)
+    return markdown_tasks(text) or json_tasks(fenced_json(text).rstrip() or (text if named_json else ""))
+
+
+def _unreadable(why: str) -> UnreadableChecklist:
+    return UnreadableChecklist(
+        f"{why}. --checklist takes Markdown lines such as '- [ ] item', or a JSON list such as "
+        '[{"passes": false}]; for anything else, give --score-cmd a command that prints a score such as 7/20'
+    )
 
 
 def score_by_command(command: str) -> Score:
@@ -70,19 +83,3 @@ def _parse(line: str) -> Score | None:
 
 def _text(data: bytes) -> str:
     return _INVISIBLE.sub("", from_windows_1252(b"".join(to_utf8([data]))).decode(errors="replace"))
-
-
-def _prose(text: str) -> Iterator[str]:
-    """The lines outside code blocks and comments, where a checkbox is only an example."""
-    open_fence, in_comment = "", False
-    for line in text.splitlines():
-        fence = _FENCE.match(line)
-        if open_fence:
-            if fence and fence["fence"].startswith(open_fence) and not fence["info"].strip():
-                open_fence = ""
-        elif in_comment or line.lstrip().startswith("<!--"):
-            in_comment = "-->" not in line
-        elif fence:
-            open_fence = fence["fence"]
-        else:
-            yield line

@@ -10,7 +10,8 @@ from xxhash import xxh3_128_hexdigest
 from spiralwatch.client.shell_loop import LoopError
 from spiralwatch.client.shell_loop.checkout import Snapshot
 
-VERSION = 1
+VERSION = 2
+MOST_UNSCORED = 3
 
 
 class LoopState(msgspec.Struct):
@@ -22,6 +23,8 @@ class LoopState(msgspec.Struct):
     """The core's own state, unless a server keeps it."""
     prompt: str = ""
     """What the last call printed."""
+    may_go_unscored: int = 0
+    """For how many more iterations the checklist may be unreadable: none, until it has once been read."""
 
 
 class StateFile:
@@ -41,11 +44,14 @@ class StateFile:
                 "run the newer spiralwatch that wrote it, or choose another --session"
             )
         try:
-            return msgspec.msgpack.decode(stored[1:], type=LoopState)
+            state = msgspec.msgpack.decode(stored[1:], type=LoopState)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             if or_discard:
                 return LoopState()
             raise LoopError(f"{self.path} is damaged ({error}): begin afresh with --start") from None
+        if stored[0] == 1 and state.iteration:  # version 1 recorded no pass that it could not score
+            state.may_go_unscored = MOST_UNSCORED
+        return state
 
     def save(self, state: LoopState) -> None:
         self.path.parent.mkdir(exist_ok=True)
