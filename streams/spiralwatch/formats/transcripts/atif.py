@@ -1,11 +1,12 @@
 """Harbor's Agent Trajectory Interchange Format."""
 
 from spiralwatch.formats.transcripts.base import Malformed, Reader
-from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    is_blank,
     keyword_of,
     name_of,
     objects_in,
@@ -14,6 +15,9 @@ from spiralwatch.formats.transcripts.values import (
     unpacked,
     words_of,
 )
+
+# What Harbor's agents wrote before `context_management` marked a compaction.
+_COMPACTION_NOTES = ("Performed context summarization", "Context compacted")
 
 
 class Atif(Reader):
@@ -34,6 +38,7 @@ class Atif(Reader):
         agent = name_of(fields_of(run.get("agent")).get("name")) or None
         main = self.new_run(given_id, agent)
         sidechains: dict[str, Session] = {}
+        has_begun = False
         for number, step in enumerate(objects_in(run["steps"]), 1):
             if step.get("is_copied_context"):
                 continue
@@ -43,16 +48,31 @@ class Atif(Reader):
                 session = sidechains.setdefault(name, Session(f"{main.id}/{name}", agent, self.out))
             session.at(step.get("timestamp"))
             text = words_of(step.get("message"))
-            if keyword_of(step.get("source")) == "agent":
+            source = keyword_of(step.get("source"))
+            if source == "agent":
+                has_begun = True
                 _read_agent_step(session, step, text, number)
-            elif keyword_of(step.get("source")) == "user":
-                session.say("agent" if is_subagent or session is not main else speaker(text), text)
+            elif source == "user":
+                hear(session, text, "agent" if is_subagent or session is not main else "user")
+            elif source == "system":
+                _read_system_step(session, step, text, has_begun)
         for session in (main, *sidechains.values()):
             session.finish()
         for number, child in enumerate(objects_in(run.get("subagent_trajectories")), 1):
             self._read_run(
                 child, f"{main.id}/{name_of(child.get('trajectory_id')) or number}", is_subagent=True
             )
+
+
+def _read_system_step(session: Session, step: Fields, text: str, has_begun: bool) -> None:
+    change = fields_of(fields_of(step.get("extra")).get("context_management"))
+    if keyword_of(change.get("type")) == "compaction" or text.startswith(_COMPACTION_NOTES):
+        results = objects_in(fields_of(step.get("observation")).get("results"))
+        summary = words_of([result.get("content") for result in results])
+        # Any other message only says that it happened, in the same words each time.
+        session.compacted(summary or text.partition("Context compacted:")[2])
+    elif has_begun:  # What comes before is the system prompt.
+        session.say("system", text)
 
 
 def _read_agent_step(session: Session, step: Fields, text: str, number: int) -> None:
@@ -66,6 +86,8 @@ def _read_agent_step(session: Session, step: Fields, text: str, number: int) -> 
     elif not calls and any("content" in result for result in results):
         # An agent such as Terminus writes its commands in its reply.
         session.call(None, "terminal", fields_of(unpacked(text)).get("commands", text))
+    elif not calls and is_blank(step.get("message")) and not step.get("reasoning_content"):
+        session.say_nothing()
     else:
         session.say("assistant", text)
     for call in calls:

@@ -1,11 +1,12 @@
 """Claude Code: the transcripts that it keeps, and what `--output-format stream-json` prints."""
 
-from spiralwatch.formats.transcripts.base import Malformed, Reader
-from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.base import History, Malformed, Reader
+from spiralwatch.formats.transcripts.harness import hear, is_summary
 from spiralwatch.formats.transcripts.session import Role, Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    is_blank,
     name_of,
     objects_in,
     result_of,
@@ -22,7 +23,12 @@ _AUTOMATIC_ORIGINS = ("task-notification", "coordinator", "peer", "auto-continua
 class ClaudeTranscript(Reader):
     name = "Claude Code transcript"
     spans_files = True
-    _session_id = ""
+
+    def __init__(self, path: str, first: Fields, history: History) -> None:
+        super().__init__(path, first, history)
+        self._session_id = ""
+        self._latest_replies: dict[str, str] = {}
+        self._marks_compactions = False
 
     @staticmethod
     def recognises(record: Fields) -> bool:
@@ -39,6 +45,10 @@ class ClaudeTranscript(Reader):
         attachment = fields_of(record.get("attachment"))
         if record.get("type") in ("user", "assistant"):
             self._read_message(record, fields_of(record.get("message")))
+        elif record.get("subtype") == "compact_boundary":
+            self._marks_compactions = True
+            if not self._is_copy(record, None):
+                self._session_of(record).compacted()
         elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
             # What a person types while the agent works.
             self._read_message(record | attachment, {"content": attachment.get("prompt", "")})
@@ -47,10 +57,7 @@ class ClaudeTranscript(Reader):
         content = message.get("content")
         if not isinstance(content, str | list):
             raise Malformed(f"this {record['type']} record has no message.content")
-        # A resumed or forked session begins with a copy of the old one's records.
-        if "uuid" in record and self.history.is_copy(
-            self.name, record["uuid"], record.get("timestamp"), content
-        ):
+        if self._is_copy(record, content):
             return
         session = self._session_of(record)
         blocks = objects_in(content)
@@ -58,10 +65,24 @@ class ClaudeTranscript(Reader):
         if record["type"] == "assistant":
             self._read_reply(session, record, message)
         elif not results:
-            session.say(_role(record, words_of(content)), words_of(content))
+            self._read_prompt(session, record, words_of(content))
         for block in results:
             success = not block["is_error"] if "is_error" in block else None
             session.answer(block.get("tool_use_id"), result_of(block.get("content", "")), success)
+
+    def _is_copy(self, record: Fields, content: object) -> bool:
+        """A resumed or forked session begins with a copy of the old one's records."""
+        return "uuid" in record and self.history.is_copy(
+            self.name, record["uuid"], record.get("timestamp"), content
+        )
+
+    def _read_prompt(self, session: Session, record: Fields, text: str) -> None:
+        if not (record.get("isCompactSummary") or is_summary(text)):
+            hear(session, text, _asker(record))
+        elif session.is_compacting or not self._marks_compactions:  # Old versions wrote only the summary.
+            session.summarised(text)
+        else:
+            session.say("system", text)
 
     def _read_reply(self, session: Session, record: Fields, message: Fields) -> None:
         # Each block of a reply has a record of its own, and all of them repeat the reply's usage.
@@ -70,6 +91,9 @@ class ClaudeTranscript(Reader):
         session.spend(session.growth(reply, tokens) if reply else tokens, sum_of(record, "costUSD"))
         is_made_up = message.get("model") == "<synthetic>" or record.get("isApiErrorMessage")
         session.say("system" if is_made_up else "assistant", words_of(message["content"]))
+        if not is_made_up and is_blank(message["content"]):
+            session.say_nothing(is_new_reply=reply != self._latest_replies.get(session.id, ""))
+        self._latest_replies[session.id] = reply
         for block in objects_in(message["content"]):
             if block.get("type") in _CALLS:
                 session.withdraw(block.get("id"))  # A reply that broke off is retried under the same ids.
@@ -91,8 +115,12 @@ class ClaudeStream(ClaudeTranscript):
 
     def read(self, record: Fields) -> None:
         super().read(record)
-        if record.get("type") == "result":
+        if record.get("subtype") == "init":
+            self._session_of(record).expect_reply()  # The prompt is not printed.
+        elif record.get("type") == "result":
             session = self._session_of(record)
+            if record.get("result") == "" and record.get("num_turns"):
+                session.end_turn()
             session.spend(cost=session.growth("cost", sum_of(record, "total_cost_usd")))
             session.finish()
 
@@ -103,8 +131,8 @@ def _subagent(record: Fields) -> str:
     return name_of(record.get("parent_tool_use_id"))
 
 
-def _role(record: Fields, text: str) -> Role:
+def _asker(record: Fields) -> Role:
     origin = fields_of(record.get("origin")).get("kind")
     if origin in _AUTOMATIC_ORIGINS or any(map(record.get, _AUTOMATIC_FLAGS)):
         return "system"
-    return "agent" if _subagent(record) else speaker(text)
+    return "agent" if _subagent(record) else "user"

@@ -1,12 +1,21 @@
 """Codex rollouts. Calls are read from the response items, since the `event_msg` records repeat them."""
 
 import re
+from collections import Counter
 
-from spiralwatch.formats.transcripts.base import Reader
-from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.base import History, Reader
+from spiralwatch.formats.transcripts.harness import GOAL_CONTINUATION, hear
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
 from spiralwatch.formats.transcripts.session import Session
-from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, sum_of, unpacked, words_of
+from spiralwatch.formats.transcripts.values import (
+    Fields,
+    digest,
+    fields_of,
+    name_of,
+    sum_of,
+    unpacked,
+    words_of,
+)
 
 _HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*\n)+Output:\n?"
@@ -20,8 +29,12 @@ class Codex(Reader):
     spans_files = True
     _session_id = ""
     _is_subagent = False
-    _is_fork = False
+    _forked_from = ""
     _batch = 0
+
+    def __init__(self, path: str, first: Fields, history: History) -> None:
+        super().__init__(path, first, history)
+        self._seen: Counter[str] = Counter()
 
     @staticmethod
     def recognises(record: Fields) -> bool:
@@ -39,8 +52,16 @@ class Codex(Reader):
             self._read_header(payload)
             return
         session = self.session(self._session_id, "codex").at(record.get("timestamp"))
-        if record.get("type") == "response_item" or payload is record:
-            self._read_item(session, payload)
+        if record.get("type") == "compacted":
+            if not self._is_inherited(payload.get("message")):
+                session.compacted(words_of(payload.get("message")))
+        elif record.get("type") == "response_item" or payload is record:
+            # The model's summary comes again in the `compacted` record.
+            if not fields_of(record.get("metadata")).get("compaction_output"):
+                self._read_item(session, payload)
+        elif payload.get("type") == "task_complete":
+            if not (payload.get("last_agent_message") or payload.get("error")):
+                session.end_turn()
         elif payload.get("type") == "token_count":
             # The same count is written again whenever the rate limits change.
             info = fields_of(payload.get("info"))
@@ -50,10 +71,10 @@ class Codex(Reader):
             session.spend(min(session.growth("tokens", total), last or total))
 
     def _read_header(self, header: Fields) -> None:
-        if not self._is_fork:  # A fork's copy of its parent's history holds the parent's header too.
+        if not self._forked_from:  # A fork's copy of its parent's history holds the parent's header too.
             self._session_id = name_of(header.get("id"))
             self._is_subagent = "subagent" in fields_of(header.get("source"))
-            self._is_fork = bool(header.get("forked_from_id"))
+            self._forked_from = name_of(header.get("forked_from_id"))
 
     def _read_item(self, session: Session, item: Fields) -> None:
         if is_call(item):
@@ -70,11 +91,29 @@ class Codex(Reader):
             session.say("agent", words_of(item.get("content")))
         elif item.get("type") == "message":
             self._batch += 1
-            text, role = words_of(item.get("content")), item.get("role")
-            if role == "assistant":
-                session.say("assistant", text)
-            elif role == "user":
-                session.say("agent" if self._is_subagent else speaker(text), text)
+            self._read_message(session, item.get("role"), words_of(item.get("content")))
+
+    def _read_message(self, session: Session, role: object, text: str) -> None:
+        if self._is_inherited(role, text):
+            return
+        if role == "assistant" and text.strip():
+            session.say("assistant", text)
+        elif role == "assistant":
+            session.say_nothing(is_new_reply=False)
+        elif role == "user":
+            hear(session, text, "agent" if self._is_subagent else "user")
+        elif GOAL_CONTINUATION in text:
+            session.say("system", text)
+
+    def _is_inherited(self, *content: object) -> bool:
+        """Whether a fork copied this from its parent. Without the calls, its words would look idle."""
+        self._seen[key := digest(*content)] += 1
+        ours, parents = (
+            digest(owner, key, self._seen[key]) for owner in (self._session_id, self._forked_from)
+        )
+        is_inherited = bool(self._forked_from) and parents in self.history.records
+        self.history.records.add(ours)
+        return is_inherited
 
 
 def _is_bare_header(record: Fields) -> bool:

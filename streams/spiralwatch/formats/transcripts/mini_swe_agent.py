@@ -97,7 +97,7 @@ def _read_reply(session: Session, message: Fields, text: str, number: int) -> bo
     for action in actions:
         session.call(action.get("tool_call_id"), "bash", {"command": action.get("command")}, number)
     if not actions:
-        session.say("assistant", text)
+        session.reply(text)
     return bool(actions)
 
 

@@ -1,13 +1,16 @@
 """OpenAI chat messages: a bare list, one a line, or a list inside each record."""
 
+from itertools import dropwhile
+
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
-from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.mini_swe_agent import is_shell_chat, read_shell_chat
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
 from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
+    is_blank,
     keyword_of,
     objects_in,
     result_of,
@@ -59,7 +62,8 @@ class OpenAiChat(Reader):
             read_shell_chat(self.new_run(given_id, "mini-swe-agent"), messages, fields_of(record.get("info")))
             return
         session, batch = self.new_run(given_id, None), 0
-        for message in messages:
+        # The instructions at the top are no step.
+        for message in dropwhile(_is_from_system, messages):
             batch += not is_call(message)
             _read_message(session.at(message.get("timestamp")), message, batch)
         session.spend(sum_of(record.get("usage"), "total_tokens"))
@@ -76,6 +80,10 @@ def _is_message(record: Fields) -> bool:
         "function",
     )
     return has_role and any(key in record for key in ("content", "tool_calls", "function_call"))
+
+
+def _is_from_system(message: Fields) -> bool:
+    return keyword_of(message.get("role")) in ("system", "developer")
 
 
 def _messages_in(record: Fields) -> list[Fields]:
@@ -98,15 +106,29 @@ def _read_message(session: Session, message: Fields, batch: int) -> None:
             success = False if block.get("is_error") else None
             session.answer(block.get("tool_use_id"), result_of(block.get("content")), success)
     elif role == "user":
-        session.say(speaker(words_of(content)), words_of(content))
+        hear(session, words_of(content))
     elif role == "assistant":
-        session.stop_waiting()
-        session.spend(sum_of(message.get("usage"), "total_tokens"))
-        session.say("assistant", words_of(content))
-        blocks = [block for block in objects_in(content) if block.get("type") == "tool_use"]
-        for call in (
-            objects_in(message.get("tool_calls")) or objects_in([message.get("function_call")]) or blocks
-        ):
-            function = fields_of(call.get("function") or call.get("custom") or call)
-            args = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
-            session.call(call.get("id"), function.get("name"), unpacked(args), batch)
+        _read_reply(session, message, batch)
+    elif message.get("type") == "compaction":
+        session.compacted()
+    elif _is_from_system(message):
+        hear(session, words_of(content), "system")
+
+
+def _read_reply(session: Session, message: Fields, batch: int) -> None:
+    content = message.get("content")
+    session.stop_waiting()
+    session.spend(sum_of(message.get("usage"), "total_tokens"))
+    for block in objects_in(content):
+        if block.get("type") == "compaction":
+            session.summarised(words_of(block.get("content")))
+    session.say("assistant", words_of(content))
+    blocks = [block for block in objects_in(content) if block.get("type") == "tool_use"]
+    calls = objects_in(message.get("tool_calls")) or objects_in([message.get("function_call")]) or blocks
+    for call in calls:
+        function = fields_of(call.get("function") or call.get("custom") or call)
+        args = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
+        session.call(call.get("id"), function.get("name"), unpacked(args), batch)
+    if not calls and is_blank(content):
+        # In the Responses API, a message is one item of a reply.
+        session.say_nothing(is_new_reply=message.get("type") != "message")

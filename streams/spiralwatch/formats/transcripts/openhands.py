@@ -1,7 +1,7 @@
 """OpenHands events: V0's actions and observations, and those of the V1 SDK."""
 
 from spiralwatch.formats.transcripts.base import Reader
-from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.values import (
     Fields,
@@ -14,7 +14,7 @@ from spiralwatch.formats.transcripts.values import (
 )
 
 _LISTS = ("history", "events", "trajectory", "items")
-_NOT_CALLS = ("message", "system", "recall", "change_agent_state", "condensation", "null")
+_NOT_CALLS = ("message", "system", "recall", "change_agent_state", "null")
 # The model's remarks on a call, which differ when the call does not.
 _REMARKS = ("thought", "kind", "security_risk", "summary", "confirmation_state")
 
@@ -68,6 +68,12 @@ def _read_v0(session: Session, event: Fields) -> None:
     _spend(session, "agent", event.get("llm_metrics"))
     if action == "message":
         _say(session, event, words_of(args.get("content") or event.get("message")))
+    elif action == "condensation":
+        session.compacted(words_of(args.get("summary")))
+    elif event.get("observation") == "condense":  # before there was an action for it
+        session.compacted(words_of(event.get("content")))
+    elif action == "condensation_request":
+        return  # The condensation that follows is the step.
     elif action and action not in _NOT_CALLS and event.get("source") == "agent":
         reply = fields_of(metadata.get("model_response")).get("id")
         session.call(event.get("id"), metadata.get("function_name") or action, _arguments(args), reply)
@@ -84,6 +90,8 @@ def _read_v1(session: Session, event: Fields) -> None:
     match event["kind"]:
         case "MessageEvent":
             _say(session, event, words_of(fields_of(event.get("llm_message")).get("content")))
+        case "Condensation":
+            session.compacted(words_of(event.get("summary")))
         case "ActionEvent":
             action = fields_of(event.get("action"))  # There is none when the arguments were not valid.
             args = _arguments(action) if action else fields_of(event.get("tool_call")).get("arguments")
@@ -100,8 +108,10 @@ def _read_v1(session: Session, event: Fields) -> None:
 
 
 def _say(session: Session, event: Fields, text: str) -> None:
-    source = event.get("source")
-    session.say(speaker(text) if source == "user" else "assistant" if source == "agent" else "system", text)
+    if event.get("source") == "agent":
+        session.reply(text)
+    else:
+        hear(session, text, "user" if event.get("source") == "user" else "system")
 
 
 def _arguments(action: Fields) -> Fields:

@@ -34,6 +34,11 @@ class Session:
         self._tokens = 0.0
         self._cost = 0.0
         self._totals: dict[str, float] = {}
+        self._owes_reply = False
+        self._feedback = ""
+        # An empty reply and a compaction are held back, since the next record may complete them.
+        self._silence: Fields | None = None
+        self._compaction: Fields | None = None
 
     def at(self, time: object) -> "Session":
         self._time = time_of(time)
@@ -56,10 +61,59 @@ class Session:
     def say(self, role: Role, text: str) -> None:
         if role == "user":
             self.stop_waiting()
-        if role == "user" or text.strip():
-            self._emit("message", text, role=role, text=shortened(text.strip()) or None)
+        elif not text.strip():
+            return
+        if role == "assistant":
+            self._acted()
+        else:
+            self.expect_reply()
+        self._emit("message", text, role=role, text=shortened(text.strip()) or None)
+
+    def reply(self, text: str) -> None:
+        """A whole reply that made no call. It counts even if it is empty."""
+        if text.strip():
+            self.say("assistant", text)
+        else:
+            self.say_nothing()
+            self._release()
+
+    def say_nothing(self, *, is_new_reply: bool = True) -> None:
+        """An empty part of a reply. It counts as the whole, unless words or a call come with it."""
+        if is_new_reply:
+            self._release()
+        if is_new_reply or self._owes_reply:
+            self._owes_reply, self._feedback = False, ""
+            self._silence = {"role": "assistant", "text": "", "time": self._time}
+
+    def expect_reply(self) -> None:
+        self._owes_reply = True
+
+    def end_turn(self, feedback: str = "") -> None:
+        """The agent's turn is over. If nothing came of it, that was an empty reply."""
+        # Where several hooks object to one reply, their feedback comes with no turn between.
+        if not feedback or self._feedback in ("", feedback):
+            self.say_nothing(is_new_reply=False)
+        self._feedback = feedback
+        self._release()
+
+    def compacted(self, summary: str = "") -> None:
+        """The mark of a compaction. Its summary may follow in a record of its own."""
+        self._release()
+        text = shortened(summary.strip()) or None
+        self._compaction = {"role": "system", "text": text, "compaction": True, "time": self._time}
+
+    def summarised(self, summary: str) -> None:
+        """Completes the compaction that was just marked, or else is one."""
+        self._compaction = None
+        self.compacted(summary)
+        self._release()
+
+    @property
+    def is_compacting(self) -> bool:
+        return self._compaction is not None
 
     def call(self, call_id: object, tool: object, args: object, batch: object = None) -> None:
+        self._acted()
         self._calls += 1
         name = shortened_name(tool, MAX_NAME) if isinstance(tool, str) else name_of(tool)
         call = _Call(name_of(call_id), name or "unknown", args, name_of(batch), self._time)
@@ -77,11 +131,14 @@ class Session:
         if key not in self._waiting:
             key = next((held for held, call in self._waiting.items() if not (key and call.id)), "")
         if call := self._waiting.pop(key, None):
+            self._silence = None  # It stood beside the call.
             self._emit_call(call, result, success)
+            self.expect_reply()
 
     def finish(self, outcome: object = None) -> None:
         """Only an outcome ends the session, since a transcript may be read while it grows."""
         self.stop_waiting()
+        self._release()
         if self._tokens or self._cost:
             self._emit("message", None, role="system")
         if name_of(outcome):
@@ -93,6 +150,15 @@ class Session:
             self._emit_call(call, None, None)
         self._waiting.clear()
 
+    def _acted(self) -> None:
+        self._owes_reply, self._feedback, self._silence = False, "", None
+
+    def _release(self) -> None:
+        held = filter(None, (self._compaction, self._silence))
+        self._compaction = self._silence = None
+        for fields in held:
+            self._emit("message", fields["text"], **fields)
+
     def _emit_call(self, call: _Call, result: object, success: bool | None) -> None:
         self._emit(
             "tool_action",
@@ -100,12 +166,13 @@ class Session:
             time=self._time or call.time,
             tool=call.tool,
             args=shortened(call.args),
-            result=shortened(result),
+            result=shortened(result, is_result=True),
             success=success,
             batch_id=call.batch or None,
         )
 
     def _emit(self, kind: str, identity: object, **fields: object) -> None:
+        self._release()
         self._events += 1
         self._out.append(
             {

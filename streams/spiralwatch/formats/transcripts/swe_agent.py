@@ -21,7 +21,7 @@ class SweAgent(Reader):
                 session.call(None, command.split(maxsplit=1)[0], {"command": command})
                 session.answer(None, step.get("observation"))
             else:
-                session.say("assistant", words_of(step.get("response")))
+                session.reply(words_of(step.get("response")))
         stats = info.get("model_stats")
         session.spend(sum_of(stats, "tokens_sent", "tokens_received"), sum_of(stats, "instance_cost"))
         session.finish(info.get("exit_status"))

@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from spiralwatch.fingerprint.noise import as_letters
+from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.model.events import Time
+from spiralwatch.text.shortener import Shortener, unescaped
 
 MAX_VALUE_CHARS = 200_000
 """Arguments and a result of this length fit in one event, even if each character needs an escape."""
@@ -61,6 +62,11 @@ def words_of(content: object) -> str:
     return text if isinstance(text, str) else ""
 
 
+def is_blank(content: object) -> bool:
+    """Whether a message holds nothing at all: no words, and no part such as a call or a thought."""
+    return not words_of(content).strip() and all("text" in part for part in objects_in(content))
+
+
 def result_of(content: object) -> object:
     """Parts become text. An image stands as its digest, so that two screenshots differ."""
     parts: list[Any] = content if isinstance(content, list) else [content]
@@ -85,11 +91,9 @@ def digest(*values: object) -> str:
     return hashlib.blake2b(json.dumps(values, default=str).encode(), digest_size=8).hexdigest()
 
 
-def shortened(value: object) -> object:
-    """Keeps both ends and a digest of the whole, so values that differ only in the middle still differ."""
+def shortened(value: object, *, is_result: bool = False) -> object:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if len(text) <= MAX_VALUE_CHARS:
         return value
-    half = MAX_VALUE_CHARS // 2
-    mark = as_letters(digest(text))
-    return f"{text[:half]}\n[shortened {mark}]\n{text[-half:]}"
+    cut = Shortener(MAX_VALUE_CHARS, MAX_VALUE_CHARS // 2, denoise if is_result else None)
+    return cut(text if text is value else unescaped(text))

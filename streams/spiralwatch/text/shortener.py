@@ -1,0 +1,48 @@
+"""Cuts the middle out of a huge text, so that what was equal stays equal and what differed still differs."""
+
+import hashlib
+import string
+from collections.abc import Callable
+from typing import NamedTuple
+
+_MARGIN = 8_000  # longer than a private key
+_READ_AHEAD = 8  # an end is cut after its noise is gone, and most of it may be noise
+# Finding noise costs as much for a digit as for 25 other bytes. This much takes a quarter of a second.
+_DIGIT_WORK, _MOST_WORK = 25, 16_000_000
+_DIGITS = string.digits.encode()
+_AS_LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))  # with digits, a digest may look like noise
+
+
+class Shortener(NamedTuple):
+    limit: int
+    edge: int
+    """How much is kept of each end."""
+    denoise: Callable[[bytes], bytes] | None = None
+    """For results. Noise must go first: it cannot be taken out of a digest, and its width moves the cuts."""
+    mask: Callable[[str], str] = str
+
+    def __call__(self, text: str) -> str:
+        if len(text) <= self.limit:
+            return text
+        whole = text.encode(errors="replace")
+        if self.denoise:
+            digitless = whole.translate(None, _DIGITS)
+            if len(whole) + _DIGIT_WORK * (len(whole) - len(digitless)) > _MOST_WORK:
+                whole = digitless
+            elif len(whole := self.denoise(whole)) <= self.limit and self.mask(text) == text:
+                return whole.decode(errors="replace")  # still equal to a twin that was just under the limit
+        # Masking reads past each cut, since half a secret could no longer be recognised.
+        reach = _READ_AHEAD * self.edge
+        margin = _MARGIN if len(text) > reach else 0
+        head, tail = self.mask(text[:reach]), self.mask(text[-reach:])
+        head, tail = self._clean(head[: -margin or None]), self._clean(tail[margin:])
+        digest = hashlib.sha256(whole).digest()[:16].translate(_AS_LETTERS).decode()
+        return f"{head[: self.edge]}\n[shortened_{digest}]\n{tail[-self.edge :]}"
+
+    def _clean(self, text: str) -> str:
+        return self.denoise(text.encode(errors="replace")).decode(errors="replace") if self.denoise else text
+
+
+def unescaped(dump: str) -> str:
+    """A structure's text with real line breaks. After the `n` of an escape, a timestamp is not seen."""
+    return dump.replace("\\n", "\n").replace("\\t", "\t")
