@@ -6,6 +6,7 @@ from aiokafka import AIOKafkaConsumer
 from spiralwatch.client.hooks.agents import AGENTS
 from spiralwatch.formats.hooks.dialects import DIALECTS
 from tests.support.hook_payloads import failed_build, hook
+from tests.support.logs import build_log
 from tests.support.servers import AGENT_TOKEN, Server
 from tests.support.workers import Deployment
 
@@ -51,7 +52,7 @@ def test_enforce_stops_a_long_loop_and_observe_says_nothing(server, name):
     assert not any(fail(server, f"{name}-2", 8, Agent="watched"))
 
 
-@pytest.mark.parametrize("event", ["Stop", "SubagentStop", "SessionEnd", "SomethingNew"])
+@pytest.mark.parametrize("event", ["Stop", "PostCompact", "SubagentStop", "SessionEnd", "SomethingNew"])
 def test_the_end_of_a_turn_gets_no_text(server, name, event):
     fail(server, name, 5)
     server.control(name, "halt")
@@ -99,6 +100,29 @@ def test_a_call_reported_twice_counts_once(server, name):
 
 def test_output_past_the_limits_of_an_event_is_judged(server, name):
     assert fail(server, name, 5, {"output": "error: no rule\n" * 600_000})[-1]
+
+
+@pytest.mark.parametrize("agent", DIALECTS)
+def test_a_long_result_with_changing_timestamps_repeats(server, name, agent):
+    logs = (build_log(run, 2_000) for run in range(5))
+    replies = [post(server, agent, failed_build(agent, name, output=log)) for log in logs]
+    assert [bool(reply) for reply in replies] == [False] * 4 + [True]
+
+
+@pytest.mark.parametrize("agent", [CLAUDE, "codex"])
+def test_a_turn_that_another_hook_set_going_gets_no_text(server, name, agent):
+    stop = hook("Stop", name, stop_hook_active=True, last_assistant_message="I have finished all the work.")
+    assert [post(server, agent, stop) for _ in range(12)] == [{}] * 12
+    assert server.alerts(f"session_id={name}")
+
+
+def test_a_hooks_feedback_to_gemini_does_not_end_a_spiral(server, name):
+    for minute in range(5):
+        reply = post(server, "gemini-cli", failed_build("gemini-cli", name))
+        clock = f"2026-01-01T10:0{minute}:00"
+        post(server, "gemini-cli", hook("AfterAgent", name, timestamp=f"{clock}.1Z", prompt_response="Done."))
+        post(server, "gemini-cli", hook("BeforeAgent", name, timestamp=f"{clock}.3Z", prompt="Go on"))
+    assert "additionalContext" in reply["hookSpecificOutput"]
 
 
 @pytest.mark.parametrize(

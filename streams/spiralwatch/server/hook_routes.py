@@ -13,12 +13,14 @@ from spiralwatch.formats.hooks.calls import Context, HookCall, read_call
 from spiralwatch.formats.hooks.dialects import DIALECTS, Dialect
 from spiralwatch.formats.hooks.masking import Masker
 from spiralwatch.formats.hooks.replies import ANSWERED, is_halt, reply_to
+from spiralwatch.formats.hooks.turns import Turns
 from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.server.intake import admit
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
 
 _LOCAL_KEY = secrets.token_bytes(32)
+_TURNS = Turns()
 
 
 async def post_hook(request: web.Request) -> web.Response:
@@ -26,7 +28,8 @@ async def post_hook(request: web.Request) -> web.Response:
     backend = request.app[BACKEND]
     call = await _read(request, dialect)
     if call.event:
-        [verdict] = await backend.submit([admit(call.event, request[CALLER])], verdicts=True)
+        events = [admit(event, request[CALLER]) for event in (call.continuation, call.event) if event]
+        *_, verdict = await backend.submit(events, verdicts=True)
     else:
         verdict = (await backend.session(call.session_id)).verdict
     if call.parent_id and call.moment in ANSWERED:
@@ -40,9 +43,14 @@ async def _read(request: web.Request, dialect: Dialect) -> HookCall:
     # A token is a key that every server knows and Kafka never sees. With no tokens there is one server.
     token = request.headers.get("Authorization", "") if request[CALLER].name else ""
     mask = Masker(token.encode(errors="replace") or _LOCAL_KEY)
+
+    def read(context: Context) -> HookCall:
+        payload = _TURNS.explain(dialect, _decode(body), request[CALLER].name)
+        return read_call(dialect, shorten_payload(payload), context, mask, now)
+
     try:
         context = Context.parse(*(_header(request, name) for name in CONTEXT_HEADERS.values()))
-        return await asyncio.to_thread(lambda: read_call(dialect, _decode(body), context, mask, now))
+        return await asyncio.to_thread(read, context)
     except InvalidEvent as error:
         raise Refusal(400, str(error)) from None
     except RecursionError:
@@ -72,7 +80,7 @@ def _decode(body: bytes) -> dict[str, object]:
         raise Refusal(400, f"the hook's input is not JSON: {error}") from None
     if not isinstance(payload, dict):
         raise Refusal(400, "the hook's input must be one JSON object")
-    return shorten_payload(payload)
+    return payload
 
 
 FOR_AGENTS = [web.post(hook_path(name), post_hook) for name in DIALECTS]

@@ -30,3 +30,11 @@ def test_a_structure_of_many_small_values_is_shortened_too():
 def test_a_secret_that_lies_across_a_cut_stays_hidden(lead):
     key = "-----BEGIN PRIVATE KEY-----\n" + "hunter\n" * 400 + "-----END PRIVATE KEY-----"
     assert "hunter" not in shorten(("." * lead + key).ljust(100_000, "."))
+
+
+@pytest.mark.parametrize("from_the_end", [False, True])
+def test_a_secret_that_lies_across_the_end_of_what_is_read_stays_hidden(from_the_end):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "hunter\n" * 400 + "-----END PRIVATE KEY-----\n"
+    noise = "2026-01-01T10:00:00Z\n" * 6_020  # shrinks so far that the cut lies beyond it
+    parts = [noise, key, "." * 200_000]
+    assert "hunter" not in shorten("".join(parts[::-1] if from_the_end else parts))

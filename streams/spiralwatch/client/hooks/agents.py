@@ -63,7 +63,7 @@ class CodingAgent:
         )
 
 
-_TURN_EVENTS = ("UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd")
+_TURN_EVENTS = ("UserPromptSubmit", "Stop", "PostCompact", "SubagentStop", "SessionEnd")
 
 AGENTS = {
     agent.name: agent

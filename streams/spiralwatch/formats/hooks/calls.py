@@ -9,11 +9,14 @@ from typing import Any, Self
 
 from spiralwatch.formats.hooks.dialects import Dialect, Moment, Payload
 from spiralwatch.formats.hooks.masking import Masker
+from spiralwatch.formats.hooks.turns import IS_FEEDBACK
+from spiralwatch.formats.transcripts.harness import speaker
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import MAX_LABELS, Event
 
 # Claude Code submits a prompt of its own when a background task ends.
 _AUTOMATIC_PROMPT = "<task-notification>"
+_CONTINUATION = {"type": "message", "role": "system", "text": "A Stop hook kept the agent going."}
 _SWITCH = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 
 
@@ -46,6 +49,8 @@ class HookCall:
     session_id: str
     parent_id: str | None
     event: Event | None
+    continuation: Event | None = None
+    """What set this turn going, if no hook told of it at the time. It goes before `event`."""
 
 
 def read_call(dialect: Dialect, payload: Payload, context: Context, mask: Masker, now: datetime) -> HookCall:
@@ -59,17 +64,17 @@ def read_call(dialect: Dialect, payload: Payload, context: Context, mask: Masker
         labels |= family if len(labels | family) <= MAX_LABELS else {}
     if (fields := _fields(dialect, moment, payload, context)) is None:
         return HookCall(name, moment, session_id, parent_id, None)
+    agent = context.agent or dialect.name
+    stamps = {"session_id": session_id, "time": now, "agent": agent, "labels": mask(labels) or None}
     event = parse_event(
         {key: mask(value) for key, value in fields.items()}
-        | {
-            "session_id": session_id,
-            "event_id": _event_id(native_id, payload.get("tool_use_id")),
-            "time": now,
-            "agent": context.agent or dialect.name,
-            "labels": mask(labels) or None,
-        }
+        | stamps
+        | {"event_id": _event_id(native_id, payload.get("tool_use_id"))}
     )
-    return HookCall(name, moment, event.session_id, parent_id, event)
+    continuation = None
+    if moment is Moment.TURN_END and payload.get("stop_hook_active") and not dialect.prompts_with_feedback:
+        continuation = parse_event(_CONTINUATION | stamps | {"event_id": uuid.uuid4().hex})
+    return HookCall(name, moment, event.session_id, parent_id, event, continuation)
 
 
 def _fields(
@@ -89,16 +94,26 @@ def _fields(
             }
         case Moment.PROMPT:
             text = payload.get("prompt")
-            automatic = context.unattended or in_subagent or str(text).startswith(_AUTOMATIC_PROMPT)
+            automatic = context.unattended or in_subagent or _is_automatic(payload, str(text))
             return {"type": "message", "role": "system" if automatic else "user", "text": text}
-        case Moment.TURN_END if text := payload.get(dialect.last_words):
-            return {"type": "message", "role": "assistant", "text": text}
+        case Moment.TURN_END:
+            text = payload.get(dialect.last_words) or ""
+            return {"type": "message", "role": "assistant", "text": "" if text == dialect.no_words else text}
+        case Moment.COMPACTED:
+            summary = payload.get("compact_summary") or None
+            return {"type": "message", "role": "system", "text": summary, "compaction": True}
         case Moment.SUBAGENT_END if in_subagent:
             return {"type": "session_end"}
         # A named session is shared by the passes of a loop, and outlives each of them.
         case Moment.SESSION_END if not context.session:
             return {"type": "session_end", "outcome": payload.get("reason")}
     return None
+
+
+def _is_automatic(payload: Payload, prompt: str) -> bool:
+    return (
+        bool(payload.get(IS_FEEDBACK)) or prompt.startswith(_AUTOMATIC_PROMPT) or speaker(prompt) == "system"
+    )
 
 
 def _event_id(native_session: str, call_id: object) -> str:

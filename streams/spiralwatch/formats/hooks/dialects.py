@@ -19,6 +19,7 @@ class Moment(Enum):
     AFTER_TOOL = auto()
     PROMPT = auto()
     TURN_END = auto()
+    COMPACTED = auto()
     SUBAGENT_END = auto()
     SESSION_END = auto()
 
@@ -29,6 +30,10 @@ class Dialect:
     moments: Mapping[str, Moment]
     outcome: Callable[[Payload], Outcome]
     last_words: str = "last_assistant_message"
+    no_words: str = ""
+    """What stands for an empty reply."""
+    prompts_with_feedback: bool = False
+    """Whether the feedback of a hook that sends the agent back to work is reported as a prompt."""
 
 
 def _claude_code_outcome(payload: Payload) -> Outcome:
@@ -61,9 +66,11 @@ _SHARED_MOMENTS = {
     "PostToolUse": Moment.AFTER_TOOL,
     "UserPromptSubmit": Moment.PROMPT,
     "Stop": Moment.TURN_END,
+    "PostCompact": Moment.COMPACTED,  # PreCompact also runs for one that then fails or is blocked.
     "SubagentStop": Moment.SUBAGENT_END,
     "SessionEnd": Moment.SESSION_END,
 }
+# PreCompress runs before every model request, so it tells of no compaction.
 _GEMINI_MOMENTS = {
     "AfterTool": Moment.AFTER_TOOL,
     "BeforeAgent": Moment.PROMPT,
@@ -78,6 +85,13 @@ DIALECTS = {
             "claude-code", _SHARED_MOMENTS | {"PostToolUseFailure": Moment.AFTER_TOOL}, _claude_code_outcome
         ),
         Dialect("codex", _SHARED_MOMENTS, _codex_outcome),
-        Dialect("gemini-cli", _GEMINI_MOMENTS, _gemini_outcome, last_words="prompt_response"),
+        Dialect(
+            "gemini-cli",
+            _GEMINI_MOMENTS,
+            _gemini_outcome,
+            last_words="prompt_response",
+            no_words="[no response text]",
+            prompts_with_feedback=True,
+        ),
     )
 }
