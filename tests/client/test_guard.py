@@ -197,3 +197,15 @@ spiralwatch.Guard().record_action("ls", {}, "")
 print({"faust", "aiokafka", "aiohttp", "http.client"} & set(sys.modules), threading.active_count())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set() 1\n"
+
+
+def test_a_compaction_is_recorded_as_a_system_message(monkeypatch):
+    seen, apply = [], Guard._apply
+    monkeypatch.setattr(Guard, "_apply", lambda guard, event: seen.append(event) or apply(guard, event))
+    guard = Guard()
+    guard.record_compaction("So far", tokens=9)
+    guard.record_message("system", compaction=True)
+    assert [(event.role, event.compaction, event.text, event.tokens) for event in seen] == [
+        ("system", True, "So far", 9),
+        ("system", True, None, None),
+    ]

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from spiralwatch.client.engines import PolicySource, engine_for
 from spiralwatch.client.feedback import prompt_block, with_warning
-from spiralwatch.client.lenient import read_leniently, read_strictly, shortened
+from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
 from spiralwatch.client.trouble import Counts, log_once
 from spiralwatch.core import Session, Verdict
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.signals import Mode, Signal
+from spiralwatch.text.names import shortened_name
 
 if TYPE_CHECKING:
     from spiralwatch.client.fleet.line import Line
@@ -52,7 +53,7 @@ class Guard:
         self.policy = self._engine.policy
         if profile is not None and profile not in self.policy.profiles:
             raise ValueError(f"profile {profile!r} is not one of {', '.join(self.policy.profiles)}")
-        name = new_id() if session_id in (None, "") else shortened(str(session_id), _LONGEST_SESSION_ID)
+        name = new_id() if session_id in (None, "") else shortened_name(str(session_id), _LONGEST_SESSION_ID)
         identity = {"session_id": name, "agent": agent, "labels": labels, "profile": profile}
         checked = parse_event({"type": "session_start", **identity})
         self.session_id = checked.session_id
@@ -101,6 +102,10 @@ class Guard:
     def record_message(self, role: str, text: str | None = None, **fields: Any) -> Verdict:
         """`role` is `user` for a person, `assistant` for the agent, `agent` for another, or `system`."""
         return self._record(fields | {"type": "message", "role": role, "text": text})
+
+    def record_compaction(self, summary: str | None = None, **fields: Any) -> Verdict:
+        """The agent's context was just compacted."""
+        return self.record_message("system", summary, **fields | {"compaction": True})
 
     def record_planning(self, activity: str, **fields: Any) -> Verdict:
         """One step of planning. Advice that falls short of a warning is in the verdict's `signals`."""

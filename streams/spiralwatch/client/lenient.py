@@ -5,15 +5,16 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from xxhash import xxh3_64_hexdigest
 
 from spiralwatch.client.feedback import WARNING_KEY, without_warnings
+from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.model.codec import InvalidEvent, decode_event, parse_event
-from spiralwatch.model.events import MAX_FILES, Event, ToolAction
+from spiralwatch.model.events import MAX_FILES, MAX_NAME, Event, ToolAction
+from spiralwatch.text.names import shortened_name
+from spiralwatch.text.shortener import Shortener, unescaped
 
 _WARNING_MARK = WARNING_KEY.encode()
-_NAMES = ("tool", "agent", "profile", "sender", "by")
-_LONGEST_NAME = 256
+_NAMES = ("tool", "agent", "profile", "sender", "by", "event_id", "batch_id")
 _CONTENT = ("args", "result", "text", "task", "outcome")
 _LONGEST_CONTENT = 200_000  # characters: two such fields fit an event even at six bytes each
 _DEEPEST = 64
@@ -39,7 +40,7 @@ def read_strictly(fields: Mapping[str, Any]) -> Event:
 
 def read_leniently(given: Mapping[str, Any]) -> Event:
     """Shortens what is too long, and leaves out what is invalid. Raises if a required field is."""
-    fields = {name: _fitted(name, _Copier().copy(value)) for name, value in given.items()}
+    fields = {name: _fitted(name, _Copier(name).copy(value)) for name, value in given.items()}
     while True:
         try:
             return read_strictly(fields)
@@ -51,36 +52,31 @@ def read_leniently(given: Mapping[str, Any]) -> Event:
                 raise
 
 
-def shortened(text: str, limit: int) -> str:
-    """Keeps both ends, where programs complain, and a digest, so that different texts stay different."""
-    if len(text) <= limit:
-        return text
-    gap = f"[...{xxh3_64_hexdigest(text.encode(errors='replace'))}...]"
-    kept = (limit - len(gap)) // 2
-    return text[:kept] + gap + text[-kept:]
-
-
 def _fitted(name: str, value: Any) -> Any:
     if value is None:
         return None
     if name in _NAMES:
-        return shortened(str(value), _LONGEST_NAME)
+        return shortened_name(str(value), MAX_NAME)
     if name in _CONTENT:
         value = without_warnings(value)
         text = str(value)
-        stays = len(text) <= _LONGEST_CONTENT and name in ("args", "result")
-        return value if stays else shortened(text, _LONGEST_CONTENT)
+        if len(text) <= _LONGEST_CONTENT:
+            return value if name in ("args", "result") else text
+        return _shortened(name, text if isinstance(value, str) else unescaped(text), _LONGEST_CONTENT)
     if name == "files_modified":
         return value[:MAX_FILES] if isinstance(value, list) else [value]
-    if name in ("event_id", "batch_id"):
-        return shortened(str(value), _LONGEST_NAME)
     return value
+
+
+def _shortened(field: str, text: str, limit: int) -> str:
+    return Shortener(limit, limit // 2, denoise if field == "result" else None)(text)
 
 
 class _Copier:
     """Copies a value into plain JSON types, within a depth and a number of values."""
 
-    def __init__(self) -> None:
+    def __init__(self, field: str) -> None:
+        self._field = field
         self._room = _MOST_VALUES
         self._ancestors: set[int] = set()
 
@@ -119,6 +115,6 @@ class _Copier:
             return "[...]"
         self._room -= min(self._room, _MOST_VALUES // 10)
         try:
-            return shortened(orjson.dumps(value).decode(), _LONGEST_CONTENT // 10)
+            return _shortened(self._field, unescaped(orjson.dumps(value).decode()), _LONGEST_CONTENT // 10)
         except TypeError:
             return f"{[self.copy(inner) for inner in islice(value, 100)]} of {len(value)}"

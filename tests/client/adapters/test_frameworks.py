@@ -10,7 +10,9 @@ import agents
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import HumanMessage
 
 from spiralwatch import Guard, Guards
 from spiralwatch.client.adapters import langchain
@@ -165,3 +167,16 @@ def test_pydantic_ai_keeps_the_warning_out_of_the_history():
     driver.run([[MISSING]] * 5)
     assert WARNING in driver.inputs[-1]
     assert WARNING not in repr(driver.result.all_messages())
+
+
+def test_a_langchain_summary_is_one_compaction_and_no_person(events):
+    def replies(*texts):
+        return GenericFakeChatModel(messages=iter(texts))
+
+    summariser = SummarizationMiddleware(replies("so far"), trigger=("messages", 4), keep=("messages", 1))
+    watch = langchain.SpiralWatch(Guard())
+    agent = create_agent(replies("one", "two"), middleware=[summariser, watch])
+    history = agent.invoke({"messages": [HumanMessage(text) for text in "abcd"]})["messages"]
+    watch.watch(replies("three")).invoke(history)
+    assert [(event.role, event.compaction) for event in events] == [("user", None), ("system", True)]
+    assert events[1].text.endswith("so far")

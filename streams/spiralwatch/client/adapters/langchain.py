@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from spiralwatch.client.adapters.extras import needs_extra
 from spiralwatch.client.adapters.watcher import SpiralStopped, Watcher, warning_for_model
@@ -28,6 +29,7 @@ class SpiralWatch(AgentMiddleware[Any, Any]):
 
     def __init__(self, guards: Guard | Guards | None = None, **settings: Any) -> None:
         self._watcher = Watcher(guards, settings)
+        self._summaries: WeakKeyDictionary[Guard, str] = WeakKeyDictionary()
 
     def watch(self, model: Runnable[LanguageModelInput, Any]) -> Runnable[LanguageModelInput, Any]:
         """For a hand-built graph: `model = SpiralWatch().watch(model.bind_tools(tools))`."""
@@ -82,10 +84,15 @@ class SpiralWatch(AgentMiddleware[Any, Any]):
         calls = {call["id"]: call for call in (*reply.tool_calls, *reply.invalid_tool_calls)}
         verdicts = []
         for message in since:
-            if isinstance(message, HumanMessage):
+            if isinstance(message, HumanMessage) and not _is_summary(message):
                 verdicts = [guard.record_message("user", str(message.text), event_id=message.id or new_id())]
             elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
                 verdicts.append(_record(guard, reply, call, message.content, message.status == "error"))
+        # A summary stays at the head of the history, until the next one takes its place.
+        summary = next(filter(_is_summary, messages[:2]), None)
+        if summary and self._summaries.get(guard) != _id_of(summary):
+            self._summaries[guard] = _id_of(summary)
+            verdicts.append(guard.record_compaction(str(summary.text), event_id=_id_of(summary)))
         warning = warning_for_model(guard, verdicts)
         return [HumanMessage(warning)] if warning else []
 
@@ -114,6 +121,10 @@ def _record(guard: Guard, reply: AIMessage, call: Mapping[str, Any], result: Any
     # The event id makes a call count once, however often a retry or a resumed graph shows it to us.
     ids = {"batch_id": batch, "event_id": f"{batch}:{call['id']}"}
     return guard.record_action(call["name"] or "", call["args"], result, False if failed else None, **ids)
+
+
+def _is_summary(message: BaseMessage) -> bool:
+    return message.additional_kwargs.get("lc_source") == "summarization"
 
 
 def _id_of(message: BaseMessage) -> str:
