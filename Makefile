@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help install demo test soak lint bench check-install kafka schemas patterns constraints
+.PHONY: help install demo test soak lint bench check-install kafka schemas patterns weights constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,6 +45,9 @@ schemas: $(VENV)/.installed-dev ## Generate schemas/ from the models
 
 patterns: $(VENV)/.installed ## Generate docs/patterns.md from the detectors
 	$(BIN)/python -m tools.generate_patterns
+
+weights: $(VENV)/.installed-dev ## Fit the shipped weights to the events in RUNS and the labels in LABELS
+	$(BIN)/python -m tools.fit_weights --labels $(LABELS) $(RUNS)
 
 constraints: ## Pin the newest dependencies in constraints.txt; run it on the oldest Python supported
 	rm -rf .cache/pins

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from spiralwatch.cli.pattern_view import setting_meaning, setting_value
+from spiralwatch.detectors.actions.signs import SIGNS
 from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
 from spiralwatch.model.thresholds import Profile
+from spiralwatch.model.weights import SHIPPED_WEIGHTS
 
 PAGE = Path(__file__).parent.parent / "docs" / "patterns.md"
 
@@ -35,6 +37,9 @@ def _blocks() -> Iterator[str]:
             yield f"**Example.** {detector.example}"
             if detector.thresholds:
                 yield _settings(detector.thresholds)
+            if "stagnation_weights" in detector.thresholds:
+                rows = ((f"`{name}`", f"{SHIPPED_WEIGHTS[name]:.2f}", says) for name, says in SIGNS.items())
+                yield _table(("Sign", "Weight", "Calls that"), rows)
             yield f"**Known false alarms.** {detector.false_alarms}"
     named = {name for detector in DETECTORS for name in detector.thresholds}
     yield "## Other settings of a profile"

@@ -3,6 +3,7 @@
 import statistics
 
 from tests.benchmarks.scale import FEW, MANY
+from tests.benchmarks.stage import FIRST_RELEASE
 
 _WORKER = "spiralwatch events per CPU-second"
 
@@ -11,6 +12,13 @@ _ROWS = [
     ("Events per CPU-second; a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 8),
     ("Events per CPU-second; a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 6),
     ("Events per CPU-second; Quix Streams", _WORKER, "quix events per CPU-second", "≥", 1.2),
+    (
+        "Events per CPU-second; the first release",
+        _WORKER,
+        f"{FIRST_RELEASE} events per CPU-second",
+        "≥",
+        2 / 3,
+    ),
     ("Guard, µs an action; unwedge", "guard µs", "unwedge µs", "≤", 1 / 25),
     ("Event to alert, p50 ms; a bare echo", "spiralwatch p50 ms", "echo p50 ms", "≤", 3),
     ("Event to alert, p99 ms; a bare echo", "spiralwatch p99 ms", "echo p99 ms", "≤", 10),
@@ -23,7 +31,7 @@ _ROWS = [
     ),
     (f"{MANY:,} sessions, GB resident", "resident GB", None, "≤", 2),
     ("Changelog bytes per event, before compression", "changelog bytes per event", None, None, None),
-    ("Stored bytes per session, p99", "state p99 bytes", None, "≤", 8000),
+    ("Stored bytes per session, p99", "state p99 bytes", None, "≤", 12_000),
     (f"Recovery of {MANY:,} sessions, s; a bare read", "recovery seconds", "bare read seconds", "≤", 4),
     ("A 1 MB result, ms; a 100 KB result", "1 MB ms", "100 KB ms", "≤", 12),
     ("Full load, events a second", "full load", None, None, None),

@@ -20,6 +20,7 @@ from tests.support.tools import wait_until
 
 PARTITIONS = 12
 WORKER = "spiralwatch"
+FIRST_RELEASE = "2ab0f52"
 
 _ROOT = Path(__file__).parent.parent.parent
 _LONGEST_RUN_SECONDS = 900
@@ -27,6 +28,15 @@ _LONGEST_RUN_SECONDS = 900
 
 def as_records(events):
     return [(event.session_id.encode(), encode_event(event)) for event in events]
+
+
+def _first_release(folder):
+    """Its source, from git."""
+    archive = subprocess.run(
+        ["git", "archive", FIRST_RELEASE, "streams"], cwd=_ROOT, check=True, stdout=subprocess.PIPE
+    )
+    subprocess.run(["tar", "-x"], cwd=folder, check=True, input=archive.stdout)
+    return str(folder / "streams")
 
 
 class Stage:
@@ -50,11 +60,14 @@ class Stage:
         """Yields once the contender has committed a first event, so that its start-up is not measured."""
         broker, namespace = self.settings.broker, self.settings.namespace
         arguments = [f"tests.benchmarks.peers.{contender}", broker, namespace]
-        if contender == WORKER:
+        path = [str(_ROOT)]
+        if contender == FIRST_RELEASE:
+            path.insert(0, _first_release(self.folder))
+        if contender in (WORKER, FIRST_RELEASE):
             arguments = [WORKER, "worker", f"--broker={broker}", f"--namespace={namespace}"]
             arguments += ["--session-timeout=60", "--max-sessions=200000"]
         with self.log.open("wb") as log:
-            environment = os.environ | {"PYTHONPATH": str(_ROOT)}
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join(path)}
             command = [sys.executable, "-m", *arguments]
             self.process = psutil.Popen(
                 command, cwd=self.folder, env=environment, stdout=log, stderr=subprocess.STDOUT

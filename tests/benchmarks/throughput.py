@@ -1,16 +1,16 @@
 """Events per CPU-second over a backlog."""
 
 from spiralwatch.core import Fleet
-from tests.benchmarks.stage import WORKER, as_records
+from tests.benchmarks.stage import FIRST_RELEASE, WORKER, as_records
 from tests.support.tools import wait_until
 
 
 def measure(new_stage, events):
     figures = {}
-    for contender in ("ceiling", WORKER, "quix", "plain_faust"):
+    for contender in ("ceiling", WORKER, FIRST_RELEASE, "quix", "plain_faust"):
         with new_stage().running(contender) as stage:
             cpu_seconds, seconds = stage.drain(as_records(events))
-            if contender != "ceiling":
+            if contender not in ("ceiling", FIRST_RELEASE):
                 _check_signals(stage, events, contender)
         figures[f"{contender} events per CPU-second"] = len(events) / cpu_seconds
         if contender == WORKER:

@@ -14,7 +14,11 @@ def test_near_identical_replies_despite_automatic_nudges():
     assert patterns(verdict) == ["REPEATED_MESSAGE"]
 
 
-@pytest.mark.parametrize("between", [Run.work, lambda run: run.say("user", "go on")])
+def read_the_next_setting(run):
+    run.call("setting", {"number": run.count}, f"value {run.count * 7}", True)
+
+
+@pytest.mark.parametrize("between", [read_the_next_setting, lambda run: run.say("user", "go on")])
 def test_an_action_or_a_person_in_between_resets_replies(between):
     run = Run()
     for _ in range(10):

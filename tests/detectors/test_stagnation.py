@@ -17,12 +17,13 @@ def test_a_mix_that_no_single_counter_sees():
     for name in "ba":
         run.call("read", {"path": name}, page(name), True)
     run.fail()
-    verdict = run.call("read", {"path": "c"}, page("c"), True)
+    run.call("read", {"path": "c"}, page("c"), True), run.call("read", {"path": "a"}, page("a"), True)
+    verdict = run.fail()
     assert patterns(verdict) == ["STAGNATION"]
-    assert verdict.patterns[0].evidence["kinds"] == {"repeat": 3, "failed_again": 1}
+    assert verdict.patterns[0].evidence["kinds"] == {"repeat": 4, "old_failure": 2}
 
 
-@pytest.mark.parametrize(("profile", "step"), [("default", 6), ("exploratory", 10)])
+@pytest.mark.parametrize(("profile", "step"), [("default", 5), ("exploratory", 8)])
 def test_a_reworded_call(profile, step):
     run = Run()
     for words in permutations(["retry", "delay", "backoff", "jitter"]):

@@ -44,7 +44,7 @@ _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
 def render_evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:
     results = evaluation.policies
     names = [result.name for result in results]
-    yield from _table(
+    yield from table(
         f"{plural(evaluation.sessions, 'session')} in {plural(evaluation.events, 'event')}. "
         "Flagged: any alert. Stopped: a critical one.",
         ["", *names],
@@ -66,16 +66,16 @@ def _summary(results: Sequence[PolicyResult]) -> Iterator[list[str]]:
     first = columns[0]
     for name, title in _RATES.items():
         if getattr(first, name).of:
-            yield [title, *(_rate(getattr(figures, name)) for figures in columns)]
+            yield [title, *(rate(getattr(figures, name)) for figures in columns)]
     if any(figures.delays_measured for figures in columns):
-        yield ["Median delay", *map(_delay, columns)]
+        yield ["Median delay", *map(delay, columns)]
     sessions = {"failure": first.failures_flagged.of, "success": first.successes_flagged.of}
     sessions["unknown"] = first.flagged.of - sum(sessions.values())
     for outcome, effect in _CUTS.items():
         for measure, (title, spell) in _MEASURES.items():
             rates = [getattr(figures.after_first_critical[outcome], measure) for figures in columns]
             if sessions[outcome] and rates[0].of:
-                yield [f"{title} {effect}", *(_rate(rate, spell) for rate in rates)]
+                yield [f"{title} {effect}", *(rate(part, spell) for part in rates)]
 
 
 def _details(result: PolicyResult, under: str) -> Iterator[RenderableType]:
@@ -99,36 +99,36 @@ def _breakdown(
     names = [name for name in _BREAKDOWN if getattr(overall, name).of]
     header = [kind, *(_RATES[name] for name in names)]
     rows = [
-        [key or "(none)", *(_rate(getattr(group, name)) for name in names)] for key, group in groups.items()
+        [key or "(none)", *(rate(getattr(group, name)) for name in names)] for key, group in groups.items()
     ]
     if overall.failures_flagged.of:
         header.append("Steps saved")
         for row, group in zip(rows, groups.values(), strict=True):
-            row.append(_rate(group.after_first_critical["failure"].steps))
-    yield from _table(f"By {kind.lower()}{under}", header, rows)
+            row.append(rate(group.after_first_critical["failure"].steps))
+    yield from table(f"By {kind.lower()}{under}", header, rows)
 
 
 def _listing(title: str, header: list[str], rows: list[list[str]]) -> Iterator[RenderableType]:
     more = f" (the first {_MOST_LISTED}; --format json has all)" if len(rows) > _MOST_LISTED else ""
-    yield from _table(f"{title}: {len(rows):,}{more}", header, rows[:_MOST_LISTED])
+    yield from table(f"{title}: {len(rows):,}{more}", header, rows[:_MOST_LISTED])
 
 
-def _table(title: str, header: list[str], rows: list[list[str]]) -> Iterator[RenderableType]:
+def table(title: str, header: list[str], rows: list[list[str]]) -> Iterator[RenderableType]:
     if not rows:
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for heading in header:
-        table.add_column(Text(printable(heading)), overflow="fold")
+        grid.add_column(Text(printable(heading)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    yield from (Text(printable(title), "bold"), table, "")
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    yield from (Text(printable(title), "bold"), grid, "")
 
 
-def _rate(rate: Rate, spell: Callable[[float], str] = "{:,}".format) -> str:
-    return "-" if rate.percent is None else f"{rate.percent}% ({spell(rate.count)} of {spell(rate.of)})"
+def rate(part: Rate, spell: Callable[[float], str] = "{:,}".format) -> str:
+    return "-" if part.percent is None else f"{part.percent}% ({spell(part.count)} of {spell(part.of)})"
 
 
-def _delay(figures: Figures) -> str:
+def delay(figures: Figures) -> str:
     if figures.median_delay is None:
         return "-"
     unit = "step" if figures.median_delay == 1 else "steps"

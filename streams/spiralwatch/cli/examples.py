@@ -6,6 +6,7 @@ EXAMPLES = {
     "evaluate": "runs.jsonl --labels labels.csv --compare candidate.toml",
     "explain": "stagnation --profile strict",
     "export": "--broker localhost:9092 --since 24h --agent coder --output runs.jsonl",
+    "fit": "runs.jsonl --labels labels.csv --output weights.toml",
     "hook forward": "codex",
     "hook install": "claude-code --project",
     "hook show": "gemini-cli",

@@ -19,6 +19,8 @@ _DEFAULTS = Profile()
 def setting_value(profile: Profile, name: str) -> str:
     """As a policy file spells it."""
     value = getattr(profile, name)
+    if name == "stagnation_weights":  # too many to list here
+        return "shipped" if value == _DEFAULTS.stagnation_weights else "your own"
     return "not set" if value is None else json.dumps(value)
 
 

@@ -195,12 +195,12 @@ class Guard:
             if self._unreported:
                 verdict.signals, self._unreported = [*self._unreported, *verdict.signals], []
             if self._line and not verdict.duplicate:
-                self._send(self._line, event)  # under the lock, so that the fleet sees the same order
+                self._send(self._line, event, verdict)  # under the lock, so that the order is kept
         return verdict.for_agent()
 
-    def _send(self, line: "Line", event: Event) -> None:
+    def _send(self, line: "Line", event: Event, verdict: Verdict) -> None:
         try:
-            line.send(event, self.counts)
+            line.send(event, self.counts, verdict.signs)
         except Exception as error:
             self.counts.dropped += 1
             log_once("unsendable", f"could not send an event: {type(error).__name__}")

@@ -35,7 +35,7 @@ def _on_start(report: Report, event: SessionStart) -> None:
 def _on_message(report: Report, event: Message) -> None:
     session = report.session
     on_message(report, event)
-    if event.role == "user":
+    if event.role == "user" and not event.compaction:
         report.spoken = True
         if session.plan:
             on_planning_reply(report, event, session.plan)
@@ -96,6 +96,8 @@ class Engine:
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
         report.pause_ms = session.meter.ms - clock_ms
+        if report.pause_ms:
+            session.window.note_pause(report.pause_ms, report.profile)
         report.fingerprint = ahead
         report.verdict.duplicate = not is_new
         if is_new:

@@ -5,6 +5,7 @@ from spiralwatch.core.on_spending import check_budget
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.session import Session
 from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_WAIT
+from spiralwatch.detectors.actions.talk import Prompt
 from spiralwatch.detectors.actions.trail import TRAIL_LENGTH, Glimpse
 from spiralwatch.detectors.actions.waits import LatestTry
 from spiralwatch.detectors.meter import Meter
@@ -33,20 +34,28 @@ def on_message(report: Report, event: Message) -> None:
     session = report.session
     before = session.meter
     session.meter = before.plus(0, 0, event.tokens, event.cost_usd)
-    if event.role == "user":
+    if event.role == "system" or event.compaction:
+        _on_automatic_message(report, event, before)
+    elif event.role == "user":
         _forgive(report, "user_turn")
         session.forget_actions()
-        return
-    if event.role == "system":
-        return
+    else:
+        _on_remark(report, event, before)
+
+
+def _on_remark(report: Report, event: Message, before: Meter) -> None:
+    session, own = report.session, event.role == "assistant"
     findings: Findings = {}
     # The words that go with an action are part of that step. Only talk that goes on is a step of its own.
-    is_step = bool(session.talk.remarks)
-    if event.text and event.text.strip():
-        latest = session.talk.add(event.text, event.role == "assistant", before, report.profile)
-        findings = report.detect(ON_MESSAGE, latest)
+    is_step, was_prompted = bool(session.talk.remarks), bool(session.talk.prompt)
+    if event.text is not None and (own or event.text.strip()):
+        findings = report.detect(ON_MESSAGE, session.talk.add(event.text, own, before, report.profile))
+        if own:
+            session.window.past.hear_narration(event.text)
         if is_step or findings:
             _show(session, Glimpse.of_message(before.steps, event.role, event.text, report.policy.excerpts))
+        if findings and not was_prompted:  # or the prompt has counted this turn
+            session.meter = session.meter.plus_turn()
     if is_step or findings or not session.tool_episode:
         findings |= check_budget(report, before)
     if findings:
@@ -55,17 +64,44 @@ def on_message(report: Report, event: Message) -> None:
         _other_step(report)
 
 
+def _on_automatic_message(report: Report, event: Message, before: Meter) -> None:
+    """A compaction or a continuation is a step, but never one of a recovery: the agent did not take it."""
+    session = report.session
+    findings = _hear_prompt(report, event, before) if event.text or event.compaction else {}
+    if findings or event.tokens or event.cost_usd or not session.tool_episode:
+        findings |= check_budget(report, before)
+    if findings:
+        _looping_step(report, findings)
+
+
+def _hear_prompt(report: Report, event: Message, before: Meter) -> Findings:
+    session, talk, text = report.session, report.session.talk, event.text or ""
+    continues, follows_action = talk.turn_ended, not (talk.remarks or talk.prompt)
+    latest = talk.add_automatic(text, bool(event.compaction), before)
+    if continues or event.compaction or latest.idle:
+        session.meter = session.meter.plus_turn()
+        kind = "compaction" if event.compaction else event.role
+        _show(session, Glimpse.of_message(before.steps, kind, text, report.policy.excerpts))
+    told = talk.prompt if follows_action else Prompt.NONE
+    session.window.note_automatic_message(text, bool(event.compaction), told, before)
+    return report.detect(ON_MESSAGE, latest)
+
+
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
     action = report.fingerprint or fingerprint(event, hints)
     glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
     _show(session, glimpse)
     session.talk.clear()
+    if (result := session.window.counters.take_out(action)) is not None:
+        plain = {"result": result, "success": False if action.failed else event.success}
+        action = fingerprint(event.model_copy(update=plain), hints)
     if (waiting := session.waits.reason(action)) and hints.polls is not False:
         wait = session.waits.count(action, waiting, before, now_ms, report.profile)
         return report.detect(ON_WAIT, LatestTry(wait, event.time is not None, glimpse))
-    session.window.slide(now_ms, report.profile)
-    latest = session.window.add(action, glimpse, before)
+    session.window.slide(action.failed, round(event.duration_ms or 0), report.profile)
+    latest = session.window.add(action, glimpse, before, event.signs, report.profile)
+    report.verdict.signs = latest.signs
     session.waits.by_call.pop(action.call, None)
     if latest.step.fresh:
         session.waits.note_progress()
@@ -87,7 +123,9 @@ def _looping_step(report: Report, findings: Findings) -> None:
         is_due, delta, suggestion = is_new, 0, wording.BLAMELESS_SUGGESTION
         episode.action = "constrain" if is_new else episode.action
     else:
-        is_due, suggestion = episode.count_looping_step(report.profile), wording.LOOP_SUGGESTION
+        has_failures = any(glimpse.failed and glimpse.step > episode.since.steps for glimpse in session.trail)
+        suggestion = wording.FAILURE_SUGGESTION if has_failures else wording.LOOP_SUGGESTION
+        is_due = episode.count_looping_step(report.profile)
         delta = report.climb(episode, episode.severity) if is_due else 0
     report.warn(findings, episode.severity, episode.action, suggestion)
     if is_due:

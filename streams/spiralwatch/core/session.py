@@ -67,6 +67,8 @@ class Session(Struct, array_like=True):
     walks: list[Walk] | None = None  # the mode used last comes last
     progress: Progress | None = None
 
+    clock_lag_ms: int = 0  # how far the sender's clock has stepped back, and not yet forward again
+
     @property
     def spiralling(self) -> bool:
         return self.tool_episode is not None or self.iteration_episode is not None
@@ -111,10 +113,16 @@ class Session(Struct, array_like=True):
 
     def _advance_clock(self, time_ms: int) -> None:
         gap_ms = 0 if self.last_time_ms is None else time_ms - self.last_time_ms
-        if 0 < gap_ms < _IMPOSSIBLE_GAP_MS:
-            self.meter = self.meter.plus(0, gap_ms, None, None)
-        if not -_CLOCK_RESET_MS < gap_ms < 0:
-            self.last_time_ms = time_ms
+        if -_CLOCK_RESET_MS < gap_ms < 0:
+            return
+        self.last_time_ms = time_ms
+        if abs(gap_ms) >= _IMPOSSIBLE_GAP_MS:
+            return
+        if abs(gap_ms) >= _CLOCK_RESET_MS:
+            # Where two clocks take turns, the step forward only undoes the step back.
+            gap_ms -= self.clock_lag_ms
+            self.clock_lag_ms = max(0, -gap_ms)
+        self.meter = self.meter.plus(0, max(0, gap_ms), None, None)
 
     def _become(self, other: "Session") -> None:
         for name in self.__struct_fields__:

@@ -4,7 +4,7 @@ import msgspec
 
 from spiralwatch.core.session import Session
 
-STATE_VERSION = 1
+STATE_VERSION = 2  # adds fields to version 1, which opens with their defaults
 
 _encoder = msgspec.msgpack.Encoder()
 _decoder = msgspec.msgpack.Decoder(Session)

@@ -1,6 +1,6 @@
 """The answer to one event."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from spiralwatch.core.wording import HALTED, RATIONALES
@@ -23,6 +23,8 @@ class Verdict:
     duplicate: bool = False
     halted: bool = False
     """An operator's halt stands."""
+    signs: Mapping[str, float] | None = None
+    """The signs of stagnation that a tool call showed, each from 0 to 1. None for a wait or another event."""
 
     @property
     def action(self) -> Action:

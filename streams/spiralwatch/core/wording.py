@@ -4,6 +4,9 @@ from spiralwatch.model.events import Answer
 from spiralwatch.model.signals import Action, ClearReason
 
 LOOP_SUGGESTION = (
+    "Ways forward: try a different approach, finish if the task is really done, or give up and say why."
+)
+FAILURE_SUGGESTION = (
     "Ways forward: try a different approach, read the error closely, "
     "finish if the task is really done, or give up and say why."
 )

@@ -1,6 +1,7 @@
 """Running totals. The difference between two readings is what was spent in between."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spiralwatch.model.signals import Wasted
 
@@ -12,6 +13,7 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
     ms: int = 0
     tokens: int = 0
     micro_usd: int = 0  # whole numbers add up the same way everywhere
+    turns: int = 0  # steps that made no call; `steps` numbers the calls alone
 
     def plus(self, steps: int, ms: int, tokens: int | None, cost_usd: float | None) -> "Meter":
         if not (steps or ms or tokens or cost_usd):
@@ -21,11 +23,18 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
             _storable(self.ms + ms) if ms else self.ms,
             _storable(self.tokens + tokens) if tokens else self.tokens,
             _storable(self.micro_usd + round(cost_usd * MICRO)) if cost_usd else self.micro_usd,
+            self.turns,
         )
+
+    def plus_turn(self) -> "Meter":
+        return replace(self, turns=self.turns + 1)
+
+    def steps_since(self, earlier: "Meter") -> int:
+        return self.steps + self.turns - earlier.steps - earlier.turns
 
     def spent_since(self, earlier: "Meter") -> Wasted:
         return Wasted(
-            steps=self.steps - earlier.steps,
+            steps=self.steps_since(earlier),
             time_ms=self.ms - earlier.ms,
             tokens=self.tokens - earlier.tokens,
             cost_usd=(self.micro_usd - earlier.micro_usd) / MICRO,

@@ -21,6 +21,8 @@ class Truth:
     """In the user's own words."""
     onset: int | None = None
     """The step at which the spiral began, from 1."""
+    due: int | None = None
+    """The step by which an alert is wanted. Only fitting reads it."""
 
 
 def read_outcome(text: str | None) -> Outcome | None:

@@ -10,6 +10,9 @@ from spiralwatch.model.codec import REDACTION_MARKERS
 from spiralwatch.model.events import ToolAction
 from spiralwatch.model.policy import ToolHints
 
+# Anything shorter is a reply such as "ok", which says nothing by being the same as before.
+_PAGE_LINES, _PAGE_BYTES = 4, 200
+
 
 class Fingerprint(Struct, gc=False):
     """Digests are `UNKNOWN` where the event did not say. The texts are empty then, and are never stored."""
@@ -27,6 +30,15 @@ class Fingerprint(Struct, gc=False):
     args_text: bytes
     result_text: bytes
     clean_result: bytes
+    tool: int
+
+    @property
+    def bare(self) -> bool:
+        return len(self.clean_result) < _PAGE_BYTES
+
+    @property
+    def is_page(self) -> bool:
+        return not self.bare and self.clean_result.count(b"\n") >= _PAGE_LINES - 1
 
 
 def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
@@ -40,10 +52,9 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
     tool, polls = action.tool, hints.polls
     command = content.command_of(args)
     failed = failure.has_failed(action.success, result, clean_result)
-    edit = intent.edits(tool, command) if hints.edits is None else hints.edits
-    sleeps = polls
-    if sleeps is None:
-        sleeps = intent.sleeps(tool, command) or content.is_timed_pause(args)
+    pauses = content.is_timed_pause(args)
+    edit = (not pauses and intent.edits(tool, command)) if hints.edits is None else hints.edits
+    sleeps = (pauses or intent.sleeps(tool, command)) if polls is None else polls
     waiting = Waiting.NO
     if polls is not False:
         waiting = intent.waiting_for(clean_result, failed, edit) or (Waiting.PAUSE if sleeps else Waiting.NO)
@@ -68,7 +79,12 @@ def fingerprint(action: ToolAction, hints: ToolHints) -> Fingerprint:
         args_text=args_text,
         result_text=result_text,
         clean_result=clean_result,
+        tool=digest(tool.encode()) & 0xFFFF,
     )
+
+
+def result_digest(clean_result: bytes) -> int:
+    return _digest("", clean_result, None)
 
 
 def _digest(scope: str, text: bytes | None, senders_digest: str | None) -> int:

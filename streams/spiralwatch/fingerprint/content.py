@@ -20,6 +20,8 @@ _PER_CALL_NAME = re.compile(
 _may_have_per_call_name = searcher(
     '(?i)(?:(?:req|request|trace|span|correlation|call|use)[-_]?id|nonce|key|token|parent)":'
 )
+_names_a_time = searcher("(?i)duration|time|wait|delay|seconds|_ms$")
+_names_a_handle = searcher("(?i:(?:^|_)p?id|session|shell|terminal)$|Id$")
 _COMMAND_KEYS = ("command", "cmd", "script", "keystrokes")
 _BESIDE_THE_COMMAND = ("description", "explanation", "justification", "timeout", "timeout_ms", "duration")
 
@@ -65,10 +67,16 @@ def command_of(args: Any) -> str:
 
 
 def is_timed_pause(args: Any) -> bool:
-    """No command but a duration: how an agent at a terminal waits for more output."""
-    if not isinstance(args, dict) or not args.get("duration"):
+    """Nothing to type, and a time to allow: how an agent at a terminal waits for more output."""
+    if not isinstance(args, dict) or "" not in args.values():
         return False
-    return any(args.get(key) == "" for key in _COMMAND_KEYS)
+    if not any(value and _names_a_time(name) for name, value in args.items()):
+        return False
+    return not any(
+        isinstance(value, str | list | dict) and value
+        for name, value in args.items()
+        if not (name in _BESIDE_THE_COMMAND or _names_a_time(name) or _names_a_handle(name))
+    )
 
 
 def render_args(args: Any, noise_names: Collection[str]) -> bytes:

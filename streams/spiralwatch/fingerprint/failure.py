@@ -4,12 +4,14 @@ import re
 from typing import Any
 
 from spiralwatch.fingerprint.content import UNKNOWN, digest
+from spiralwatch.fingerprint.sketch import ends
 from spiralwatch.text.search import searcher
 
 _EDGE_BYTES = 240
 _SIGNATURE_BYTES = 1500
 _REFUSAL_BYTES = 600
 _ECHO_BYTES = 80
+_MENTION_BYTES = 1000
 
 _FAILURE_WORDS = (
     r"error|exception|fail(?:ed|ure|s)?\b|fatal|panic|traceback|assert|invalid|illegal|denied|refused"
@@ -43,6 +45,13 @@ _EXIT_CODE = re.compile(
     r"^[<\[(]?(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
     r"(?:exit|return)(?:ed with)?[ _]?(?:code|status)[>:= ]{1,3}(-?\d++)"
 )
+_EXIT_CODE_ONE = re.compile(
+    r"(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
+    r"(?:(?:exit|return)(?:ed with)?[ _]?(?:code|status)?|\brc)[\">:= ]{1,3}1(?!\d)"
+)
+# Labels, tags and the values that stand for nothing.
+_WRAPPING = re.compile(r"[\w ]++\"?:|<?/?\w++>|no output|\b(?:null|none|true|false|empty)\b")
+_finds_nothing = searcher(r"\b(?:no|0) (?:match|result|hit|occurrence)")
 _CLOSING_TAG = re.compile(r"</\w{1,30}>")
 _WORD = re.compile(r"\w++")
 _LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")
@@ -66,9 +75,15 @@ def has_failed(success: bool | None, result: Any, text: bytes) -> bool:
     return success is None and _looks_failed(result)
 
 
+def mentions_failure(text: bytes) -> bool:
+    """Whether any line near either end complains. Source code may, so this is no proof of a failure."""
+    edges = ends(text, _MENTION_BYTES).decode(errors="replace").lower()
+    return _has_failure_word(edges) and any(map(_complains, edges.splitlines()))
+
+
 def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     """Digests of a failure: all of it bar line numbers and listings, and the kind of its last complaint."""
-    if not text:
+    if not text or _only_says_no(text):
         return UNKNOWN, UNKNOWN
     placeless = _PLACE_IN_A_FILE.sub(b"", _LINE_NUMBER.sub(b"", _LISTED_LINE.sub(b"", text)))
     exact = digest(placeless)
@@ -86,6 +101,19 @@ def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     return exact, digest(
         " ".join(word for word in words if word not in echoes or _STARTS_A_FAILURE_WORD.match(word)).encode()
     )
+
+
+def _only_says_no(text: bytes) -> bool:
+    """A search that finds nothing fails, often with just exit code 1. That may be what was hoped for."""
+    if len(text) > _EDGE_BYTES:
+        return False
+    lowered = text.decode(errors="replace").lower()
+    if _has_failure_word(lowered) and "exit" not in lowered:
+        return False
+    if _finds_nothing(lowered):
+        return not _has_failure_word(lowered)
+    rest, found = _EXIT_CODE_ONE.subn("", lowered)
+    return bool(found) and not any(map(str.isalpha, _WRAPPING.sub("", rest)))
 
 
 def _looks_failed(result: Any, depth: int = 0) -> bool:
@@ -106,7 +134,7 @@ def _declared_failure(result: dict[str, Any]) -> bool | None:
     for key, when_failed in _FLAGS.items():
         if isinstance(result.get(key), bool):
             return result[key] is when_failed
-    for key in _EXIT_KEYS:
+    for key in (*_EXIT_KEYS, "code") if "stderr" in result else _EXIT_KEYS:
         if isinstance(result.get(key), int):
             return bool(result[key])
     for key in _STATUS_KEYS:

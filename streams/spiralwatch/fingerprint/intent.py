@@ -16,6 +16,7 @@ _EDIT_VERBS = frozenset(
 )
 _READ_VERBS = frozenset({"check", "find", "get", "list", "read", "search", "show", "status", "view"})
 _SLEEP_VERBS = frozenset({"sleep", "wait", "poll"})
+_BARE_SLEEPS = ({"sleep"}, {"wait"}, {"pause"}, {"delay"})
 
 _EDITING_COMMAND = re.compile(
     r"\b(?:(?:sed|perl) -\w*i|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|apply_patch) "
@@ -26,6 +27,7 @@ _may_edit = searcher(r"(?:sed|perl) -|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln
 _SLEEP = re.compile(r"(?i)(?:^|[;&|\n'\"] ?|\bdo |\bthen )(?:start-)?sleep (?:-s\w* )?[\d.]++[smh]?")
 _SLEEP_LENGTH = re.compile(rb"(?<=leep )[\d.]++")
 
+_STATUS_LINE = re.compile(rb"(?i)\W{0,3}+(?:status|state)\W{1,4}+([\w ]{1,30}+)")
 _OUTAGE = re.compile(
     r"(?:^|http(?:/[\d.]+)?|status|code|error|returned)[\"':= (]{0,4}(?:429|50[234])(?![\w.,]\d|\w)"
     r"|(?<![\w/])(?:rate.?limit(?:ed|s|_?error|_?exceeded)?|throttl(?:ed|ing(?:exception)?))(?!\w|\.[a-z])"
@@ -70,11 +72,13 @@ def edits(tool: str, command: str) -> bool:
 def sleeps(tool: str, command: str) -> bool:
     if not _words(tool).isdisjoint(_SLEEP_VERBS):
         return _words(tool).isdisjoint(_EDIT_VERBS)
+    if _words(tool) in _BARE_SLEEPS:
+        return True
     return "leep " in command and bool(_SLEEP.search(command, 0, _COMMAND_REACH))
 
 
 def only_sleeps(tool: str, command: str) -> bool:
-    return _words(tool) in ({"sleep"}, {"wait"}) or bool(_SLEEP.fullmatch(command.strip()))
+    return _words(tool) in _BARE_SLEEPS or bool(_SLEEP.fullmatch(command.strip()))
 
 
 def without_sleep_length(args: bytes) -> bytes:
@@ -83,9 +87,11 @@ def without_sleep_length(args: bytes) -> bytes:
 
 
 def waiting_for(result: bytes, failed: bool, edit: bool) -> Waiting:
-    """What a short result says that the agent is waiting for."""
+    """What a short result, or the status line above a long one, says that the agent is waiting for."""
     if len(result) > _SHORT_RESULT_BYTES:
-        return Waiting.NO
+        if not (status := _STATUS_LINE.match(result)):
+            return Waiting.NO
+        result = status[1]
     text = result.decode(errors="replace").lower()
     if not _may_be_waiting(text):
         return Waiting.NO

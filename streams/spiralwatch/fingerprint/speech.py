@@ -1,12 +1,19 @@
 """The fingerprint of a message."""
 
 import re
+from itertools import pairwise
 
 _PROBE = 24
 _PROBES = 8
+_PROBE_SPACING = 100
 _LONGEST_UNIT = 600
 _CHANT_LENGTH = 200
 _BARE_LENGTH = 120
+_SHORT_PROBE = 10
+_RAMBLE_REACH = 100_000
+_RAMBLE_SENTENCES = 3  # times the repeats that are allowed
+
+_TO_LINES = bytes.maketrans(b".!?;", b"\n\n\n\n")
 
 _WORD = re.compile(r"\w++")
 _COURTESY_WORDS = (
@@ -29,15 +36,19 @@ def is_bare_acknowledgement(text: str) -> bool:
 
 
 def chant_repeats(text: str, at_least: int) -> int:
-    """How often a phrase is said over and over in `text`, or 0 if it holds no chant.
-
-    A chant is long, so a few probes spread over the text land in it, and each probe's next occurrence gives
-    the phrase. That keeps the cost linear.
-    """
+    """How often a phrase is said over and over in `text`, or 0 if it holds no chant."""
     if len(text) < _CHANT_LENGTH:
         return 0
-    for probe in range(_PROBES):
-        end = len(text) - probe * len(text) // _PROBES
+    return _periodic_repeats(text, at_least) or _shuffled_repeats(text, at_least)
+
+
+def _periodic_repeats(text: str, at_least: int) -> int:
+    """A chant is long, so a few probes spread over the text land in it, and each probe's next occurrence
+    gives the phrase. That keeps the cost linear.
+    """
+    probes = min(_PROBES, len(text) // _PROBE_SPACING)
+    for probe in range(probes):
+        end = len(text) - probe * len(text) // probes
         start = end - _PROBE
         previous = text.rfind(text[start:end], max(0, start - _LONGEST_UNIT), end - 1)
         if previous < 0:
@@ -46,6 +57,33 @@ def chant_repeats(text: str, at_least: int) -> int:
         in_code = text.count("```", 0, start) % 2
         if _is_words(phrase) and not in_code and phrase * max(at_least, _CHANT_LENGTH // len(phrase)) in text:
             return text.count(phrase)
+    return 0
+
+
+def _shuffled_repeats(text: str, at_least: int) -> int:
+    """Sentences that come back in any order, or with words swapped, and no new pair of words among them.
+
+    A list is no chant: however alike its items are, each one names something new.
+    """
+    needed = _RAMBLE_SENTENCES * at_least
+    spots = range(len(text) // 8, len(text), len(text) // 4)
+    if all(text.count(text[spot : spot + _SHORT_PROBE]) < at_least for spot in spots):
+        return 0
+    prose = "\n".join(text.split("```")[::2])[-_RAMBLE_REACH:].replace("\N{IDEOGRAPHIC FULL STOP}", ".")
+    sentences = prose.encode().translate(_TO_LINES).split(b"\n")
+    if len(sentences) < needed or len(set(filter(None, sentences))) > len(sentences) - at_least:
+        return 0
+    pairs: set[tuple[bytes, bytes]] = set()
+    stale: list[bytes] = []
+    for sentence in filter(bytes.strip, sentences):
+        known = len(pairs)
+        pairs.update(pairwise([b"", *sentence.split()]))
+        if len(pairs) > known or sentence.startswith((b"   ", b"\t")):  # indented lines are code
+            stale.clear()
+        elif _is_words(sentence.decode()):
+            stale.append(sentence.strip())
+        if len(stale) == needed and len(set(stale)) < needed:
+            return max(map(prose.encode().count, set(stale)))
     return 0
 
 

@@ -21,7 +21,7 @@ MAX_LABELS_BYTES = 64 * 1024 * 1024
 _HEADER_WITHIN_LINES = 50
 _DELIMITERS = ",;\t|"
 _COLUMNS = {"sessionid": "session_id", "session": "session_id"} | {
-    name: name for name in ("label", "outcome", "onset")
+    name: name for name in ("label", "outcome", "onset", "due")
 }
 _LABELS: dict[str, Label | None] = {
     "spiral": "spiral",
@@ -120,8 +120,9 @@ def _take(fields: Mapping[str, object], truths: dict[str, Truth]) -> None:
         if label or outcome or onset:
             raise ValueError("session_id is missing")
         return
+    due = _step("due", _known(fields.get("due")))
     # Words with one meaning must not count as a contradiction.
-    truth = Truth(_label(label), outcome and (read_outcome(outcome) or outcome), _onset(onset))
+    truth = Truth(_label(label), outcome and (read_outcome(outcome) or outcome), _step("onset", onset), due)
     earlier = asdict(truths.get(session_id, Truth()))
     given = {name: value for name, value in asdict(truth).items() if value is not None}
     for name, value in given.items():
@@ -149,10 +150,10 @@ def _label(text: str | None) -> Label | None:
     return _LABELS[word]
 
 
-def _onset(text: str | None) -> int | None:
+def _step(column: str, text: str | None) -> int | None:
     if text is None:
         return None
     step = read_count(text)
     if not isinstance(step, int) or not 1 <= step <= 10**12 or _POINT_OR_THOUSANDS.fullmatch(text):
-        raise ValueError(f"onset: {text[:40]!r} is not a step; write a whole number from 1, or nothing")
+        raise ValueError(f"{column}: {text[:40]!r} is not a step; write a whole number from 1, or nothing")
     return step

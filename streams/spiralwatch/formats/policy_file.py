@@ -34,7 +34,8 @@ class PolicyError(Exception):
 
 def load_policy(path: str | Path) -> Policy:
     try:
-        return Policy.model_validate(_respell_modes(_parse(_read_text(path))))
+        settings = _respell_modes(_parse(_read_text(path)))
+        return Policy.model_validate(_read_weights(settings, Path(path).parent))
     except ValidationError as error:
         faults = error.errors()
         # A fault in the default profile shows again in each profile that inherits it.
@@ -55,7 +56,7 @@ def _read_text(path: str | Path) -> str:
     for chunk in read_text_chunks(path):
         data += chunk
         if len(data) > MAX_POLICY_BYTES:
-            raise PolicyError(f"over the limit of {MAX_POLICY_BYTES:,} bytes; is this the policy file?")
+            raise PolicyError(f"over the limit of {MAX_POLICY_BYTES:,} bytes; is this the right file?")
     return from_windows_1252(b"\n".join(data.splitlines())).decode(errors="replace")
 
 
@@ -76,6 +77,20 @@ def _respell_modes(settings: dict[str, Any]) -> dict[str, Any]:
     for table in (settings, *(agents.values() if isinstance(agents, dict) else ())):
         if isinstance(table, dict) and isinstance(table.get("mode"), str):
             table["mode"] = snake_case(table["mode"])
+    return settings
+
+
+def _read_weights(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Weights that are named by a file take its place, so that the policy and its digest hold them."""
+    profiles = settings.get("profiles")
+    for name, profile in profiles.items() if isinstance(profiles, dict) else ():
+        if isinstance(profile, dict) and isinstance(file := profile.get("stagnation_weights"), str):
+            try:
+                profile["stagnation_weights"] = _parse(
+                    _read_text(folder.absolute() / Path(file).expanduser())
+                )
+            except (SourceError, PolicyError, ValueError, RuntimeError) as error:
+                raise PolicyError(f"profiles.{name}.stagnation_weights: {file}: {error}") from None
     return settings
 
 

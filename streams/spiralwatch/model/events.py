@@ -100,6 +100,8 @@ class ToolAction(BaseEvent):
     """The sender's own digest, in place of `args`."""
     result_hash: str | None = None
     """The sender's own digest, in place of `result`."""
+    signs: Annotated[dict[Name, Annotated[float, Field(ge=0, le=1)]], Field(max_length=64)] | None = None
+    """The signs of stagnation that the sender measured on content that it keeps to itself."""
     batch_id: str | None = None
     """Shared by calls that were issued together."""
     duration_ms: Amount | None = None

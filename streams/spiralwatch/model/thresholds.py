@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from spiralwatch.model.weights import SHIPPED_WEIGHTS, Weights
+
 # Capitals name the pattern of an alert, and lower case the reason of an advice or a convergence.
 PatternName = Literal[
     "OSCILLATION",
@@ -97,7 +99,7 @@ class Profile(Section):
     window_actions: Repeats = 64
     """How many actions the sliding window holds."""
     window_minutes: Positive = 30.0
-    """Actions this much older than the newest leave the window."""
+    """An action leaves the window once the session has paused for this long since, in all."""
     max_action_repeats: Repeats = 5
     """How many times one call may give one result before the warning."""
     max_action_attempts: Repeats = 7
@@ -112,19 +114,25 @@ class Profile(Section):
     """The longest sequence of calls that counts as a cycle."""
     stagnation_score: Positive = 3.5
     """The score at which a stretch of steps is stagnant: about this many plain repeats running."""
+    stagnation_weights: Weights = Field(default=SHIPPED_WEIGHTS)
+    """What each sign adds to that score. In a policy file, this may name a file from `spiralwatch fit`."""
     stalled_wait_tries: AtLeastOne = 20
     """How many tries a wait may show no change for."""
     stalled_wait_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 10.0
     """How long it may show no change for, where events have times."""
+    failing_wait_tries: AtLeastOne = 9
+    """How many tries a wait may end in one failure that is no outage or rate limit."""
     max_message_repeats: Remarks = 4
-    """How many near-identical replies may come with no action between."""
+    """How many near-identical replies, or compactions, may come with no action between."""
+    max_idle_turns: Repeats = 7
+    """How many automatic turns may bring nothing new with no action between."""
     max_phrase_repeats: Repeats = 10
     """How many times running one reply may say a phrase."""
     max_acknowledgements: Remarks = 8
     """How many bare acknowledgements agents may trade."""
 
     max_steps: AtLeastOne | None = None
-    """A limit on the session's tool calls."""
+    """A limit on the session's tool calls, compactions and automatic continuations."""
     max_tokens: AtLeastOne | None = None
     """A limit on the session's tokens."""
     max_cost_usd: Positive | None = None

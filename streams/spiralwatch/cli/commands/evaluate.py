@@ -52,7 +52,7 @@ def evaluate(
 
     paths = [policy, compare] if compare else [policy]
     recorder = evaluation.Recorder([policy_or_fail(path) for path in paths])
-    truths = _labels_or_fail(labels) if labels else {}
+    truths = labels_or_fail(labels) if labels else {}
     events = RecordedEvents(files)
     for event in events:
         recorder.add(event)
@@ -72,7 +72,7 @@ def evaluate(
     events.exit_if_any_refused()
 
 
-def _labels_or_fail(path: Path) -> "dict[str, Truth]":
+def labels_or_fail(path: Path) -> "dict[str, Truth]":
     from spiralwatch.cli.signal_view import plural
     from spiralwatch.formats.labels_file import read_labels
 

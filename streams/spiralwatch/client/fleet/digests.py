@@ -1,7 +1,9 @@
 """An event with digests in place of its content, in which the fleet can still see repeats."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from spiralwatch.detectors.actions.talk import BRIEF_REPLY_LENGTH
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.fingerprint.content import digest
@@ -36,16 +38,20 @@ _PLAIN_FIELDS = frozenset(
 )
 
 
-def without_content(event: Event, policy: Policy) -> Event | None:
+def without_content(event: Event, policy: Policy, signs: Mapping[str, float] | None = None) -> Event | None:
     """None for a stage: without the task and the person's words, the fleet would oversee it wrongly."""
     if isinstance(event, Stage):
         return None
     fields: dict[str, Any] = dict.fromkeys(event.__dict__.keys() - _PLAIN_FIELDS)
     if isinstance(event, ToolAction):
         fields |= _digest_action(fingerprint(event, policy.tools.get(event.tool, _NO_HINTS)))
+        # Sketches would let a short word be guessed. What they showed says nothing of any word.
+        fields["signs"] = None if signs is None else dict(signs)
     elif isinstance(event, Message) and event.text is not None:
         words = b" ".join(denoise(event.text.lower().encode()).split())
-        fields["text"] = _word(digest(words)) if words else ""
+        word = (words and _word(digest(words))) or ""
+        # A long reply is work even with no call, so the fleet must see that it was long.
+        fields["text"] = word.ljust(BRIEF_REPLY_LENGTH + 1) if len(event.text) > BRIEF_REPLY_LENGTH else word
     elif isinstance(event, Iteration) and event.file_hashes:
         hashes = event.file_hashes.items()
         fields["file_hashes"] = {path: given and _word(digest(given.encode())) for path, given in hashes}

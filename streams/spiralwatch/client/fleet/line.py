@@ -1,7 +1,7 @@
 """One guard's share of a link."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from spiralwatch.client.fleet.digests import without_content
 from spiralwatch.client.fleet.link import Link
@@ -18,11 +18,11 @@ class Line:
         self._policy = policy
         self._send_content = send_content
 
-    def send(self, event: Event, counts: Counts) -> None:
+    def send(self, event: Event, counts: Counts, signs: Mapping[str, float] | None) -> None:
         if isinstance(event, Control):  # an agent does not speak for an operator
             return
         self._inbox.ended = event.type == "session_end"
-        outgoing = event if self._send_content else without_content(event, self._policy)
+        outgoing = event if self._send_content else without_content(event, self._policy, signs)
         if outgoing:
             self._link.send(encode_event(outgoing), counts)
 

@@ -28,7 +28,7 @@ def uses(spending: Spending, profile: Profile) -> list[Use]:
     """How much has been used of each limit that is set."""
     now, granted = spending.now, spending.granted
     measures = (
-        ("steps", now.steps - granted.steps, profile.max_steps),
+        ("steps", now.steps_since(granted), profile.max_steps),
         ("tokens", now.tokens - granted.tokens, profile.max_tokens),
         ("cost_usd", (now.micro_usd - granted.micro_usd) / MICRO, profile.max_cost_usd),
         ("minutes", round((now.ms - granted.ms) / 60_000, 3), profile.max_minutes),
@@ -50,7 +50,7 @@ def _check(spending: Spending, profile: Profile) -> Finding | None:
 
 BUDGET = Detector(
     pattern="BUDGET",
-    finds="The session has passed a limit on tool calls, tokens, cost or time. None is set by default. "
+    finds="The session has passed a limit on steps, tokens, cost or time. None is set by default. "
     "Advice with the reason `budget_near` comes first. An operator's `continue`, `accept` or `skip` "
     "grants the budget again.",
     example="With `max_cost_usd = 5`, the call that takes the session to $5.02.",

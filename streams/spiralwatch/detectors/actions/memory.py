@@ -1,7 +1,7 @@
 """A small memory of the lines and words that a session has come across.
 
 Each is boiled down to one character, and the memory is a string of them: two bytes an entry, searched at the
-speed of C, and the oldest fall off the front. About one new entry in a hundred is mistaken for an old one.
+speed of C, and the oldest fall off the front. About one new entry in fifty is mistaken for an old one.
 """
 
 import re
@@ -11,7 +11,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-_LINE_CAPACITY = 512
+_LINE_CAPACITY = 1536
 _WORD_CAPACITY = 256
 _MOST_LINES = 400
 _MOST_WORDS = 64

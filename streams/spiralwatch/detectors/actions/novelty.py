@@ -1,6 +1,6 @@
 """Sorts a step by what it brought: something new, or which kind of nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 from msgspec import Struct
@@ -11,8 +11,6 @@ from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.content import UNKNOWN
 
 _FAILURE_REACH = 8
-# Anything shorter is a reply such as "ok", which says nothing by being the same as before.
-_PAGE_LINES, _PAGE_BYTES = 4, 200
 
 
 class Novelty(IntEnum):
@@ -34,7 +32,20 @@ class Novelty(IntEnum):
     FAILED_AGAIN = 14
 
 
-_LAST_FRESH = Novelty.NEW_FAILURE
+_LAST_WITH_NEW_LINES, _LAST_FRESH = Novelty.NEW_EDIT, Novelty.NEW_FAILURE
+
+
+class News(IntEnum):
+    """The most that a step brought, by its sketch. The numbers are stored."""
+
+    NONE = 0
+    RESULT = 1
+    CALL = 2  # a new word or number in the arguments
+    ACT = 3  # that, and a bare known reply: it was done for its effect
+    CHANGE = 4
+
+
+_ACT = News.ACT
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -49,10 +60,36 @@ class Step(Struct, array_like=True, gc=False):
     edited: bool  # it changed something in a way not tried before
     before: Meter
     novelty: Novelty = Novelty.NEW_RESULT
+    paused_ms: int = 0  # since it was taken
+    shown: bool = False  # its effect came afterwards, in a message that had not been seen before
+    tool: int = 0  # this and the next three are from its sketch
+    aim: int = 0
+    gist: int = 0
+    size: int = 0
+    news: News = News.RESULT
+    staleness: int | None = None  # in hundredths; None in a step that was stored before signs were
+    sign: str = ""  # the one that says most
+
+    def weigh(self, signs: Mapping[str, float], weights: Mapping[str, float]) -> None:
+        self.staleness = most = 0
+        for name, value in signs.items():
+            part = round(100 * value * weights.get(name, 0))
+            self.staleness += part
+            if part > most and name != "nothing_new":  # any other sign says more
+                most, self.sign = part, name
 
     @property
     def fresh(self) -> bool:
-        return self.novelty <= _LAST_FRESH or self.edited
+        return self.novelty <= _LAST_FRESH or self.edited or self.shown
+
+    @property
+    def has_new_lines(self) -> bool:
+        return self.novelty <= _LAST_WITH_NEW_LINES
+
+    @property
+    def changed(self) -> bool:
+        """It is an edit, or may be one by a tool that is not known for it."""
+        return self.edited or self.news >= _ACT
 
     def repeats(self, other: "Step") -> bool:
         return self.call == other.call != UNKNOWN and self.result == other.result != UNKNOWN
@@ -104,7 +141,7 @@ def _classify_failure(step: Step, recent: Sequence[Step]) -> Novelty:
 def _classify_edit(action: Fingerprint, memory: Memory) -> Novelty:
     """Where a tool shows the file after an edit, an edit that changed little shows as one."""
     words, lines = memory.learn_words(action.args_text), memory.learn_lines(action.clean_result)
-    if not _is_page(action) or lines.new * 5 > lines.all or words.new * 4 > words.all:
+    if not action.is_page or lines.new * 5 > lines.all or words.new * 4 > words.all:
         return Novelty.NEW_EDIT
     return Novelty.SMALL_EDIT if words.new or words.new_numbers else Novelty.OLD_EDIT
 
@@ -118,13 +155,9 @@ def _classify_read(
     seen = any(other.result == step.result for other in earlier)
     if known_call and not seen:  # something changed, if only in a line that was not sampled
         return Novelty.FEW_NEW_LINES
-    if not words.new and _is_page(action):
+    if not words.new and action.is_page:
         return Novelty.REWORDED if seen and not words.new_numbers else Novelty.REREAD
     # Known values in a new combination of fields name a new item. Known words in one text do not.
     if seen and action.one_text and not words.new and not words.new_numbers:
         return Novelty.REWORDED
     return Novelty.NEW_TARGET
-
-
-def _is_page(action: Fingerprint) -> bool:
-    return len(action.clean_result) >= _PAGE_BYTES and action.clean_result.count(b"\n") >= _PAGE_LINES - 1

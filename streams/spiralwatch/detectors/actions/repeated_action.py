@@ -12,8 +12,9 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
         return None
     outcome = "failed in the same way" if latest.step.failed else "gave the same result"
     or_more = " or more" if len(repeats) == profile.window_actions else ""
+    aside = ", times and ids aside" if latest.noisy and not latest.step.failed else ""
     return Finding(
-        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times{or_more}.",
+        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times{or_more}{aside}.",
         evidence={**latest.glimpse.evidence(), "count": len(repeats), "failed": latest.step.failed},
         constraint="Do not make this call again until something has changed.",
         since=repeats[0].before,
@@ -25,6 +26,8 @@ def _since_something_new(latest: Latest) -> list[Step]:
     call, result = latest.step.call, latest.step.result
     for step in reversed(latest.steps):
         if step.call == call and step.result == result:
+            if step.shown:
+                break
             repeats.append(step)
         elif step.fresh:
             break

@@ -34,7 +34,7 @@ def _since_progress(latest: Latest) -> list[Step]:
     edited = learned = False
     for step in latest.steps:
         if step.call != latest.step.call:
-            edited, learned = edited or step.edited, learned or step.fresh
+            edited, learned = edited or step.changed, learned or step.fresh
             continue
         new_result = not step.result or step.result not in results
         if (new_result and edited) if step.failed else (new_result or learned):

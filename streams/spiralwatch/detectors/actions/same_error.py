@@ -42,7 +42,7 @@ def _different_attempts(stretch: list[Step], failure: int) -> int:
     tried: set[int] = set()
     batches: set[int] = set()
     for step in stretch:
-        if step.edited:
+        if step.changed:
             tried.clear()
         if step.failure == failure:
             if (not step.call or step.call not in tried) and (not step.batch or step.batch not in batches):

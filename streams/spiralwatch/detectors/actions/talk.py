@@ -1,5 +1,7 @@
 """What has been said since the last action."""
 
+from enum import IntEnum
+
 from msgspec import Struct, field
 
 from spiralwatch.detectors.actions.memory import word_marks
@@ -11,6 +13,10 @@ from spiralwatch.model.thresholds import Profile
 _REACH = 2000
 _ALIKE_SHARE = 0.75
 _SHORT_WORDS = 10
+BRIEF_REPLY_LENGTH = 400
+_RESTATED_SHARE = 0.6
+_SLOT_WORDS = 2
+_PROMPT_CAPACITY = 256
 
 
 class Remark(Struct, array_like=True, gc=False):
@@ -27,9 +33,25 @@ class Remark(Struct, array_like=True, gc=False):
         return self.numbers == other.numbers and shared >= _ALIKE_SHARE * len(ours | theirs)
 
 
+class Prompt(IntEnum):
+    """What an automatic message has told the agent since its last reply. The numbers are stored."""
+
+    NONE = 0
+    NOTHING_NEW = 1
+    NEW_NUMBERS = 2
+    NEW_WORDS = 3
+
+
+class Streak(Struct, array_like=True, frozen=True, gc=False):
+    count: int
+    since: Meter
+
+
 class LatestRemark(Struct):
-    remarks: list[Remark]  # ending with this one
+    remarks: list[Remark]  # ending with this one; empty if this one is automatic
     text: str
+    idle: Streak | None = None  # if this message added to it
+    compactions: Streak | None = None  # likewise
 
 
 class Talk(Struct, array_like=True):
@@ -37,6 +59,15 @@ class Talk(Struct, array_like=True):
 
     remarks: list[Remark] = field(default_factory=list)
     unread: str | None = None  # the text of the only remark; never stored
+    prompt: Prompt = Prompt.NONE
+    prompt_marks: str = ""  # the words and numbers of automatic messages, which outlast an action
+    idle: Streak | None = None
+    compactions: Streak | None = None
+
+    @property
+    def turn_ended(self) -> bool:
+        """The last word is the agent's."""
+        return bool(self.remarks) and self.remarks[-1].own and not self.prompt
 
     def add(self, text: str, own: bool, before: Meter, profile: Profile) -> LatestRemark:
         self.settle()
@@ -48,19 +79,69 @@ class Talk(Struct, array_like=True):
             )
             earlier = [old for old in earlier[1 - keep :] if old.before.ms >= oldest_ms]
         self.remarks = [*earlier, Remark(own, "", "", False, before)]
-        self.unread = text if len(text) <= _REACH else f"{text[: _REACH // 2]} {text[-_REACH // 2 :]}"
-        if earlier:
-            self.settle()
+        self.unread = _ends(text)
+        prompt, self.prompt = self.prompt, Prompt.NONE
+        if not earlier:
+            self.idle = None
+            return LatestRemark(self.remarks, text)
+        self.settle()
+        if own and prompt and self._is_idle(text, prompt):
+            self.idle = _extended(self.idle, before)
+            return LatestRemark(self.remarks, text, idle=self.idle)
+        if not own or len(text) > BRIEF_REPLY_LENGTH:
+            self.idle = self.compactions = None
         return LatestRemark(self.remarks, text)
+
+    def add_automatic(self, text: str, compaction: bool, before: Meter) -> LatestRemark:
+        words, numbers = _marks(_ends(text))
+        new_words, new_numbers = (
+            [mark for mark in marks if mark not in self.prompt_marks] for marks in (words, numbers)
+        )
+        self.prompt_marks = "".join([self.prompt_marks, *new_words, *new_numbers])[-_PROMPT_CAPACITY:]
+        unanswered = self.prompt
+        told = Prompt.NEW_WORDS if new_words else Prompt.NEW_NUMBERS if new_numbers else Prompt.NOTHING_NEW
+        self.prompt = max(unanswered, Prompt.NOTHING_NEW if compaction else told)
+        if compaction:
+            self.compactions = _extended(self.compactions, before)
+            return LatestRemark([], text, compactions=self.compactions)
+        # A summary that nobody marked says the same in other words. A notice fills in a name or a number.
+        is_reworded = _SLOT_WORDS < len(new_words) <= (1 - _RESTATED_SHARE) * len(words)
+        if unanswered and len(words) > _SHORT_WORDS and (told is Prompt.NOTHING_NEW or is_reworded):
+            self.idle = _extended(self.idle, before)
+            return LatestRemark([], text, idle=self.idle)
+        return LatestRemark([], text)
 
     def settle(self) -> None:
         if self.unread is not None:
             *earlier, remark = self.remarks
-            remark.words, remark.numbers = word_marks(denoise(self.unread.lower().encode()))
+            remark.words, remark.numbers = _marks(self.unread)
             # In any language, a short remark that was already made is as empty as "thanks".
             is_repeat = len(remark.words) <= _SHORT_WORDS and any(map(remark.is_like, earlier))
             remark.bare = is_repeat or is_bare_acknowledgement(self.unread)
             self.unread = None
 
     def clear(self) -> None:
-        self.remarks, self.unread = [], None
+        self.remarks, self.unread, self.prompt = [], None, Prompt.NONE
+        self.idle = self.compactions = None
+
+    def _is_idle(self, text: str, prompt: Prompt) -> bool:
+        """Told nothing new, the agent made no call and wrote nothing of substance."""
+        *earlier, remark = self.remarks
+        if prompt is Prompt.NEW_WORDS:
+            return False
+        if prompt is Prompt.NEW_NUMBERS and any(mark in self.prompt_marks for mark in remark.numbers):
+            return False  # it answers for one item after another
+        said = "".join(old.words + old.numbers for old in earlier)
+        return len(text) <= BRIEF_REPLY_LENGTH or all(mark in said for mark in remark.words + remark.numbers)
+
+
+def _extended(streak: Streak | None, before: Meter) -> Streak:
+    return Streak(streak.count + 1, streak.since) if streak else Streak(1, before)
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= _REACH else f"{text[: _REACH // 2]} {text[-_REACH // 2 :]}"
+
+
+def _marks(text: str) -> tuple[str, str]:
+    return word_marks(denoise(text.lower().encode()))

@@ -30,9 +30,12 @@ class Waits(Struct, array_like=True):
     just_slept: bool = False
 
     def reason(self, action: Fingerprint) -> Waiting:
-        """Why this action is a wait, if it is one. A look taken straight after a bare sleep is a poll."""
+        """Why this action is a wait, if it is one.
+
+        Straight after a bare sleep, a look is a poll, and an edit that fails is being retried with patience.
+        """
         slept, self.just_slept = self.just_slept, action.only_sleeps
-        if action.waiting or not slept or action.edit:
+        if action.waiting or not slept or (action.edit and not action.failed):
             return action.waiting
         return Waiting.PAUSE
 

@@ -1,0 +1,123 @@
+"""`spiralwatch fit`: weights from labelled runs, or tool hints from any."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spiralwatch.cli.commands.evaluate import Format, labels_or_fail
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+
+if TYPE_CHECKING:
+    from spiralwatch.cli.recorded import RecordedEvents
+    from spiralwatch.evaluation import Truth
+    from spiralwatch.fitting.examples import Example
+    from spiralwatch.model.events import Event
+    from spiralwatch.model.policy import Policy
+
+app = typer.Typer()
+
+
+@app.command()
+def fit(
+    files: Annotated[
+        list[str], typer.Argument(metavar="EVENTS...", help="Recorded events, as `replay` takes them.")
+    ],
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="CSV or JSON Lines with session_id, label and onset."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the weights here, for a policy to name.")
+    ] = None,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Labels of runs to get right above all. No figure counts them."),
+    ] = None,
+    never_fit: Annotated[
+        list[str] | None, typer.Option(metavar="AGENT", help="Only score this agent. May be repeated.")
+    ] = None,
+    together: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT,AGENT", help="Leave these alike agents out as one. May be repeated."),
+    ] = None,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Start from no weights, not from the shipped ones.")
+    ] = False,
+    policy: PolicyOption = None,
+    form: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="Tables and TOML, or one JSON object.")
+    ] = Format.TABLE,
+) -> None:
+    """Fit the weights of STAGNATION to labelled runs. With no labels, suggest tool hints.
+
+    Exits with 2 when any input was refused, or when there are too few labels.
+    """
+    from spiralwatch.cli import fit_view
+    from spiralwatch.cli.recorded import RecordedEvents
+
+    rules, events = policy_or_fail(policy), RecordedEvents(files)
+    if labels is None:
+        if output or keep or never_fit or together or from_scratch:
+            fail("weights are fitted to labels: add --labels FILE, or leave the other options out for hints")
+        _suggest_hints(events, rules, form)
+        return
+    try:
+        from spiralwatch.fitting import validation
+    except ImportError as error:
+        fail(f"fitting needs its extra: pip install '.[fit]' in spiralwatch's folder ({error})")
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        fail(f"{output}: --output must name a file in a folder that exists")
+    examples, kept = _read(events, labels_or_fail(labels), labels_or_fail(keep) if keep else {}, rules)
+    groups = [[agent.strip() for agent in group.split(",")] for group in together or ()]
+    named = {*(never_fit or ()), *(agent for group in groups for agent in group)}
+    if unknown := named - {example.agent for example in examples}:
+        fail(f"no labelled run has the agent {min(unknown)!r}")
+    try:
+        result = validation.fit(
+            examples, kept, rules, never_fit=never_fit or (), together=groups, from_scratch=from_scratch
+        )
+    except validation.TooFewLabels as lack:
+        fail(f"{lack}. The shipped weights are the better choice; `spiralwatch evaluate` shows how they do")
+    if output:
+        try:
+            output.write_text(fit_view.weights_file(result), encoding="utf-8")
+        except OSError as error:
+            fail(f"{output}: {error.strerror}")
+    fit_view.show_fit(result, output, as_json=form is Format.JSON)
+    events.exit_if_any_refused()
+
+
+def _suggest_hints(events: "RecordedEvents", policy: "Policy", form: Format) -> None:
+    from spiralwatch.cli.fit_view import show_hints
+    from spiralwatch.fitting.hints import HintFinder
+
+    finder = HintFinder(policy)
+    for event in events:
+        finder.add(event)
+    if not events.read:
+        events.exit_if_any_refused()
+        fail("the input holds no event, so there is nothing to learn from; `spiralwatch export` writes some")
+    show_hints(finder.suggestions(), as_json=form is Format.JSON)
+    events.exit_if_any_refused()
+
+
+def _read(
+    events: "RecordedEvents", labels: "dict[str, Truth]", keep: "dict[str, Truth]", policy: "Policy"
+) -> "tuple[list[Example], list[Example]]":
+    """The labelled runs, and those to keep. Only their events are held in memory."""
+    from spiralwatch.fitting.examples import read_example
+
+    truths = {name: truth for given in (labels, keep) for name, truth in given.items() if truth.label}
+    runs: defaultdict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        if event.session_id in truths:
+            runs[event.session_id].append(event)
+    if unmatched := sorted(truths.keys() - runs.keys()):
+        warn(f"{len(unmatched):,} of {len(truths):,} labels match no session read, such as {unmatched[0]!r}")
+    examples = [read_example(runs[name], truths[name], policy) for name in sorted(runs)]
+    return (
+        [example for example in examples if example.session_id not in keep],
+        [example for example in examples if example.session_id in keep],
+    )
