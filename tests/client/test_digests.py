@@ -1,9 +1,13 @@
+import re
+
 import pytest
 
 from spiralwatch.client.fleet.digests import without_content
+from spiralwatch.detectors.actions.signs import SIGNS
 from spiralwatch.model.codec import decode_event, encode_event, parse_event
 from spiralwatch.model.policy import Policy
-from tests.support.scenarios import EXPECTED, scenario_events
+from tests.support.run import Run
+from tests.support.scenarios import CASES, EXPECTED, scenario_events
 from tests.support.workers import expected_signals
 
 
@@ -54,3 +58,38 @@ def test_a_compaction_stays_one_without_its_summary():
     (event,) = digested([parse_event(fields)])
     assert event.compaction is True
     assert "private" not in event.text
+
+
+def as_a_guard_sends(events):
+    run = Run()
+    for event in events:
+        signs = run.engine.apply(run.session, event).signs
+        yield decode_event(encode_event(without_content(event, run.engine.policy, signs)))
+
+
+def first_stagnation(events):
+    alerts = [signal for signal in expected_signals(events) if hasattr(signal, "patterns")]
+    found = [(alert.event_id, match) for alert in alerts for match in alert.patterns]
+    return next(((at, match.evidence["kinds"]) for at, match in found if match.pattern == "STAGNATION"), None)
+
+
+@pytest.mark.parametrize("name", CASES.expected)
+def test_with_signs_the_fleet_sees_the_guards_stagnation_and_adds_no_alarm(name):
+    events = CASES.events(name)
+    sent = list(as_a_guard_sends(events))
+    assert first_stagnation(sent) == first_stagnation(events)
+    # A digest does not say that a failure was only a search that found nothing.
+    if not name.startswith("quiet/greps-find-nothing"):
+        assert patterns(events) or not patterns(sent)
+
+
+def test_nothing_leaves_the_cases_but_digests_fixed_words_and_signs():
+    allowed = re.compile(r"(?:queued |service unavailable |sleep 1(?:; )?|patch )?(?:[a-z]{8})? *")
+    shown = set()
+    for name in CASES.expected:
+        for event in as_a_guard_sends(CASES.events(name)):
+            for field in ("args", "result", "args_hash", "result_hash", "text"):
+                assert allowed.fullmatch(getattr(event, field, None) or ""), (name, event.event_id)
+            shown.update(getattr(event, "signs", None) or ())
+    assert shown
+    assert shown <= SIGNS.keys()

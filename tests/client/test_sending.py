@@ -123,3 +123,12 @@ def test_a_hung_server_cannot_keep_a_process_from_exiting(stub):
     stub.awake.clear()
     script = "from spiralwatch.client.fleet import link\nlink.EXIT_SECONDS = 0.1\nguard.record_action('read')"
     assert "exiting with 1 events not sent" in run(script, stub).stderr
+
+
+def test_a_guard_that_keeps_its_content_sends_the_signs_that_it_saw(stub):
+    guard = Guard(url=stub.url, send_content=False)
+    verdicts = [guard.record_action("read", "private.txt", "a private line", True) for _ in range(2)]
+    assert guard.flush(60)
+    assert [event["signs"] for event in stub.events] == [verdict.signs for verdict in verdicts]
+    assert stub.events[1]["signs"]["repeat"] == 1
+    assert "private" not in json.dumps(stub.events)

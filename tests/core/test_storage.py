@@ -6,7 +6,7 @@ import pytest
 
 from spiralwatch.core import Engine, dump_session, load_session
 from spiralwatch.model.codec import parse_event
-from tests.support.run import Run, raise_fault
+from tests.support.run import Run, patterns, raise_fault
 
 SAMPLES = Path(__file__).parent / "stored"
 
@@ -25,6 +25,17 @@ def test_state_that_a_release_stored_opens_and_goes_on(sample):
             "signal_ids": [signal.signal_id for signal in verdict.signals],
         }
         assert seen == step["verdict"]
+
+
+@pytest.mark.parametrize("pattern", ["STAGNATION", "CYCLE", "SAME_ERROR"])
+def test_an_upgrade_delays_no_alert(pattern):
+    """The first release stored each of these one step short of its alert, and gave the verdict beside it."""
+    sample = SAMPLES / f"first-release-before-{pattern.lower()}.bin"
+    (step,) = json.loads(sample.with_suffix(".json").read_text())
+    session = load_session(sample.read_bytes())
+    assert not session.spiralling
+    (alert,) = Engine(on_fault=raise_fault).apply(session, parse_event(step["event"])).signals
+    assert patterns(alert) == [pattern]
 
 
 def test_there_is_a_sample_of_the_current_version():
@@ -49,9 +60,12 @@ def fill_every_buffer(run, rounds):
         run.iterate(1, files, file_hashes=hashes, labels={wide(64): wide(512)}, time_spent_ms=1e12)
     run.send("session_start", scope_baseline=baseline)
     for _ in range(rounds):
+        run.say("assistant", wide(20))
+        run.call("click", {"x": chance.randrange(32, 9999), "y": chance.randrange(32, 9999)}, "ok")
         run.call(wide(256), words(70) + wide(300), wide(300) + words(30).replace(" ", "\n"), tokens=10**12)
         run.call("poll", wide(9), wide(9), cost_usd=1e12, batch_id=wide(9))
     for _ in range(rounds):
+        run.say("system", wide(300) + words(70), compaction=True)
         run.say("assistant", wide(300) + words(70))
 
 
@@ -79,8 +93,19 @@ def test_state_stays_under_512_kb_and_stops_growing():
         fill_the_other_features(run, rounds)
         fill_every_buffer(run, rounds)
         sizes.append(len(dump_session(run.session)))
+    past = run.session.window.past
+    assert (len(past.seen), len(past.narrations), len(past.points.recent)) == (768, 48, 8)
+    assert len(run.session.talk.prompt_marks) == 256
     assert sizes[1] < 512_000
     assert sizes[1] < sizes[0] * 1.02
+
+
+def test_what_a_shell_loop_keeps_of_its_files_stops_growing():
+    run = Run(judge_by_progress=True)
+    for lap in range(3):
+        run.iterate(0.5, [f"{lap}-{number}.py" for number in range(1100)], scope_baseline=["src"])
+    history = run.session.history
+    assert len(history.headway.touched) == len(history.strays.places) == 1024
 
 
 def test_the_largest_events_are_read():

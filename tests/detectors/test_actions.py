@@ -134,3 +134,56 @@ def test_a_session_of_iterations_alone_has_a_budget_too():
 def test_one_wild_time_spends_no_budget():
     run = Run(max_minutes=60)
     assert not any(run.work(time=time) for time in (10**9, 1, 10**9 + 2))
+
+
+@pytest.mark.parametrize("minutes", [8, 20])
+@pytest.mark.parametrize("has_duration", [True, False])
+def test_a_slow_failing_build_is_caught(minutes, has_duration):
+    run = Run()
+    for attempt in range(5):
+        run.fail(time=10**9 + attempt * minutes * 60, duration_ms=minutes * 60_000 if has_duration else None)
+    assert [(alert.step, patterns(alert)) for alert in run.alerts] == [(5, ["REPEATED_ACTION"])]
+
+
+def test_a_healthy_check_every_20_minutes_is_no_loop():
+    run = Run()
+    assert not any(run.bash("curl /health", "ok", True, time=10**9 + n * 1200) for n in range(30))
+
+
+@pytest.mark.parametrize("offset", [7200, -7200])
+def test_two_clocks_that_take_turns_hide_no_loop(offset):
+    run = Run(max_minutes=150)
+    for second in range(30):
+        verdict = run.fail(time=10**9 + second + offset * (second % 2))
+    assert run.alerts[0].step <= 6
+    assert patterns(verdict) == ["REPEATED_ACTION"]
+
+
+@pytest.mark.parametrize(
+    "result", ["", "Exit code 1", "No matches found", {"exit_code": 1, "stdout": "", "stderr": ""}]
+)
+def test_searches_that_find_nothing_are_not_one_error(result):
+    run = Run()
+    for name in ("old_total", "legacy_tax", "parse_v1", "Coupon", "RETRY_MS", "send_fax", "use_soap"):
+        run.bash(f"grep -rn {name} src", result, False)
+    assert not run.alerts
+
+
+@pytest.mark.parametrize("success", [True, False])
+def test_the_agent_is_told_to_read_the_error_only_if_there_is_one(success):
+    run = Run()
+    run.bash("make", "Error: no rule", False), run.work()
+    for _ in range(5):
+        verdict = run.bash("ls", "a.py" if success else ERROR, success)
+    assert ("read the error closely" in verdict.suggestion) is not success
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"),
+    [("2026-01-01T10:00:0{}Z", "5 times, times and ids aside."), ("a.py\n", "the same result 5 times.")],
+)
+def test_results_that_differ_in_their_times_are_not_called_simply_the_same(result, ending):
+    run = Run()
+    for second in range(5):
+        verdict = run.call("look", {}, result.format(second), True)
+    assert verdict.patterns[0].summary.endswith(ending)

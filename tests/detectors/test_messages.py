@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.support.run import Run, patterns
@@ -44,6 +46,23 @@ def test_replies_that_count_up_are_progress():
 )
 def test_chants(text, is_chant):
     assert bool(Run().say("assistant", text)) == is_chant
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Let me read it. ", "I will open the file now. ", "Reading the file. ", "Time to look at it. "],
+        ["我需要再检查一下。", "现在读取文件。", "让我看看这个文件。", "马上开始。"],
+    ],
+)
+def test_a_chant_in_no_fixed_order(sentences):
+    text = "".join(random.Random(1).choices(sentences, k=300))
+    assert Run().say("assistant", text).patterns[0].evidence["kind"] == "chant"
+    assert not Run().say("assistant", f"```\n{text}\n```")
+
+
+def test_a_list_of_alike_items_is_no_chant():
+    assert not Run().say("assistant", "".join(f"Checked host {n}. It is healthy.\n" for n in range(80)))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ from itertools import permutations, product
 
 import pytest
 
+from spiralwatch.detectors.actions.signs import SIGNS
+from spiralwatch.model.weights import SHIPPED_WEIGHTS
 from tests.support.run import Run, patterns
 
 
@@ -64,3 +66,14 @@ def test_long_pages_in_which_one_number_moves():
 def test_an_ignored_tool_is_unseen():
     run = Run({"tools": {"think": {"ignore": True}}})
     assert not any(run.call("think", "hm", "OK") for _ in range(20))
+
+
+def test_each_sign_has_a_shipped_weight():
+    assert SIGNS.keys() == SHIPPED_WEIGHTS.keys()
+
+
+@pytest.mark.parametrize(("signs", "fires"), [({"relabelled": 1}, True), ({"of_a_later_release": 1}, False)])
+def test_a_senders_signs_stand_in_for_content(signs, fires):
+    run = Run()
+    run.work(8, signs=signs)
+    assert bool(run.alerts) == fires

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.run import Run, patterns
 
 START = 10**9
@@ -61,3 +63,43 @@ def test_an_outage_is_not_held_against_the_agent_but_its_own_loop_is():
     assert (bool(verdict), verdict.level, len(run.alerts)) == (True, 0, 1)
     run.fail(5)
     assert [(a.severity, a.commitment_delta) for a in run.alerts] == [("warning", 0), ("warning", 1)]
+
+
+def test_a_sleep_hides_no_permanent_error():
+    run = Run()
+    for number in range(9):
+        assert not run.alerts
+        verdict = run.bash("sleep 5; ./deploy", "./deploy: No such file", False, time=START + number * 5)
+    assert patterns(verdict) == ["STALLED_WAIT"]
+    assert "has failed in the same way for 9 tries" in verdict.patterns[0].summary
+
+
+@pytest.mark.parametrize("in_one_call", [True, False])
+def test_backing_off_on_a_lock_before_a_commit(in_one_call):
+    run = Run()
+    locked = "fatal: Unable to create '.git/index.lock': File exists."
+    for seconds in (1, 2, 4, 8, 16, 32, 64):
+        if in_one_call:
+            run.bash(f"sleep {seconds} && git commit -m fix", locked, False)
+        else:
+            run.bash(f"sleep {seconds}", "", True), run.bash("git commit -m fix", locked, False)
+    assert not run.alerts
+
+
+@pytest.mark.parametrize(
+    ("chars", "step", "pattern"), [("", 20, "STALLED_WAIT"), ("y\n", 5, "REPEATED_ACTION")]
+)
+def test_typing_nothing_into_a_terminal_is_a_wait(chars, step, pattern):
+    run = Run()
+    for _ in range(20):
+        run.call("write_stdin", {"session_id": 3, "chars": chars, "yield_time_ms": 30_000}, "", True)
+    assert (run.alerts[0].step, patterns(run.alerts[0])) == (step, [pattern])
+
+
+@pytest.mark.parametrize(
+    ("status", "step", "pattern"), [("running", 20, "STALLED_WAIT"), ("done", 5, "REPEATED_ACTION")]
+)
+def test_a_status_line_above_a_long_result_says_whether_it_is_a_wait(status, step, pattern):
+    run = Run()
+    poll(run, 20, f"Status: {status}\n" + "compiled a pending module\n" * 40)
+    assert (run.alerts[0].step, patterns(run.alerts[0])) == (step, [pattern])

@@ -1,4 +1,4 @@
-"""The worked scenarios: small event files, and rules that their signals must keep.
+"""The worked scenarios and cases: small event files, and rules that their signals must keep.
 
 Event N of a file has the id eN. A rule's `match` picks signals by their fields (dotted for nested
 ones). Then `first: [A, B]` bounds the event of the first, `at: N` wants one at event N, or `at_most: K` caps
@@ -11,27 +11,35 @@ from pathlib import Path
 
 from spiralwatch.model.codec import decode_event
 
-FOLDER = Path(__file__).parent.parent / "scenarios"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+class Stories:
+    """One folder of event files, with its `expected.json`."""
+
+    def __init__(self, name):
+        self.folder = Path(__file__).parent.parent / name
+        self.expected = json.loads((self.folder / "expected.json").read_text(encoding="utf-8"))
+
+    def events(self, name):
+        return [decode_event(line) for line in (self.folder / f"{name}.jsonl").read_bytes().splitlines()]
+
+    def broken_rules(self, name, signals):
+        """Each rule of the story that the signals break, with the events at which it matched."""
+        records = [signal.model_dump(mode="json") for signal in signals]
+        broken = []
+        for rule in self.expected[name]["rules"]:
+            steps = [
+                int(record["event_id"].removeprefix("e"))
+                for record in records
+                if all(wanted in _values(record, field) for field, wanted in rule["match"].items())
+            ]
+            if not _keeps(rule, steps):
+                broken.append((rule, steps))
+        return broken
 
 
-def scenario_events(name):
-    return [decode_event(line) for line in (FOLDER / f"{name}.jsonl").read_bytes().splitlines()]
-
-
-def broken_rules(name, signals):
-    """Each rule of the scenario that the signals break, with the events at which it matched."""
-    records = [signal.model_dump(mode="json") for signal in signals]
-    broken = []
-    for rule in EXPECTED[name]["rules"]:
-        steps = [
-            int(record["event_id"].removeprefix("e"))
-            for record in records
-            if all(wanted in _values(record, field) for field, wanted in rule["match"].items())
-        ]
-        if not _keeps(rule, steps):
-            broken.append((rule, steps))
-    return broken
+SCENARIOS, CASES = Stories("scenarios"), Stories("cases")
+FOLDER, EXPECTED = SCENARIOS.folder, SCENARIOS.expected
+scenario_events, broken_rules = SCENARIOS.events, SCENARIOS.broken_rules
 
 
 def _values(record, field):
