@@ -41,3 +41,10 @@ def test_a_problem_names_its_line_and_cause(text, problem, tmp_path):
     (path := tmp_path / "labels").write_text(text, encoding="utf-8")
     (found,) = read_labels(path)[1]
     assert problem in str(found)
+
+
+def test_due_is_a_step_that_is_not_before_the_onset(tmp_path):
+    (path := tmp_path / "labels").write_text("session_id,label,onset,Due\na,spiral,3,7\nb,spiral,9,4\n")
+    truths, (problem,) = read_labels(path)
+    assert truths == {"a": Truth("spiral", onset=3, due=7)}
+    assert "due: step 4 is before the onset" in str(problem)

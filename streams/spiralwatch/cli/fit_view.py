@@ -37,7 +37,7 @@ def show_fit(fit: "Fit", output: Path | None, *, as_json: bool) -> None:
         if output:
             typer.echo("To use them, add to the policy:\n")
             name = tomli_w.dumps({"stagnation_weights": str(output)}).strip()
-            typer.echo(f"[profiles.default]\n{printable(name)}  # from the policy file's folder")
+            typer.echo(f"[profiles.default]\n{_escaped(name)}  # from the policy file's folder")
         else:
             typer.echo(f"[profiles.default.stagnation_weights]\n{weights_file(fit)}", nl=False)
 

@@ -1,24 +1,34 @@
 """Suggests tool hints from runs with no labels: which tools poll, and which arguments are noise."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.fingerprint.content import digest, render_args, unwrap
 from spiralwatch.model.events import Event, ToolAction
 from spiralwatch.model.policy import Policy
 
-_LEAST_TRIES = 3  # with one answer, before another comes
+_LEAST_TRIES = 2  # with one answer, before another comes
 _LEAST_WAITS = 3
 _POLLING_SHARE = 0.5
 _LEAST_PAIRS = 8
 _SAME_RESULT_SHARE = 0.95
 _VARYING_SHARE = 0.8
-_LEAST_ANSWERS = 3
-_LEAST_ANSWER_BYTES = 40
+_LEAST_KINDS = 3  # of answer, or of request
 _MOST_ARGUMENTS = 16
 _MOST_REMEMBERED = 512
+_ECHO_REACH = 1000
+
+_NUMBER = re.compile(rb"\d++")
+_NAMES_A_REMARK = re.compile(r"(?i)reason(?:ing)?|rationale|why|thoughts?|explanation|justification|purpose")
+_TIME_OR_TOKEN = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z-]*|1\d{9}(?:\d{3}|\.\d+)?"
+    r"|(?=\D*+\d)(?=[\d-]*+[A-Za-z])(?:[0-9a-fA-F-]{8,64}|[A-Za-z0-9]{12,64})"
+)
+
+_Names = tuple[str, ...]
 
 
 class Suggestion(NamedTuple):
@@ -27,27 +37,47 @@ class Suggestion(NamedTuple):
     reasons: list[str]
 
 
-class _Tries(NamedTuple):
+class _Try(NamedTuple):
     result: int
+    wording: int  # of the result, whatever its numbers
     tries: int
+    is_repeat: bool
+    new_calls: int  # in the run so far
+
+
+class _Seen(NamedTuple):
+    call: int
+    result: int
+    values: list[int]
 
 
 @dataclass(slots=True)
 class _Pairs:
-    """Calls of one session that agree in every argument but one."""
+    """Calls of one session that agree in everything but the arguments under test."""
 
     agreeing: int = 0
-    differing: int = 0  # in that one
-    same_result: int = 0  # of those
+    differing: int = 0  # in each of those
+    same_result: int = 0  # of the differing
     answers: set[int] = field(default_factory=set)
+    requests: set[int] = field(default_factory=set)  # to which the arguments looked like noise
+
+    @property
+    def show_noise(self) -> bool:
+        """An error, or one answer to everything, shows nothing, so then the arguments' looks decide."""
+        return (
+            self.differing >= max(_LEAST_PAIRS, _VARYING_SHARE * self.agreeing)
+            and self.same_result >= _SAME_RESULT_SHARE * self.differing
+            and _LEAST_KINDS in (len(self.answers), len(self.requests))
+        )
 
 
 @dataclass(slots=True)
 class _Run:
     """What a session has asked since it last changed anything."""
 
-    tries: dict[int, _Tries] = field(default_factory=dict)
-    without_argument: dict[tuple[str, str, int], tuple[int, int]] = field(default_factory=dict)
+    tries: dict[int, _Try] = field(default_factory=dict)
+    new_calls: int = 0
+    seen: dict[tuple[str, _Names, int], _Seen] = field(default_factory=dict)
 
 
 class HintFinder:
@@ -56,7 +86,7 @@ class HintFinder:
         self._runs: defaultdict[str, _Run] = defaultdict(_Run)
         self._calls: Counter[str] = Counter()
         self._waits: defaultdict[str, list[int]] = defaultdict(list)
-        self._pairs: defaultdict[tuple[str, str], _Pairs] = defaultdict(_Pairs)
+        self._pairs: defaultdict[str, dict[_Names, _Pairs]] = defaultdict(dict)
 
     def add(self, event: Event) -> None:
         if event.type == "session_end" or (event.type == "message" and event.role == "user"):
@@ -66,70 +96,101 @@ class HintFinder:
         action = fingerprint(event, hints)
         self._calls[event.tool] += 1
         run = self._runs[event.session_id]
-        if action.edit or len(run.tries) + len(run.without_argument) > _MOST_REMEMBERED:
+        if (action.edit and not action.failed) or len(run.tries) + len(run.seen) > _MOST_REMEMBERED:
             del self._runs[event.session_id]
-        elif action.call and action.result and not action.failed:
-            if hints.polls is None:
+        elif action.call and action.result:
+            if not action.waiting:  # what reads as a wait needs no hint
                 self._count_try(run, event.tool, action)
             self._count_pairs(run, event, action)
 
     def suggestions(self) -> list[Suggestion]:
         found = []
         for tool, calls in sorted(self._calls.items()):
-            suggestion, waits = Suggestion(tool, {}, []), self._waits[tool]
-            if len(waits) >= _LEAST_WAITS and sum(waits) >= _POLLING_SHARE * calls:
+            suggestion, waits, given = (
+                Suggestion(tool, {}, []),
+                self._waits[tool],
+                self._policy.hints_for(tool),
+            )
+            if given.polls is None and len(waits) >= _LEAST_WAITS and sum(waits) >= _POLLING_SHARE * calls:
                 suggestion.hints["polls"] = True
                 suggestion.reasons.append(
                     f"{len(waits):,} times it was asked until its answer changed by itself, "
                     f"in {sum(waits):,} of its {calls:,} calls."
                 )
-            noise = {
-                name: pairs for (of, name), pairs in self._pairs.items() if of == tool and _is_noise(pairs)
-            }
-            if noise:
-                suggestion.hints["noise_args"] = sorted({*self._policy.hints_for(tool).noise_args, *noise})
+            if noise := {names: pairs for names, pairs in self._pairs[tool].items() if pairs.show_noise}:
+                suggestion.hints["noise_args"] = sorted(set(given.noise_args).union(*noise))
                 suggestion.reasons.extend(
-                    f"In {pairs.same_result:,} of {pairs.differing:,} calls that changed only {name!r}, "
-                    "the result stayed the same."
-                    for name, pairs in noise.items()
+                    f"In {pairs.same_result:,} of {pairs.differing:,} calls that changed only "
+                    f"{' and '.join(map(repr, names))}, the result stayed the same."
+                    for names, pairs in noise.items()
                 )
             if suggestion.hints:
+                if tool in self._policy.tools:
+                    suggestion.reasons.append("The policy has this table already, so put these keys in it.")
                 found.append(suggestion)
         return found
 
     def _count_try(self, run: _Run, tool: str, action: Fingerprint) -> None:
-        """A loop is never answered. A poll is, and what already reads as a wait needs no hint."""
-        last = run.tries.pop(action.call, None)
-        is_unchanged = last is not None and last.result == action.result
-        if last and not is_unchanged and last.tries >= _LEAST_TRIES:
+        """A loop is never answered. A poll is, though the agent has done nothing new since it last asked."""
+        is_status = action.bare and action.clean_result  # which may count up, as in "40%"
+        wording = digest(_NUMBER.sub(b"", action.clean_result)) if is_status else action.result
+        last = run.tries.get(action.call)
+        if last is None:
+            run.new_calls += 1
+            run.tries[action.call] = _Try(action.result, wording, 1, False, run.new_calls)
+            return
+        is_repeat = action.result == last.result
+        has_moved = wording != last.wording or (last.is_repeat and not is_repeat)
+        is_answer = has_moved and not (action.failed or action.edit) and run.new_calls == last.new_calls
+        if is_answer and last.tries >= _LEAST_TRIES:
             self._waits[tool].append(last.tries + 1)
-        if not action.waiting:
-            run.tries[action.call] = _Tries(action.result, last.tries + 1 if last and is_unchanged else 1)
+        # An answer is not also the first try of the next wait.
+        tries = int(last.tries < _LEAST_TRIES) if has_moved else last.tries + 1
+        run.tries[action.call] = _Try(action.result, wording, tries, is_repeat, run.new_calls)
 
     def _count_pairs(self, run: _Run, event: ToolAction, action: Fingerprint) -> None:
         args = unwrap(event.args)
-        # A bare reply stays the same whatever is asked, and a lone argument is what is asked.
-        if not isinstance(args, dict) or not 1 < len(args) <= _MOST_ARGUMENTS:
-            return
-        if len(action.clean_result) < _LEAST_ANSWER_BYTES:
+        if not isinstance(args, dict) or len(args) > _MOST_ARGUMENTS:
             return
         known = self._policy.hints_for(event.tool).noise_args
-        for name in args:
-            key = (event.tool, name, digest(render_args(args, (*known, name))))
-            earlier, run.without_argument[key] = run.without_argument.get(key), (action.call, action.result)
-            if earlier:
-                pairs = self._pairs[event.tool, name]
-                pairs.agreeing += 1
-                pairs.differing += earlier[0] != action.call
-                if earlier[0] != action.call and earlier[1] == action.result:
-                    pairs.same_result += 1
-                    if len(pairs.answers) < _LEAST_ANSWERS:
-                        pairs.answers.add(action.result)
+        values = {name: render_args({name: value}, known) for name, value in sorted(args.items())}
+        values = {name: value for name, value in values.items() if value != b"{}"}  # already left out
+        remarks = set(filter(_NAMES_A_REMARK.fullmatch, values))
+        suspects = tuple(name for name in values if name in remarks or _is_time_or_token(args[name]))
+        # Two noisy arguments would hide each other, so those that look it are also tested as one.
+        for names in {(name,) for name in (suspects if action.edit else values)} | {suspects}:
+            if not 0 < len(names) < len(values):  # something must be left to say what is asked
+                continue
+            request = digest(render_args(args, (*known, *names)))
+            now = _Seen(action.call, action.result, [digest(values[name]) for name in names])
+            earlier, run.seen[event.tool, names, request] = run.seen.get((event.tool, names, request)), now
+            if earlier is None:
+                continue
+            pairs = self._pairs[event.tool].setdefault(names, _Pairs())
+            pairs.agreeing += 1
+            if earlier.call == now.call or any(map(int.__eq__, earlier.values, now.values)):
+                continue
+            pairs.differing += 1
+            if earlier.result == now.result:
+                pairs.same_result += 1
+                # A broken tool fails whatever it is asked.
+                if not action.failed and len(pairs.answers) < _LEAST_KINDS:
+                    pairs.answers.add(_without_echo(action, args))
+                # A time or token that is accepted with the same receipt may be the next item of a batch.
+                looks_noisy = set(names) <= (set(suspects) if action.failed else remarks)
+                if looks_noisy and len(pairs.requests) < _LEAST_KINDS:
+                    pairs.requests.add(request)
 
 
-def _is_noise(pairs: _Pairs) -> bool:
-    return (
-        pairs.differing >= max(_LEAST_PAIRS, _VARYING_SHARE * pairs.agreeing)
-        and pairs.same_result >= _SAME_RESULT_SHARE * pairs.differing
-        and len(pairs.answers) >= _LEAST_ANSWERS
-    )
+def _is_time_or_token(value: Any) -> bool:
+    return isinstance(value, str | int | float) and bool(_TIME_OR_TOKEN.fullmatch(str(value)))
+
+
+def _without_echo(action: Fingerprint, args: dict[str, Any]) -> int:
+    """Receipts that differ only by quoting the call are one answer."""
+    if not 0 < len(text := action.clean_result) <= _ECHO_REACH:
+        return action.result
+    for value in args.values():
+        if isinstance(value, str | int | float) and 0 < len(quoted := str(value).encode()) <= len(text):
+            text = re.sub(rb"(?<!\w)%b(?!\w)" % re.escape(quoted), b"", text)
+    return digest(text)

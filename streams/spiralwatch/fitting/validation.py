@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from spiralwatch.evaluation import Recorder, evaluate
 from spiralwatch.evaluation.figures import PolicyResult
+from spiralwatch.evaluation.recorder import Run
 from spiralwatch.fitting.examples import Example
 from spiralwatch.fitting.weights import fit_weights
 from spiralwatch.model.policy import Policy
@@ -53,24 +54,25 @@ def fit(
     fold_of = _by_agent(training, together)
     if any(_lack(_others(training, fold_of, fold), 0.5) for fold in set(map(fold_of, training))):
         left_out, fold_of = "sessions", _by_session
-    weights = fit_weights(training, kept, prior)
-    without = {
-        fold: fit_weights(_others(training, fold_of, fold), kept, prior)
-        for fold in set(map(fold_of, training))
-    }
-    policies = {fold: _weighted(policy, fold_weights) for fold, fold_weights in without.items()}
+    guides = [example for example in kept if example.agent not in never_fit]
+    weights = fit_weights(training, guides, prior)
     shipped, fitted = _weighted(policy, SHIPPED_WEIGHTS), _weighted(policy, weights)
-    on_kept = _judge(kept, "kept", lambda _: fitted)
+    unseen: dict[str, Policy] = {}
+    for fold in set(map(fold_of, training)):
+        runs = [example for example in training if fold_of(example) == fold]
+        agents = {run.agent for run in runs} if left_out == "agents" else set()
+        other_guides = [example for example in guides if example.agent not in agents]
+        without = _weighted(policy, fit_weights(_others(training, fold_of, fold), other_guides, prior))
+        unseen |= {run.session_id: without for run in runs}
+    on_kept = _judge("kept", kept, fitted)
     due = {example.session_id: example.truth.due for example in kept}
     late = [run for run in on_kept.flagged if (run.first_alert or 0) > (due[run.session_id] or run.steps)]
     return Fit(
         weights=weights,
         left_out=left_out,
-        shipped=_judge(examples, "shipped", lambda _: shipped),
-        validated=_judge(
-            examples, "validated", lambda run: fitted if run.agent in never_fit else policies[fold_of(run)]
-        ),
-        fitted=_judge(examples, "fitted", lambda _: fitted),
+        shipped=_judge("shipped", examples, shipped),
+        validated=_judge("validated", examples, fitted, unseen),
+        fitted=_judge("fitted", examples, fitted),
         kept_misjudged=sorted({run.session_id for run in (*on_kept.false_alarms, *on_kept.missed, *late)}),
     )
 
@@ -81,7 +83,8 @@ def _lack(examples: Sequence[Example], share: float) -> str | None:
         return None
     return (
         f"too few labels to fit on: {usable[True]} usable spirals and {usable[False]} healthy runs, "
-        f"where {LEAST_SPIRALS} and {LEAST_HEALTHY} are needed"
+        f"where {LEAST_SPIRALS} and {LEAST_HEALTHY} are needed "
+        "(a run is usable if no other pattern settles it and it shows some sign of stagnation)"
     )
 
 
@@ -109,12 +112,18 @@ def _weighted(policy: Policy, weights: Mapping[str, float]) -> Policy:
     return Policy.model_validate(fields)
 
 
-def _judge(examples: Sequence[Example], name: str, policy_for: Callable[[Example], Policy]) -> PolicyResult:
+def _judge(
+    name: str, examples: Sequence[Example], policy: Policy, by_session: Mapping[str, Policy] | None = None
+) -> PolicyResult:
+    """Each run is judged by its own policy in `by_session`, or else by `policy`."""
+    recorder, own = Recorder([policy]), by_session or {}
+    recorder.runs = {run.session_id: _replay(run, own.get(run.session_id, policy)) for run in examples}
+    return evaluate(recorder, [name], {run.session_id: run.truth for run in examples}).policies[0]
+
+
+def _replay(example: Example, policy: Policy) -> Run:
     """By the real engine, with every pattern on, so that the figures are those that a replay would give."""
-    whole = Recorder([policy_for(examples[0]) if examples else Policy()])
-    for example in examples:
-        recorder = Recorder([policy_for(example)])
-        for event in example.events:
-            recorder.add(event)
-        whole.runs |= recorder.runs
-    return evaluate(whole, [name], {example.session_id: example.truth for example in examples}).policies[0]
+    recorder = Recorder([policy])
+    for event in example.events:
+        recorder.add(event)
+    return recorder.runs[example.session_id]

@@ -7,6 +7,7 @@ sign that counted against a spiral would have learned which agent it came from.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +22,24 @@ _FALSE_ALARM_COST, _MISS_COST, _KEPT_COST = 10, 2, 4
 _USUAL_RUNS = 50  # an agent with four times as many counts twice as much
 _SLOPE, _KEPT_SLOPE = 5, 15  # of the log odds, as the peak goes from nothing to the threshold
 _PEAK_SOFTNESS = 0.1
-_OUTLIER_LOSS = 3  # past this the loss flattens, since a label can be wrong
+_OUTLIER_LOSS, _KEPT_OUTLIER_LOSS = 3, 6  # past this the loss flattens, since a label can be wrong
 _RIDGE = 8
 _START = 0.15
 
 _Vector = NDArray[np.float64]
+
+
+class _Stakes(NamedTuple):
+    """How the loss takes the misjudging of one run."""
+
+    cost: float
+    slope: float
+    outlier_loss: float
+
+
+def _stakes(run: Example, agent_runs: int) -> _Stakes:
+    cost = _MISS_COST if run.is_spiral else _FALSE_ALARM_COST
+    return _Stakes(cost * (_USUAL_RUNS / agent_runs) ** 0.5, _SLOPE, _OUTLIER_LOSS)
 
 
 def fit_weights(
@@ -34,24 +48,15 @@ def fit_weights(
     """`kept` runs are to be judged rightly above all. A weight stays at its `prior` for want of evidence."""
     names = list(SHIPPED_WEIGHTS)
     agent_runs = Counter(example.agent for example in examples)
-    rows = [
-        (
-            run,
-            (_MISS_COST if run.is_spiral else _FALSE_ALARM_COST)
-            * (_USUAL_RUNS / agent_runs[run.agent]) ** 0.5,
-            _SLOPE,
-            1,
-        )
-        for run in examples
-    ] + [(run, _KEPT_COST, _KEPT_SLOPE, 2) for run in kept]
-    rows = [row for row in rows if row[0].sums]
+    examples, kept = ([run for run in given if run.sums] for given in (examples, kept))
+    runs = [*examples, *kept]
     centre = np.array([prior.get(name, 0.0) for name in names])
-    if not rows:
+    if not runs:
         return dict(zip(names, centre.tolist(), strict=True))
-    runs = [row[0] for row in rows]
-    costs, slopes, trust = np.array([row[1:] for row in rows], dtype=float).T
+    stakes = [_stakes(run, agent_runs[run.agent]) for run in examples]
+    stakes += [_Stakes(_KEPT_COST, _KEPT_SLOPE, _KEPT_OUTLIER_LOSS)] * len(kept)
+    costs, slopes, outlier = np.array(stakes, dtype=float).T
     slopes *= [-1 if run.is_spiral else 1 for run in runs]
-    outlier = _OUTLIER_LOSS * trust
     signs = np.array([[sums.get(name, 0.0) for name in names] for run in runs for sums in run.sums])
     signs /= FITTED_SCORE
     lengths = [len(run.sums) for run in runs]

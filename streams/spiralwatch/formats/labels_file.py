@@ -128,7 +128,12 @@ def _take(fields: Mapping[str, object], truths: dict[str, Truth]) -> None:
     for name, value in given.items():
         if earlier[name] not in (None, value):
             raise ValueError(f"{name}: {value}, but an earlier row of this session has {earlier[name]}")
-    truths[session_id] = Truth(**earlier | given)
+    whole = Truth(**earlier | given)
+    if whole.onset and whole.due and whole.due < whole.onset:
+        raise ValueError(
+            f"due: step {whole.due} is before the onset, {whole.onset}; both count from the start"
+        )
+    truths[session_id] = whole
 
 
 def _text(value: object) -> str:

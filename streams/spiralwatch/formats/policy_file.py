@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, get_args
 
 import tomli_w
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from spiralwatch.formats.encodings import from_windows_1252
 from spiralwatch.formats.source import SourceError, read_text_chunks
 from spiralwatch.formats.spellings import snake_case
 from spiralwatch.model.policy import Policy
+from spiralwatch.model.weights import Weights
 
 MAX_POLICY_BYTES = 1 << 20
 
@@ -86,12 +87,24 @@ def _read_weights(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     for name, profile in profiles.items() if isinstance(profiles, dict) else ():
         if isinstance(profile, dict) and isinstance(file := profile.get("stagnation_weights"), str):
             try:
-                profile["stagnation_weights"] = _parse(
-                    _read_text(folder.absolute() / Path(file).expanduser())
-                )
+                profile["stagnation_weights"] = _load_weights(folder.absolute() / Path(file).expanduser())
             except (SourceError, PolicyError, ValueError, RuntimeError) as error:
                 raise PolicyError(f"profiles.{name}.stagnation_weights: {file}: {error}") from None
     return settings
+
+
+def _load_weights(path: Path) -> dict[str, float]:
+    table = _parse(_read_text(path))
+    # Without --output, `spiralwatch fit` prints the weights under a heading, which may be saved with them.
+    for key in ("profiles", "default", "stagnation_weights"):
+        if table.keys() == {key} and isinstance(table[key], dict):
+            table = table[key]
+    if not table:
+        raise PolicyError("holds no weight; `spiralwatch fit --output` writes them")
+    try:
+        return TypeAdapter(Weights).validate_python(table, strict=True)
+    except ValidationError as error:
+        raise PolicyError(_explain(error.errors()[0])) from None
 
 
 def _explain(error: ErrorDetails) -> str:

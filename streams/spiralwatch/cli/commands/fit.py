@@ -1,6 +1,7 @@
 """`spiralwatch fit`: weights from labelled runs, or tool hints from any."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,12 +68,12 @@ def fit(
         from spiralwatch.fitting import validation
     except ImportError as error:
         fail(f"fitting needs its extra: pip install '.[fit]' in spiralwatch's folder ({error})")
-    if output and (output.is_dir() or not output.parent.is_dir()):
-        fail(f"{output}: --output must name a file in a folder that exists")
+    if output:
+        _check_output(output, [*files, labels, keep, policy])
     examples, kept = _read(events, labels_or_fail(labels), labels_or_fail(keep) if keep else {}, rules)
     groups = [[agent.strip() for agent in group.split(",")] for group in together or ()]
     named = {*(never_fit or ()), *(agent for group in groups for agent in group)}
-    if unknown := named - {example.agent for example in examples}:
+    if unknown := named - {example.agent for example in (*examples, *kept)}:
         fail(f"no labelled run has the agent {min(unknown)!r}")
     try:
         result = validation.fit(
@@ -85,8 +86,28 @@ def fit(
             output.write_text(fit_view.weights_file(result), encoding="utf-8")
         except OSError as error:
             fail(f"{output}: {error.strerror}")
-    fit_view.show_fit(result, output, as_json=form is Format.JSON)
+    fit_view.show_fit(result, output and _as_named_in(policy, output), as_json=form is Format.JSON)
     events.exit_if_any_refused()
+
+
+def _check_output(output: Path, inputs: list[str | Path | None]) -> None:
+    try:
+        if output.is_dir() or not output.parent.is_dir():
+            fail(f"{output}: --output must name a file in a folder that exists")
+    except OSError as error:
+        fail(f"{output}: {error.strerror}")
+    for path in filter(None, inputs):
+        with suppress(OSError):
+            if output.samefile(path):
+                fail(f"{output}: --output would overwrite a file that is being read; name another")
+
+
+def _as_named_in(policy: Path | None, output: Path) -> Path:
+    """A policy reads a relative path from its own folder."""
+    if policy is None:
+        return output
+    folder, file = policy.parent.resolve(), output.parent.resolve() / output.name
+    return file.relative_to(folder) if file.is_relative_to(folder) else file
 
 
 def _suggest_hints(events: "RecordedEvents", policy: "Policy", form: Format) -> None:
@@ -97,10 +118,14 @@ def _suggest_hints(events: "RecordedEvents", policy: "Policy", form: Format) -> 
     for event in events:
         finder.add(event)
     if not events.read:
-        events.exit_if_any_refused()
-        fail("the input holds no event, so there is nothing to learn from; `spiralwatch export` writes some")
+        _fail_for_no_events(events)
     show_hints(finder.suggestions(), as_json=form is Format.JSON)
     events.exit_if_any_refused()
+
+
+def _fail_for_no_events(events: "RecordedEvents") -> None:
+    events.exit_if_any_refused()
+    fail("the input holds no event, so there is nothing to learn from; `spiralwatch export` writes some")
 
 
 def _read(
@@ -109,11 +134,14 @@ def _read(
     """The labelled runs, and those to keep. Only their events are held in memory."""
     from spiralwatch.fitting.examples import read_example
 
-    truths = {name: truth for given in (labels, keep) for name, truth in given.items() if truth.label}
+    keep = {name: truth for name, truth in keep.items() if truth.label}
+    truths = {name: truth for name, truth in labels.items() if truth.label} | keep
     runs: defaultdict[str, list[Event]] = defaultdict(list)
     for event in events:
         if event.session_id in truths:
             runs[event.session_id].append(event)
+    if not events.read:
+        _fail_for_no_events(events)
     if unmatched := sorted(truths.keys() - runs.keys()):
         warn(f"{len(unmatched):,} of {len(truths):,} labels match no session read, such as {unmatched[0]!r}")
     examples = [read_example(runs[name], truths[name], policy) for name in sorted(runs)]
