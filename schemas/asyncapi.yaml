@@ -408,7 +408,7 @@ components:
             team: payments
           time: '2026-01-05T09:10:11.392000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: A person has approved stage 1.
           reason: operator
@@ -445,7 +445,7 @@ components:
             team: payments
           time: '2026-01-05T09:09:01.344000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: The tier of this literature_review is medium. A person approves after stage 1, 3.
           pipeline: literature_review
@@ -487,7 +487,7 @@ components:
             team: payments
           time: '2026-01-05T09:09:31.188000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: Stage 1 is complete. A person must approve the scope before a later stage starts.
           stage: '1'
@@ -516,7 +516,7 @@ components:
             team: growth
           time: '2026-01-05T09:11:35.378000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: 'An insight has been reached. So far in association: steps 3, depth 3, concepts 9, insights 1.
             Test the insight, and act on it.'
@@ -597,7 +597,7 @@ components:
             team: payments
           time: '2026-01-05T09:13:47.996000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: Iteration 1 shows no sign of a spiral.
           iteration: 1
@@ -625,7 +625,7 @@ components:
             team: platform
           time: '2026-01-05T09:12:53.866000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: 'The spiral is over: the session has ended.'
           episode_id: c18e4a702a11561d
@@ -659,7 +659,7 @@ components:
             team: platform
           time: '2026-01-05T09:10:35.973000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: '`open_page {"url":"https://journal.example/survey"}` gave the same result 5 times. The last
             10 calls go round a cycle of 2 with the same results, most recently `open_page {"url":"https://journal.example/survey"}`.
@@ -696,7 +696,7 @@ components:
               args: '{"url":"https://journal.example/survey"}'
               result: Abstract only. See the publisher's site.
               count: 8
-              score: 4.91
+              score: 4.96
               kinds:
                 repeat: 8
           recommendation:
@@ -826,7 +826,7 @@ components:
             team: platform
           time: '2026-01-05T09:07:54.331000Z'
           mode: advise
-          policy_digest: 8ecaab416e99b442
+          policy_digest: 4ec623139057272a
           schema_version: 1
           message: 'The last 5 calls go round a cycle of 2 with the same results, most recently `web_search {"query":"tidal
             power output raw data"}`. Ways forward: try a different approach, finish if the task is really done,

@@ -78,13 +78,11 @@ def test_with_signs_the_fleet_sees_the_guards_stagnation_and_adds_no_alarm(name)
     events = CASES.events(name)
     sent = list(as_a_guard_sends(events))
     assert first_stagnation(sent) == first_stagnation(events)
-    # A digest does not say that a failure was only a search that found nothing.
-    if not name.startswith("quiet/greps-find-nothing"):
-        assert patterns(events) or not patterns(sent)
+    assert patterns(events) or not patterns(sent)
 
 
 def test_nothing_leaves_the_cases_but_digests_fixed_words_and_signs():
-    allowed = re.compile(r"(?:queued |service unavailable |sleep 1(?:; )?|patch )?(?:[a-z]{8})? *")
+    allowed = re.compile(r"(?:queued |no match |service unavailable |sleep 1(?:; )?|patch )?(?:[a-z]{8})? *")
     shown = set()
     for name in CASES.expected:
         for event in as_a_guard_sends(CASES.events(name)):

@@ -51,7 +51,9 @@ _EXIT_CODE_ONE = re.compile(
 )
 # Labels, tags and the values that stand for nothing.
 _WRAPPING = re.compile(r"[\w ]++\"?:|<?/?\w++>|no output|\b(?:null|none|true|false|empty)\b")
-_finds_nothing = searcher(r"\b(?:no|0) (?:match|result|hit|occurrence)")
+_finds_nothing = searcher(
+    r"\b(?:no|0) (?:match|result|hit|occurrence)", r"(?:code|status) 1\b.{0,30}(?:nothing|no output)"
+)
 _CLOSING_TAG = re.compile(r"</\w{1,30}>")
 _WORD = re.compile(r"\w++")
 _LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")

@@ -38,7 +38,8 @@ _OUTAGE = re.compile(
 _PENDING = re.compile(
     r"(?<![\w./-])(?<!not )(?<!no )(?<!\b0 )(?:queued|pending|in[ _-]progress|not (?:yet )?ready|please wait"
     r"|waiting (?:for|on)|still (?:running|processing|working|building)"
-    r"|(?:running|processing|building|starting|provisioning|waiting)(?! (?!for |since )(?:\d+ )?[a-z`'\"/.])"
+    r"|(?:running|processing|building|starting|provisioning|waiting|working)"
+    r"(?! (?!for |since )(?:\d+ )?[a-z`'\"/.])"
     r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento"
     r"|в очереди|выполняется"
     r")(?![\w/(-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"

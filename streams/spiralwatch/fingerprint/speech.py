@@ -66,8 +66,9 @@ def _shuffled_repeats(text: str, at_least: int) -> int:
     A list is no chant: however alike its items are, each one names something new.
     """
     needed = _RAMBLE_SENTENCES * at_least
-    spots = range(len(text) // 8, len(text), len(text) // 4)
-    if all(text.count(text[spot : spot + _SHORT_PROBE]) < at_least for spot in spots):
+    said = text.encode()  # so that a probe holds about as much in any script
+    spots = range(len(said) // 8, len(said), len(said) // 4)
+    if all(said.count(said[spot : spot + _SHORT_PROBE]) < at_least for spot in spots):
         return 0
     prose = "\n".join(text.split("```")[::2])[-_RAMBLE_REACH:].replace("\N{IDEOGRAPHIC FULL STOP}", ".")
     sentences = prose.encode().translate(_TO_LINES).split(b"\n")

@@ -25,7 +25,7 @@ from spiralwatch.text.words import words_of
 _NO_HINTS = ToolHints()
 # Letters alone, so that no digest is taken for noise or for a status code.
 _AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqvz")
-# A digest cannot say that a call waits or edits, and without that a patient poll would look like a loop.
+# A digest cannot say that a call waits, edits or finds nothing, so a patient poll would look like a loop.
 # These fixed words say it, in terms that the fleet reads as it would read the content.
 _WAITING_WORDS = {Waiting.PENDING: "queued", Waiting.OUTAGE: "service unavailable"}
 # What may leave as it is. A field that is added to the events later stays behind until it is named here.
@@ -76,6 +76,8 @@ def _digest_action(action: Fingerprint) -> dict[str, Any]:
     fields: dict[str, Any] = {"args_hash": call, "result_hash": result, "success": not action.failed}
     if action.waiting in _WAITING_WORDS:
         fields["result"] = f"{_WAITING_WORDS[action.waiting]} {result}"
+    elif action.failed and result and not action.failure:
+        fields["result"] = f"no match {result}"
     if action.only_sleeps:
         fields["args"] = "sleep 1"
     elif call and action.waiting is Waiting.PAUSE:

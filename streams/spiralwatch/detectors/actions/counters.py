@@ -10,6 +10,8 @@ from zlib import crc32
 from msgspec import Struct, field
 
 from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.fingerprint.content import digest
+from spiralwatch.fingerprint.failure import mentions_failure
 from spiralwatch.fingerprint.sketch import numbers_in
 
 _REACH = 200
@@ -17,7 +19,7 @@ _MOST_LINES = 12
 _PATIENCE = 10  # a harness that counts does so from the start, so the search soon ends
 _CALLS = 3  # after the first
 _NUMERALS = (string.digits + ",.").encode()
-_MODULUS = 2**20  # enough to tell up from down, without keeping the number
+_MODULUS = 2**20
 
 
 class Counter(Struct, array_like=True, gc=False):
@@ -43,9 +45,11 @@ class Counters(Struct, array_like=True):
         earlier, self.by_wording, self.call, self.start = self.by_wording, {}, action.call, start
         for line in _edge_lines(result):
             wording = line.translate(None, _NUMERALS)
-            if len(wording) == len(line) or not wording.strip():
+            if len(wording) == len(line) or not wording.strip() or mentions_failure(line):
                 continue
-            key, total = crc32(wording), sum(map(int, numbers_in(line.replace(b",", b"")))) % _MODULUS
+            # Shifted by a digest that is not kept, the sum still tells up from down but cannot be read back.
+            total = sum(map(int, numbers_in(line.replace(b",", b""))), digest(wording)) % _MODULUS
+            key = crc32(wording)
             counter = self.by_wording[key] = Counter(total)
             if (last := earlier.get(key)) and last.total != total:
                 counter.rises = (total - last.total) % _MODULUS < _MODULUS // 2

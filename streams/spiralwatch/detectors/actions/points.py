@@ -18,6 +18,9 @@ class Point(Struct, array_like=True, frozen=True, gc=False):
     x: int  # within that square
     y: int
 
+    def moved_from(self, other: "Point") -> tuple[int, int]:
+        return (self.x - other.x) % _CELL_PIXELS, (self.y - other.y) % _CELL_PIXELS
+
 
 class Points(Struct, array_like=True):
     recent: list[Point] = field(default_factory=list)
@@ -34,6 +37,7 @@ class Points(Struct, array_like=True):
         self.recent = [*self.recent[1 - _MOST_POINTS :], Point(cells[0], x, y)]
         if not near:
             return 0
-        right, down = (x - near[-1].x) % _CELL_PIXELS, (y - near[-1].y) % _CELL_PIXELS
-        # One number that moves alone, or two that move together, are going through a list.
-        return len(near) if right and down and right != down else 0
+        right, down = move = self.recent[-1].moved_from(near[-1])
+        # One number that moves alone, or two that move together or by a fixed step, are going through a list.
+        is_steady = len(near) > 1 and move == near[-1].moved_from(near[-2])
+        return len(near) if right and down and right != down and not is_steady else 0

@@ -41,6 +41,7 @@ REPEATED_ACTION = Detector(
     example="`pytest -q` fails five times with the same ModuleNotFoundError; only its timings differ.",
     thresholds=("max_action_repeats",),
     false_alarms="A status check whose answer does not read as a wait: give the tool `polls = true`. "
-    "A call with a real effect and a constant reply, such as pressing the Down key.",
+    "A call with a real effect and a constant reply, such as pressing the Down key. A running total "
+    "that every result ends with, which is taken for the harness's counter.",
     check=_check,
 )

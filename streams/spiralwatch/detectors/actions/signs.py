@@ -53,12 +53,8 @@ _REACH = 4000
 _NUMBER = re.compile(rb"\d++")
 _is_image = searcher(r"[A-Za-z0-9+/]{200}|\[image")
 # An enum's members are slow to look up.
-_NEW_TARGET, _REREAD, _SMALL_EDIT, _REPEAT = (
-    Novelty.NEW_TARGET,
-    Novelty.REREAD,
-    Novelty.SMALL_EDIT,
-    Novelty.REPEAT,
-)
+_REREAD, _SMALL_EDIT, _REPEAT = Novelty.REREAD, Novelty.SMALL_EDIT, Novelty.REPEAT
+_NEW_TARGET, _FEW_NEW_LINES = Novelty.NEW_TARGET, Novelty.FEW_NEW_LINES
 _CALL, _CHANGE = News.CALL, News.CHANGE
 
 _Found = Iterator[tuple[str, float]]
@@ -76,7 +72,9 @@ def measure(call: Comparison) -> dict[str, float]:
 
 def _going_back(call: Comparison) -> _Found:
     novelty = call.step.novelty
-    if novelty is _NEW_TARGET and not call.new_words and call.action.is_page:  # such as the cells A31:E60
+    # Another range, such as A31:E60, with no new line, or none but those that wrap the page.
+    pages_on = novelty is _FEW_NEW_LINES and call.like_last_call == 1 and not call.same_call
+    if (novelty is _NEW_TARGET or pages_on) and not call.new_words and call.action.is_page:
         novelty = _REREAD
     known = (call.old_phrases - _PARTLY_KNOWN) / (1 - _PARTLY_KNOWN)
     if novelty < _REREAD and known <= 0:

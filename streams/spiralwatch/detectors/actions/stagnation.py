@@ -33,6 +33,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     if is_left_to_counting(stretch):
         return None
     kinds = Counter([step.sign or "nothing_new" for step in stretch if _is_stale(step)])
+    kinds = kinds or Counter([latest.step.sign or "nothing_new"])  # under a very low threshold
     reasons = [f"{count} {SIGNS[name]}" for name, count in kinds.most_common(_MOST_REASONS) if name in SIGNS]
     return Finding(
         summary=f"{kinds.total()} of the last {len(stretch)} calls made no progress, "

@@ -81,14 +81,15 @@ class Talk(Struct, array_like=True):
         self.remarks = [*earlier, Remark(own, "", "", False, before)]
         self.unread = _ends(text)
         prompt, self.prompt = self.prompt, Prompt.NONE
+        is_work = not own or len(text) > BRIEF_REPLY_LENGTH
         if not earlier:
-            self.idle = None
+            self.idle, self.compactions = None, None if is_work else self.compactions
             return LatestRemark(self.remarks, text)
         self.settle()
         if own and prompt and self._is_idle(text, prompt):
             self.idle = _extended(self.idle, before)
             return LatestRemark(self.remarks, text, idle=self.idle)
-        if not own or len(text) > BRIEF_REPLY_LENGTH:
+        if is_work:
             self.idle = self.compactions = None
         return LatestRemark(self.remarks, text)
 
@@ -132,7 +133,10 @@ class Talk(Struct, array_like=True):
         if prompt is Prompt.NEW_NUMBERS and any(mark in self.prompt_marks for mark in remark.numbers):
             return False  # it answers for one item after another
         said = "".join(old.words + old.numbers for old in earlier)
-        return len(text) <= BRIEF_REPLY_LENGTH or all(mark in said for mark in remark.words + remark.numbers)
+        new_words, new_numbers = (set(marks).difference(said) for marks in (remark.words, remark.numbers))
+        if len(text) > BRIEF_REPLY_LENGTH:
+            return not (new_words or new_numbers)
+        return not (new_words and new_numbers)  # as in "Row 3 is plum"
 
 
 def _extended(streak: Streak | None, before: Meter) -> Streak:
