@@ -89,6 +89,11 @@ def test_with_one_agent_sessions_are_left_out(examples):
     assert fit([replace(run, agent="") for run in examples], [], POLICY).left_out == "sessions"
 
 
+def test_healthy_runs_count_even_if_they_show_no_sign(examples):
+    clean = [example if example.is_spiral else replace(example, sums=[]) for example in examples]
+    assert fit(clean, [], POLICY).validated.overall.healthy_flagged.of >= validation.LEAST_HEALTHY
+
+
 def test_too_few_labels(examples):
     with pytest.raises(TooFewLabels, match="12 usable spirals and 30 healthy"):
         fit(examples[:42], [], POLICY)

@@ -57,8 +57,7 @@ class ResultSketch(Struct, gc=False):
 def sketch_call(tool: int, args: bytes) -> CallSketch:
     values = _values(args)
     words, numbers, sentence_words = _words(values), numbers_in(values)[:_MOST_NUMBERS], ""
-    fields = [field for field in values.split(b'"') if _SHORTEST_SENTENCE < len(field) <= _LONGEST_SENTENCE]
-    if sentences := list(filter(_is_sentence, fields)):
+    if sentences := _sentences(values):
         sentence_words = _sample(set(map(crc32, _words(b" ".join(sentences)))))
         for sentence in sentences:
             values = values.replace(sentence, b"")
@@ -97,6 +96,15 @@ def numbers_in(text: bytes) -> list[bytes]:
 
 def ends(text: bytes, most: int) -> bytes:
     return text if len(text) <= most else text[: most // 2] + b"\n" + text[-most // 2 :]
+
+
+def _sentences(values: bytes) -> list[bytes]:
+    if values.count(b" ") >= _SENTENCE_SPACES or not values.isascii():
+        fields = values.split(b'"')
+        return [
+            one for one in fields if _SHORTEST_SENTENCE < len(one) <= _LONGEST_SENTENCE and _is_sentence(one)
+        ]
+    return []
 
 
 def _is_sentence(field: bytes) -> bool:

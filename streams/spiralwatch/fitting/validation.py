@@ -78,13 +78,14 @@ def fit(
 
 
 def _lack(examples: Sequence[Example], share: float) -> str | None:
-    usable = Counter(example.is_spiral for example in examples if example.sums)
+    # A healthy run that shows no sign still counts: it is evidence that false alarms are rare.
+    usable = Counter(example.is_spiral for example in examples if example.sums or not example.is_spiral)
     if usable[True] >= LEAST_SPIRALS * share and usable[False] >= LEAST_HEALTHY * share:
         return None
     return (
         f"too few labels to fit on: {usable[True]} usable spirals and {usable[False]} healthy runs, "
         f"where {LEAST_SPIRALS} and {LEAST_HEALTHY} are needed "
-        "(a run is usable if no other pattern settles it and it shows some sign of stagnation)"
+        "(a spiral is usable if no other pattern settles it and it shows some sign of stagnation)"
     )
 
 

@@ -1,6 +1,7 @@
 """Sets a call beside what came before it. The signs of stagnation are read off the outcome."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from zlib import crc32
 
 from msgspec import Struct, field
@@ -17,6 +18,8 @@ _WRITTEN_WORDS = 3
 _LONG_CALL_WORDS = 12
 _SHORTEST_NARRATION = 13
 _MOST_NARRATIONS = 48
+
+_result_of = attrgetter("result")
 
 
 class Comparison(Struct, gc=False):
@@ -117,7 +120,7 @@ class Past(Struct, array_like=True):
         text = action.clean_result if action.result_text else _stand_in(action.result)
         result = sketch_result(action.tool, text, sketch.vocabulary)
         step.gist, step.size, call.echoes = result.gist, result.phrase_count, result.echoes
-        call.known_result = step.result in [other.result for other in call.earlier]
+        call.known_result = step.result in map(_result_of, call.earlier)
         new_phrases = self._learn(result.phrases)
         if not call.known_result:
             call.old_phrases = 1 - new_phrases

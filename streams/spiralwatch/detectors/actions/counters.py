@@ -45,7 +45,7 @@ class Counters(Struct, array_like=True):
         earlier, self.by_wording, self.call, self.start = self.by_wording, {}, action.call, start
         for line in _edge_lines(result):
             wording = line.translate(None, _NUMERALS)
-            if len(wording) == len(line) or not wording.strip() or mentions_failure(line):
+            if len(wording) == len(line) or not wording.strip():
                 continue
             # Shifted by a digest that is not kept, the sum still tells up from down but cannot be read back.
             total = sum(map(int, numbers_in(line.replace(b",", b""))), digest(wording)) % _MODULUS
@@ -54,7 +54,7 @@ class Counters(Struct, array_like=True):
             if (last := earlier.get(key)) and last.total != total:
                 counter.rises = (total - last.total) % _MODULUS < _MODULUS // 2
                 counter.calls = is_other + (last.calls if counter.rises == last.rises else 0)
-                if counter.calls >= _CALLS:
+                if counter.calls >= _CALLS and not mentions_failure(line):  # fewer failures are progress
                     found.append(line)
         if not found:
             return None

@@ -40,7 +40,8 @@ class Memory(Struct, array_like=True, gc=False):
         if len(digests) > _SAMPLE_FROM:
             digests = set(filter(_IS_SAMPLED, digests))
         new = _marks(digests, excluding=self.lines)
-        self.lines = (self.lines + new)[-_LINE_CAPACITY:]
+        if new:
+            self.lines = (self.lines + new)[-_LINE_CAPACITY:]
         return Tally(len(digests), len(new))
 
     def learn_words(self, args: bytes) -> Tally:

@@ -122,8 +122,9 @@ class Talk(Struct, array_like=True):
             self.unread = None
 
     def clear(self) -> None:
-        self.remarks, self.unread, self.prompt = [], None, Prompt.NONE
-        self.idle = self.compactions = None
+        self.remarks, self.unread = [], None
+        if self.prompt or self.idle or self.compactions:
+            self.prompt, self.idle, self.compactions = Prompt.NONE, None, None
 
     def _is_idle(self, text: str, prompt: Prompt) -> bool:
         """Told nothing new, the agent made no call and wrote nothing of substance."""
