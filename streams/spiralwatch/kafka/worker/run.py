@@ -29,7 +29,9 @@ from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.metrics.recorders import new_registry
 from spiralwatch.model.policy import Policy
 
-CHECKPOINT_SECONDS = 1.0
+# A busy session is written whole at each checkpoint, so this trades work against the length of a replay.
+CHECKPOINT_SECONDS = 2.0
+UPKEEP_SECONDS = 1.0
 CLUSTER_CHECK_SECONDS = 3.0
 DRAIN_SECONDS = 20
 DISCONNECT_SECONDS = 5
@@ -123,10 +125,10 @@ class _Worker:
         self._watchdog = Watchdog(app.batch_consumer, cluster)
         self._spawn(self._watchdog.watch())
         self._spawn(_every(CLUSTER_CHECK_SECONDS, cluster.check))
-        self._spawn(_every(CHECKPOINT_SECONDS, app.batch_consumer.check_client))
+        self._spawn(_every(UPKEEP_SECONDS, app.batch_consumer.check_client))
         self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
-        self._spawn(_every(CHECKPOINT_SECONDS, processor.report_lag))
-        self._spawn(_every(CHECKPOINT_SECONDS, processor.sweep))
+        self._spawn(_every(UPKEEP_SECONDS, processor.report_lag))
+        self._spawn(_every(UPKEEP_SECONDS, processor.sweep))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
         log.info("Judging by the policy with digest %s", settings.policy.digest)
