@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from spiralwatch import Guard
-from spiralwatch.core import Fleet
+from spiralwatch.core import InMemorySessions
 from spiralwatch.model.codec import decode_signal, encode_event, parse_event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES
@@ -125,7 +125,7 @@ def test_scenario(request, way_in, name):
 @pytest.mark.parametrize("with_ids", [True, False])
 @pytest.mark.parametrize("door", ["embedded_server", pytest.param("kafka_server", marks=pytest.mark.broker)])
 def test_iterations_and_commands_are_answered_with_their_own_verdicts(request, door, with_ids):
-    server, fleet, name = request.getfixturevalue(door), Fleet(), f"loop/{with_ids}"
+    server, fleet, name = request.getfixturevalue(door), InMemorySessions(), f"loop/{with_ids}"
     steps = [["a.py"], ["a.py"], [], ["a.py"], "halt", [], "skip", "continue", [], ["a.py"]]
     actions = set()
     for number, step in enumerate(steps, 1):

@@ -1,13 +1,13 @@
 import pytest
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from tests.support.run import raise_fault
 from tests.support.scenarios import EXPECTED, broken_rules, scenario_events
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_scenario(name):
-    fleet = Fleet(Engine(on_fault=raise_fault))
+    fleet = InMemorySessions(Engine(on_fault=raise_fault))
     signals = [signal for event in scenario_events(name) for signal in fleet.apply(event).signals]
     assert broken_rules(name, signals) == [], EXPECTED[name]["story"]
 

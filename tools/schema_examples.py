@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.codec import InvalidEvent, decode_event, encode_event, encode_signal, parse_event
 from spiralwatch.model.dead_letter import DeadLetter, Origin
@@ -22,7 +22,7 @@ def events_and_signals() -> tuple[Examples, Examples]:
     """The first event and the first signal of each type, by type."""
     events: Examples = {}
     signals: Examples = {}
-    fleet = Fleet(Engine(Policy()))
+    fleet = InMemorySessions(Engine(Policy()))
     for event in [*SimulatedFleet(), *map(parse_event, _FURTHER_EVENTS)]:
         events.setdefault(event.type, json.loads(encode_event(event)))
         for signal in fleet.apply(event).signals:

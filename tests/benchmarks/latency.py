@@ -6,7 +6,7 @@ import time
 import orjson
 from confluent_kafka import Consumer, Producer
 
-from spiralwatch.core import Fleet
+from spiralwatch.core import InMemorySessions
 from spiralwatch.model.signals import ALERT_TYPES
 from tests.benchmarks.stage import WORKER, as_records
 
@@ -19,7 +19,7 @@ def measure(new_stage, events, rate):
     if len({(event.session_id, event.event_id) for event in events}) < len(events):
         # An alert is matched to its event by id, so a repeated or missing one would time the wrong pair.
         events = [event.model_copy(update={"event_id": str(number)}) for number, event in enumerate(events)]
-    fleet = Fleet()
+    fleet = InMemorySessions()
     alerting = [any(signal.type in ALERT_TYPES for signal in fleet.apply(event).signals) for event in events]
     names = [
         (event.session_id, event.event_id) if alerts else None

@@ -1,6 +1,6 @@
 """Events per CPU-second over a backlog."""
 
-from spiralwatch.core import Fleet
+from spiralwatch.core import InMemorySessions
 from tests.benchmarks.stage import FIRST_RELEASE, WORKER, as_records
 from tests.support.tools import wait_until
 
@@ -19,7 +19,7 @@ def measure(new_stage, events):
 
 
 def _check_signals(stage, events, contender):
-    fleet = Fleet()
+    fleet = InMemorySessions()
     expected = sum(len(fleet.apply(event).signals) for event in events)
     wait_until(
         lambda: stage.count(stage.topics.alerts) + stage.count(stage.topics.advice) == expected,

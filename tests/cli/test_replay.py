@@ -8,7 +8,7 @@ from subprocess import PIPE
 
 import pytest
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.codec import encode_event, encode_signal
 from spiralwatch.model.policy import Policy
@@ -26,7 +26,7 @@ def test_jsonl_is_exactly_the_cores_signals_with_sessions_running_on_across_file
     result = spiralwatch(
         "replay", "--format", "jsonl", tmp_path / "a.jsonl", tmp_path / "b.gz", "-", stdin=rest
     )
-    fleet = Fleet(Engine(Policy()))
+    fleet = InMemorySessions(Engine(Policy()))
     expected = [encode_signal(signal).decode() for event in events for signal in fleet.apply(event).signals]
     assert expected
     assert (result.returncode, result.stderr, result.stdout.splitlines()) == (0, "", expected)

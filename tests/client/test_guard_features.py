@@ -1,7 +1,7 @@
 from spiralwatch import Guard
 from spiralwatch.client.fleet.digests import without_content
 from spiralwatch.client.fleet.inbox import Inbox
-from spiralwatch.core import Fleet
+from spiralwatch.core import InMemorySessions
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.policy import Policy
 from spiralwatch.server.standing import Standing
@@ -34,7 +34,7 @@ def test_oversight():
 
 def test_the_fleet_judges_digests_as_it_would_the_content():
     for name in ("exploration/contradiction", "exploration/saturation", "planning/revision-ladder"):
-        fleet = Fleet()
+        fleet = InMemorySessions()
         events = [without_content(event, Policy()) for event in scenario_events(name)]
         assert broken_rules(name, [signal for event in events for signal in fleet.apply(event).signals]) == []
         assert b"ledger" not in b"".join(map(encode_event, events))

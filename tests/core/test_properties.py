@@ -1,7 +1,7 @@
 from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
-from spiralwatch.core import Engine, Fleet, Session, dump_session, load_session
+from spiralwatch.core import Engine, InMemorySessions, Session, dump_session, load_session
 from spiralwatch.model.codec import decode_event, decode_signal, encode_event, encode_signal
 from spiralwatch.model.policy import Policy
 from tests.support.run import raise_fault
@@ -18,7 +18,7 @@ ENGINE = Engine(Policy(profiles={"tight": TIGHT}), on_fault=raise_fault)
 
 
 def signals(events):
-    fleet = Fleet(ENGINE)
+    fleet = InMemorySessions(ENGINE)
     return [encode_signal(signal) for event in events for signal in fleet.apply(event).signals]
 
 

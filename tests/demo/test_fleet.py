@@ -3,14 +3,14 @@ from itertools import islice
 
 import pytest
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Alert, SpiralCleared
 
 
 def signals_of(events):
-    fleet = Fleet(Engine(Policy()))
+    fleet = InMemorySessions(Engine(Policy()))
     return [signal for event in events for signal in fleet.apply(event).signals]
 
 

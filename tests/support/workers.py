@@ -14,7 +14,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.patience import patiently
@@ -33,7 +33,7 @@ _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 def expected_signals(events):
     """What the core gives with no broker in the way."""
-    fleet = Fleet(Engine(Policy()))
+    fleet = InMemorySessions(Engine(Policy()))
     return [signal for event in events for signal in fleet.apply(event).signals]
 
 

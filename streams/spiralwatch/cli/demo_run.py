@@ -12,7 +12,7 @@ from spiralwatch.cli.common import warn
 from spiralwatch.cli.output import plain_console
 from spiralwatch.cli.signal_view import plural, print_signal
 from spiralwatch.cli.spiral_report import SpiralReport
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
@@ -64,7 +64,7 @@ class _Show:
 async def run_here(policy: Policy, *, sessions: int, seconds: float) -> None:
     show = _Show(SimulatedFleet(sessions))
     show.open("The detector")
-    watched = Fleet(Engine(policy))
+    watched = InMemorySessions(Engine(policy))
     async for event in show.paced_events(seconds):
         for signal in watched.apply(event).signals:
             show.present(signal)
@@ -81,7 +81,7 @@ async def run_on_kafka(
     # The worker remembers sessions, so each run needs new ones.
     prefix = f"demo-{secrets.token_hex(3)}/"
     show = _Show(SimulatedFleet(sessions, prefix=prefix, start=datetime.now(UTC) - timedelta(hours=1)))
-    watched = Fleet(Engine(policy))
+    watched = InMemorySessions(Engine(policy))
     awaited = {signal.signal_id for event in show.events for signal in watched.apply(event).signals}
     digests: set[str] = set()
 

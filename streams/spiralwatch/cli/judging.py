@@ -9,7 +9,7 @@ from itertools import islice
 from multiprocessing import get_context
 from operator import itemgetter
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.model.codec import decode_event, encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
@@ -25,8 +25,8 @@ def judge(events: Iterable[Event], policy: Policy, jobs: int = 1) -> Iterator[Si
     """The same signals in the same order, whatever `jobs` is."""
     if jobs > 1:
         return _judge_in_parallel(iter(events), policy, jobs)
-    fleet = Fleet(Engine(policy))
-    return (signal for event in events for signal in fleet.apply(event).signals)
+    judged = InMemorySessions(Engine(policy))
+    return (signal for event in events for signal in judged.apply(event).signals)
 
 
 def _judge_in_parallel(events: Iterator[Event], policy: Policy, jobs: int) -> Iterator[Signal]:
@@ -56,12 +56,12 @@ def _in_order(futures: list[Future[_Numbered]]) -> Iterator[Signal]:
     return (signal for _, signal in sorted(numbered, key=itemgetter(0)))
 
 
-_share: Fleet
+_share: InMemorySessions
 
 
 def _start_share(policy: Policy) -> None:
     global _share
-    _share = Fleet(Engine(policy))
+    _share = InMemorySessions(Engine(policy))
     os_signal.signal(os_signal.SIGINT, os_signal.SIG_IGN)  # Ctrl-C is for the parent to handle
 
 

@@ -1,9 +1,17 @@
 """A session's state and one event in, a verdict and signals out. No clock, no I/O, no chance."""
 
 from spiralwatch.core.engine import Engine
-from spiralwatch.core.fleet import Fleet
+from spiralwatch.core.in_memory import InMemorySessions
 from spiralwatch.core.session import Session
 from spiralwatch.core.storage import UnreadableState, dump_session, load_session
 from spiralwatch.core.verdict import Verdict
 
-__all__ = ["Engine", "Fleet", "Session", "UnreadableState", "Verdict", "dump_session", "load_session"]
+__all__ = [
+    "Engine",
+    "InMemorySessions",
+    "Session",
+    "UnreadableState",
+    "Verdict",
+    "dump_session",
+    "load_session",
+]

@@ -5,13 +5,13 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from spiralwatch.core.on_action import on_action, on_message
-from spiralwatch.core.on_control import clear_episodes, on_control
-from spiralwatch.core.on_exploration import on_exploration, on_exploration_words
-from spiralwatch.core.on_iteration import on_iteration
-from spiralwatch.core.on_plan_command import on_plan_words
-from spiralwatch.core.on_planning import on_planning, on_planning_reply
-from spiralwatch.core.on_stage import on_stage, start_pipeline
+from spiralwatch.core import escalation
+from spiralwatch.core.handlers.actions import on_action, on_message
+from spiralwatch.core.handlers.control import clear_episodes, on_control
+from spiralwatch.core.handlers.exploration import on_exploration, on_exploration_words
+from spiralwatch.core.handlers.iterations import on_iteration
+from spiralwatch.core.handlers.oversight import on_plan_words, on_stage, start_pipeline
+from spiralwatch.core.handlers.planning import on_planning, on_planning_reply
 from spiralwatch.core.report import FaultHandler, Report
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
@@ -105,7 +105,7 @@ class Engine:
                 _HANDLERS[event.type](report, event)
             except Exception as error:  # one odd event must not stop a partition for ever
                 self._on_fault(event.type, error)
-        return report.finish()
+        return escalation.finish(report)
 
     def expire(self, session: Session) -> Sequence[Signal]:
         """End a session that has gone idle."""

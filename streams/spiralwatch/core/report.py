@@ -4,29 +4,20 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest
 
 from spiralwatch.core import wording
 from spiralwatch.core.episode import Episode
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
-from spiralwatch.model.events import ANSWERS
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import (
-    Action,
     Advice,
-    Alert,
     ClearReason,
-    PatternMatch,
-    RecentStep,
-    Recommendation,
-    Severity,
     Signal,
     SpiralCleared,
-    Wasted,
 )
 from spiralwatch.text.words import Utterance
 
@@ -86,85 +77,9 @@ class Report:
                     self._on_fault(detector.pattern, error)
         return findings
 
-    def open_episode(self, findings: Findings) -> Episode:
-        since = min((finding.since for finding in findings.values()), key=lambda meter: meter.steps)
-        return Episode(xxh3_64_hexdigest(self._identity("episode")), since, until=Meter())
-
     def read(self, text: str | None) -> Utterance:
         book = self.policy.phrases
         return Utterance(text or "", book.fillers, book.negations)
-
-    def warn(
-        self, findings: Findings, severity: Severity, action: Action, suggestion: str | None = None
-    ) -> None:
-        """Put findings into the verdict, unpublished. The suggestion defaults to their constraints."""
-        session, verdict = self.session, self.verdict
-        verdict.patterns = [
-            PatternMatch(
-                pattern=pattern,
-                severity="warning" if finding.blameless else worst(severity, finding.severity),
-                summary=finding.summary,
-                evidence=finding.evidence,
-            )
-            for pattern, finding in findings.items()
-        ]
-        constraints = {pattern: finding.constraint for pattern, finding in findings.items()}
-        session.ladder.constraints |= constraints
-        options = next((finding.options for finding in findings.values() if finding.options), None)
-        verdict.recommendation = recommendation = self._recommend(
-            "halt" if session.halted else action, options
-        )
-        verdict.warning = " ".join(finding.summary for finding in findings.values())
-        verdict.suggestion = suggestion or " ".join(dict.fromkeys(constraints.values()))
-        if recommendation.action in ("force_complete", "halt"):
-            verdict.suggestion = wording.HALTED if session.ladder.halted else recommendation.rationale
-
-    def climb(self, episode: Episode, severity: Severity) -> int:
-        """Move up the ladder for an alert that is about to be published. Returns its delta."""
-        ladder = self.session.ladder
-        level_before = ladder.level
-        episode.action, delta = ladder.climb(severity, self.profile)
-        episode.levels_added += ladder.level - level_before
-        return delta
-
-    def alert_alone(self, findings: Findings) -> None:
-        """Publish an alert that opens no episode."""
-        if findings:
-            severity = worst(*(finding.severity for finding in findings.values()))
-            action, delta = self.session.ladder.climb(severity, self.profile)
-            is_forced = any(finding.action == "force_complete" for finding in findings.values())
-            self.warn(findings, "warning", "force_complete" if is_forced else action)
-            self.alert(None, delta, self.session.events, [])
-
-    def hold(self, findings: Findings) -> None:
-        """Escalate without moving the level, and halt the session until that is answered."""
-        if findings:
-            ladder = self.session.ladder
-            self.warn(findings, "critical", "escalate")
-            self.verdict.recommendation = self._recommend("escalate")
-            self.alert(None, 0, self.session.events, [])
-            ladder.held_for = list(dict.fromkeys([*ladder.held_for, *findings]))
-
-    def alert(self, episode: Episode | None, delta: int, step: int, recent_steps: list[RecentStep]) -> None:
-        """Publish the warning that is in the verdict."""
-        session, verdict = self.session, self.verdict
-        for match in verdict.patterns:
-            session.pattern_counts[match.pattern] = session.pattern_counts.get(match.pattern, 0) + 1
-        severity = worst(*(match.severity for match in verdict.patterns))
-        self.publish(
-            Alert,
-            f"spiral_{severity}",
-            f"{verdict.warning} {verdict.suggestion}",
-            episode_id=episode.id if episode else None,
-            step=step,
-            patterns=verdict.patterns,
-            recommendation=verdict.recommendation,
-            commitment_level=session.ladder.level,
-            commitment_delta=delta,
-            pattern_counts=session.pattern_counts,
-            recent_steps=recent_steps,
-            wasted=episode.wasted if episode else Wasted(),
-        )
 
     def clear(self, episode: Episode | None, reason: ClearReason) -> None:
         if episode:
@@ -200,7 +115,7 @@ class Report:
         self.signals.append(
             model(
                 type=kind,
-                signal_id=xxh3_128_hexdigest(self._identity(kind)),
+                signal_id=xxh3_128_hexdigest(self.identity(kind)),
                 session_id=session.id,
                 event_id=self._event_id,
                 agent=session.agent,
@@ -213,25 +128,6 @@ class Report:
             )
         )
 
-    def finish(self) -> Verdict:
-        verdict, ladder = self.verdict, self.session.ladder
-        verdict.level, verdict.halted = ladder.level, ladder.halted
-        if self.session.halted and verdict.action != "halt":
-            verdict.warning = verdict.warning or (wording.HALTED if ladder.halted else wording.HELD)
-            verdict.recommendation = self._recommend("halt")
-        return verdict
-
-    def _recommend(self, action: Action, options: Sequence[str] | None = None) -> Recommendation:
-        return Recommendation(
-            action=action,
-            rationale=wording.RATIONALES[action],
-            constraints=self.session.ladder.standing_constraints(),
-            options=list(options or (() if action == "constrain" else ANSWERS)),
-        )
-
-    def _identity(self, kind: str) -> bytes:
+    def identity(self, kind: str) -> bytes:
+        """What the id of the next signal or episode is a digest of."""
         return self.session.seed + f"\0{self.session.events}\0{kind}\0{len(self.signals)}".encode()
-
-
-def worst(*severities: Severity) -> Severity:
-    return "critical" if "critical" in severities else "warning"

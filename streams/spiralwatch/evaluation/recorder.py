@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.events import Event, Iteration, Message, SessionEnd, ToolAction
 from spiralwatch.model.policy import Policy
@@ -85,11 +85,11 @@ class Recorder:
         self.policies = policies
         self.runs: dict[str, Run] = {}
         self.events = 0
-        self._fleets = [Fleet(Engine(policy)) for policy in policies]
+        self._judges = [InMemorySessions(Engine(policy)) for policy in policies]
 
     def add(self, event: Event) -> None:
         self.events += 1
-        verdicts = [fleet.apply(event) for fleet in self._fleets]
+        verdicts = [sessions.apply(event) for sessions in self._judges]
         if verdicts[0].duplicate:
             return
         name = event.session_id

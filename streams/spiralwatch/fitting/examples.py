@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.detectors.actions.stagnation import FITTED_SCORE, LEAK, is_left_to_counting
 from spiralwatch.evaluation import Truth
 from spiralwatch.model.events import Event
@@ -32,18 +32,18 @@ def read_example(events: Sequence[Event], truth: Truth, policy: Policy) -> Examp
     """A run has no sums if the other patterns settle it: then no weight could put it right, or need to."""
     agent = next((event.agent for event in reversed(events) if event.agent), "")
     example = Example(events[0].session_id, agent, truth, events)
-    fleet = Fleet(Engine(_without_stagnation(policy)))
+    judged = InMemorySessions(Engine(_without_stagnation(policy)))
     first, last = _wanted_steps(truth)
     sums: dict[str, float] = {}
     calls = stale = 0
     for event in events:
-        verdict = fleet.apply(event)
+        verdict = judged.apply(event)
         calls += event.type == "tool_action" and not verdict.duplicate
         is_flagged = any(isinstance(signal, Alert) for signal in verdict.signals)
         if is_flagged and (not example.is_spiral or calls <= (truth.due or -1)):
             example.sums.clear()
             break
-        if verdict.signs is None or not (steps := fleet.sessions[event.session_id].window.steps):
+        if verdict.signs is None or not (steps := judged.sessions[event.session_id].window.steps):
             continue
         sums = {name: total * (1 - LEAK) for name, total in sums.items()} if len(steps) > 1 else {}
         for name, value in verdict.signs.items():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spiralwatch.core import Engine, Fleet
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.formats import read_events
 from spiralwatch.model.policy import Policy
 from tests.formats.transcripts.files import (
@@ -79,7 +79,7 @@ def test_a_resumed_claude_session_counts_its_copy_once(tmp_path):
 
 def test_one_run_as_stream_json_and_as_atif_alerts_at_the_same_step(events_of):
     def first_alert(events):
-        fleet = Fleet(Engine(Policy()))
+        fleet = InMemorySessions(Engine(Policy()))
         alerts = (
             any(signal.type == "spiral_warning" for signal in fleet.apply(event).signals) for event in events
         )

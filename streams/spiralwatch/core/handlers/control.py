@@ -1,9 +1,9 @@
 """Carries out an operator's command."""
 
 from spiralwatch.core import wording
+from spiralwatch.core.handlers.exploration import steer
+from spiralwatch.core.handlers.oversight import on_plan_command
 from spiralwatch.core.ladder import Ladder
-from spiralwatch.core.on_exploration import steer
-from spiralwatch.core.on_plan_command import on_plan_command
 from spiralwatch.core.report import Report
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.model.events import ANSWERS, EXPLORATION_COMMANDS, PLAN_COMMANDS, Answer, Control

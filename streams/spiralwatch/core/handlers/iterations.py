@@ -1,7 +1,8 @@
 """Judges iterations. Each that ran gets exactly one of a pass, a warning and a critical."""
 
-from spiralwatch.core.on_spending import check_budget
-from spiralwatch.core.report import Findings, Report, worst
+from spiralwatch.core import escalation
+from spiralwatch.core.handlers.actions import check_budget
+from spiralwatch.core.report import Findings, Report
 from spiralwatch.detectors.iterations import ON_ITERATION
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.detectors.iterations.scope import Scope
@@ -40,12 +41,16 @@ def on_iteration(report: Report, event: Iteration) -> None:
 
 def _alert(report: Report, event: Iteration, findings: Findings, history: History) -> None:
     session = report.session
-    episode = session.iteration_episode = session.iteration_episode or report.open_episode(findings)
+    episode = session.iteration_episode = session.iteration_episode or escalation.open_episode(
+        report, findings
+    )
     episode.until = session.iteration_meter
     session.ladder.passes_running = 0
-    delta = report.climb(episode, worst(*(finding.severity for finding in findings.values())))
-    report.warn(findings, "warning", episode.action)
-    report.alert(episode, delta, event.iteration, history.recent_steps())
+    delta = escalation.climb(
+        report, episode, escalation.worst(*(finding.severity for finding in findings.values()))
+    )
+    escalation.warn(report, findings, "warning", episode.action)
+    escalation.alert(report, episode, delta, event.iteration, history.recent_steps())
 
 
 def _pass(report: Report, event: Iteration) -> None:

@@ -1,10 +1,10 @@
-"""Judges tool calls and messages. All their patterns share one episode."""
+"""Judges tool calls, messages and the budget. All their patterns share one episode."""
 
-from spiralwatch.core import wording
-from spiralwatch.core.on_spending import check_budget
+from spiralwatch.core import escalation, wording
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.session import Session
-from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_WAIT
+from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_SPENDING, ON_WAIT
+from spiralwatch.detectors.actions.budget import Spending, has_budget, uses
 from spiralwatch.detectors.actions.talk import Prompt
 from spiralwatch.detectors.actions.trail import TRAIL_LENGTH, Glimpse
 from spiralwatch.detectors.actions.waits import LatestTry
@@ -116,7 +116,7 @@ def _show(session: Session, glimpse: Glimpse) -> None:
 def _looping_step(report: Report, findings: Findings) -> None:
     session = report.session
     is_new = session.tool_episode is None
-    episode = session.tool_episode = session.tool_episode or report.open_episode(findings)
+    episode = session.tool_episode = session.tool_episode or escalation.open_episode(report, findings)
     episode.until = session.meter
     episode.other_steps_running = 0
     if all(finding.blameless for finding in findings.values()):
@@ -126,11 +126,11 @@ def _looping_step(report: Report, findings: Findings) -> None:
         has_failures = any(glimpse.failed and glimpse.step > episode.since.steps for glimpse in session.trail)
         suggestion = wording.FAILURE_SUGGESTION if has_failures else wording.LOOP_SUGGESTION
         is_due = episode.count_looping_step(report.profile)
-        delta = report.climb(episode, episode.severity) if is_due else 0
-    report.warn(findings, episode.severity, episode.action, suggestion)
+        delta = escalation.climb(report, episode, episode.severity) if is_due else 0
+    escalation.warn(report, findings, episode.severity, episode.action, suggestion)
     if is_due:
         recent = [glimpse.as_recent_step(report.policy.excerpts) for glimpse in session.trail]
-        report.alert(episode, delta, session.meter.steps, recent)
+        escalation.alert(report, episode, delta, session.meter.steps, recent)
 
 
 def _other_step(report: Report) -> None:
@@ -149,3 +149,16 @@ def _forgive(report: Report, reason: ClearReason) -> None:
         report.clear(episode, reason)
         session.ladder.forgive(episode.levels_added)
         session.tool_episode = None
+
+
+def check_budget(report: Report, before: Meter) -> Findings:
+    session, profile = report.session, report.profile
+    if not has_budget(profile) or "BUDGET" in profile.disabled:
+        return {}
+    spending = Spending(session.budget_granted, before, session.meter)
+    for use in uses(spending, profile):
+        is_near = profile.budget_near_share <= round(use.used / use.limit, 9) <= 1
+        if is_near and use.measure not in session.budgets_near:
+            session.budgets_near.append(use.measure)
+            report.advise("budget_near", "wrap_up", f"The session has used {use}.", **use._asdict())
+    return report.detect(ON_SPENDING, spending)

@@ -10,7 +10,7 @@ from spiralwatch.model.events import Event
 _MOST_MARKERS = 10_000
 
 
-class Fleet:
+class InMemorySessions:
     def __init__(self, engine: Engine | None = None) -> None:
         self.engine = engine or Engine()
         self.sessions: dict[str, Session] = {}

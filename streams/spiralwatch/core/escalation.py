@@ -1,0 +1,127 @@
+"""Turns findings into a warning in the verdict, a climb of the ladder and an alert."""
+
+from collections.abc import Sequence
+
+from xxhash import xxh3_64_hexdigest
+
+from spiralwatch.core import wording
+from spiralwatch.core.episode import Episode
+from spiralwatch.core.report import Findings, Report
+from spiralwatch.core.verdict import Verdict
+from spiralwatch.detectors.meter import Meter
+from spiralwatch.model.events import ANSWERS
+from spiralwatch.model.signals import (
+    Action,
+    Alert,
+    PatternMatch,
+    RecentStep,
+    Recommendation,
+    Severity,
+    Wasted,
+)
+
+
+def open_episode(report: Report, findings: Findings) -> Episode:
+    since = min((finding.since for finding in findings.values()), key=lambda meter: meter.steps)
+    return Episode(xxh3_64_hexdigest(report.identity("episode")), since, until=Meter())
+
+
+def warn(
+    report: Report, findings: Findings, severity: Severity, action: Action, suggestion: str | None = None
+) -> None:
+    """Put findings into the verdict, unpublished. The suggestion defaults to their constraints."""
+    session, verdict = report.session, report.verdict
+    verdict.patterns = [
+        PatternMatch(
+            pattern=pattern,
+            severity="warning" if finding.blameless else worst(severity, finding.severity),
+            summary=finding.summary,
+            evidence=finding.evidence,
+        )
+        for pattern, finding in findings.items()
+    ]
+    constraints = {pattern: finding.constraint for pattern, finding in findings.items()}
+    session.ladder.constraints |= constraints
+    options = next((finding.options for finding in findings.values() if finding.options), None)
+    verdict.recommendation = recommendation = _recommend(
+        report, "halt" if session.halted else action, options
+    )
+    verdict.warning = " ".join(finding.summary for finding in findings.values())
+    verdict.suggestion = suggestion or " ".join(dict.fromkeys(constraints.values()))
+    if recommendation.action in ("force_complete", "halt"):
+        verdict.suggestion = wording.HALTED if session.ladder.halted else recommendation.rationale
+
+
+def climb(report: Report, episode: Episode, severity: Severity) -> int:
+    """Move up the ladder for an alert that is about to be published. Returns its delta."""
+    ladder = report.session.ladder
+    level_before = ladder.level
+    episode.action, delta = ladder.climb(severity, report.profile)
+    episode.levels_added += ladder.level - level_before
+    return delta
+
+
+def alert_alone(report: Report, findings: Findings) -> None:
+    """Publish an alert that opens no episode."""
+    if findings:
+        severity = worst(*(finding.severity for finding in findings.values()))
+        action, delta = report.session.ladder.climb(severity, report.profile)
+        is_forced = any(finding.action == "force_complete" for finding in findings.values())
+        warn(report, findings, "warning", "force_complete" if is_forced else action)
+        alert(report, None, delta, report.session.events, [])
+
+
+def hold(report: Report, findings: Findings) -> None:
+    """Escalate without moving the level, and halt the session until that is answered."""
+    if findings:
+        ladder = report.session.ladder
+        warn(report, findings, "critical", "escalate")
+        report.verdict.recommendation = _recommend(report, "escalate")
+        alert(report, None, 0, report.session.events, [])
+        ladder.held_for = list(dict.fromkeys([*ladder.held_for, *findings]))
+
+
+def alert(
+    report: Report, episode: Episode | None, delta: int, step: int, recent_steps: list[RecentStep]
+) -> None:
+    """Publish the warning that is in the verdict."""
+    session, verdict = report.session, report.verdict
+    for match in verdict.patterns:
+        session.pattern_counts[match.pattern] = session.pattern_counts.get(match.pattern, 0) + 1
+    severity = worst(*(match.severity for match in verdict.patterns))
+    report.publish(
+        Alert,
+        f"spiral_{severity}",
+        f"{verdict.warning} {verdict.suggestion}",
+        episode_id=episode.id if episode else None,
+        step=step,
+        patterns=verdict.patterns,
+        recommendation=verdict.recommendation,
+        commitment_level=session.ladder.level,
+        commitment_delta=delta,
+        pattern_counts=session.pattern_counts,
+        recent_steps=recent_steps,
+        wasted=episode.wasted if episode else Wasted(),
+    )
+
+
+def finish(report: Report) -> Verdict:
+    verdict, ladder = report.verdict, report.session.ladder
+    verdict.level, verdict.halted = ladder.level, ladder.halted
+    if report.session.halted and verdict.action != "halt":
+        verdict.warning = verdict.warning or (wording.HALTED if ladder.halted else wording.HELD)
+        verdict.recommendation = _recommend(report, "halt")
+    return verdict
+
+
+def _recommend(report: Report, action: Action, options: Sequence[str] | None = None) -> Recommendation:
+    return Recommendation(
+        action=action,
+        rationale=wording.RATIONALES[action],
+        constraints=report.session.ladder.standing_constraints(),
+        options=list(options or (() if action == "constrain" else ANSWERS)),
+    )
+
+
+def worst(*severities: Severity) -> Severity:
+    return "critical" if "critical" in severities else "warning"
