@@ -10,7 +10,7 @@ from xxhash import xxh3_64_digest, xxh3_128_digest
 from spiralwatch.core.episode import Episode
 from spiralwatch.core.ladder import Ladder
 from spiralwatch.detectors.actions.talk import Talk
-from spiralwatch.detectors.actions.trail import Glimpse
+from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.actions.waits import Waits
 from spiralwatch.detectors.actions.window import Window
 from spiralwatch.detectors.exploration.brief import Brief
@@ -53,7 +53,7 @@ class Session(Struct, array_like=True):
     window: Window = field(default_factory=Window)
     waits: Waits = field(default_factory=Waits)
     talk: Talk = field(default_factory=Talk)
-    trail: list[Glimpse] = field(default_factory=list)
+    trail: list[CallExcerpt] = field(default_factory=list)
     tool_episode: Episode | None = None
 
     iteration_meter: Meter = Meter()

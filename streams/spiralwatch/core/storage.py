@@ -16,8 +16,8 @@ class UnreadableState(Exception):
 
 def dump_session(session: Session) -> bytes:
     session.talk.settle()
-    for glimpse in session.trail:
-        glimpse.mask()
+    for excerpt in session.trail:
+        excerpt.mask()
     return bytes([STATE_VERSION]) + _encoder.encode(session)
 
 

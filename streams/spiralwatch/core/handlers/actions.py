@@ -6,7 +6,7 @@ from spiralwatch.core.session import Session
 from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_SPENDING, ON_WAIT
 from spiralwatch.detectors.actions.budget import Spending, has_budget, uses
 from spiralwatch.detectors.actions.talk import Prompt
-from spiralwatch.detectors.actions.trail import TRAIL_LENGTH, Glimpse
+from spiralwatch.detectors.actions.trail import TRAIL_LENGTH, CallExcerpt
 from spiralwatch.detectors.actions.waits import LatestTry
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import fingerprint
@@ -53,7 +53,9 @@ def _on_remark(report: Report, event: Message, before: Meter) -> None:
         if own:
             session.window.past.hear_narration(event.text)
         if is_step or findings:
-            _show(session, Glimpse.of_message(before.steps, event.role, event.text, report.policy.excerpts))
+            _show(
+                session, CallExcerpt.of_message(before.steps, event.role, event.text, report.policy.excerpts)
+            )
         if findings and not was_prompted:  # or the prompt has counted this turn
             session.meter = session.meter.plus_turn()
     if is_step or findings or not session.tool_episode:
@@ -81,7 +83,7 @@ def _hear_prompt(report: Report, event: Message, before: Meter) -> Findings:
     if continues or event.compaction or latest.idle:
         session.meter = session.meter.plus_turn()
         kind = "compaction" if event.compaction else event.role
-        _show(session, Glimpse.of_message(before.steps, kind, text, report.policy.excerpts))
+        _show(session, CallExcerpt.of_message(before.steps, kind, text, report.policy.excerpts))
     told = talk.prompt if follows_action else Prompt.NONE
     session.window.note_automatic_message(text, bool(event.compaction), told, before)
     return report.detect(ON_MESSAGE, latest)
@@ -90,17 +92,17 @@ def _hear_prompt(report: Report, event: Message, before: Meter) -> Findings:
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
     action = report.fingerprint or fingerprint(event, hints)
-    glimpse = Glimpse.of(session.meter.steps, event.tool, action, report.policy.excerpts)
-    _show(session, glimpse)
+    excerpt = CallExcerpt.of(session.meter.steps, event.tool, action, report.policy.excerpts)
+    _show(session, excerpt)
     session.talk.clear()
     if (result := session.window.counters.take_out(action)) is not None:
         plain = {"result": result, "success": False if action.failed else event.success}
         action = fingerprint(event.model_copy(update=plain), hints)
     if (waiting := session.waits.reason(action)) and hints.polls is not False:
         wait = session.waits.count(action, waiting, before, now_ms, report.profile)
-        return report.detect(ON_WAIT, LatestTry(wait, event.time is not None, glimpse))
+        return report.detect(ON_WAIT, LatestTry(wait, event.time is not None, excerpt))
     session.window.slide(action.failed, round(event.duration_ms or 0), report.profile)
-    latest = session.window.add(action, glimpse, before, event.signs, report.profile)
+    latest = session.window.add(action, excerpt, before, event.signs, report.profile)
     report.verdict.signs = latest.signs
     session.waits.by_call.pop(action.call, None)
     if latest.step.fresh:
@@ -108,8 +110,8 @@ def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: 
     return report.detect(ON_ACTION, latest)
 
 
-def _show(session: Session, glimpse: Glimpse) -> None:
-    session.trail.append(glimpse)
+def _show(session: Session, excerpt: CallExcerpt) -> None:
+    session.trail.append(excerpt)
     del session.trail[:-TRAIL_LENGTH]
 
 
@@ -123,13 +125,13 @@ def _looping_step(report: Report, findings: Findings) -> None:
         is_due, delta, suggestion = is_new, 0, wording.BLAMELESS_SUGGESTION
         episode.action = "constrain" if is_new else episode.action
     else:
-        has_failures = any(glimpse.failed and glimpse.step > episode.since.steps for glimpse in session.trail)
+        has_failures = any(excerpt.failed and excerpt.step > episode.since.steps for excerpt in session.trail)
         suggestion = wording.FAILURE_SUGGESTION if has_failures else wording.LOOP_SUGGESTION
         is_due = episode.count_looping_step(report.profile)
         delta = escalation.climb(report, episode, episode.severity) if is_due else 0
     escalation.warn(report, findings, episode.severity, episode.action, suggestion)
     if is_due:
-        recent = [glimpse.as_recent_step(report.policy.excerpts) for glimpse in session.trail]
+        recent = [excerpt.as_recent_step(report.policy.excerpts) for excerpt in session.trail]
         escalation.alert(report, episode, delta, session.meter.steps, recent)
 
 

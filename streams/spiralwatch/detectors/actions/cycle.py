@@ -20,8 +20,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
         if covered >= ceil(profile.cycle_laps * length):
             return Finding(
                 summary=f"The last {covered} calls go round a cycle of {length} with the same results, "
-                f"most recently {latest.glimpse.describe()}.",
-                evidence={**latest.glimpse.evidence(), "length": length, "count": covered},
+                f"most recently {latest.excerpt.describe()}.",
+                evidence={**latest.excerpt.evidence(), "length": length, "count": covered},
                 constraint="Do not run this sequence of calls again.",
                 since=steps[-covered].before,
             )

@@ -14,8 +14,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     or_more = " or more" if len(repeats) == profile.window_actions else ""
     aside = ", times and ids aside" if latest.noisy and not latest.step.failed else ""
     return Finding(
-        summary=f"{latest.glimpse.describe()} {outcome} {len(repeats)} times{or_more}{aside}.",
-        evidence={**latest.glimpse.evidence(), "count": len(repeats), "failed": latest.step.failed},
+        summary=f"{latest.excerpt.describe()} {outcome} {len(repeats)} times{or_more}{aside}.",
+        evidence={**latest.excerpt.evidence(), "count": len(repeats), "failed": latest.step.failed},
         constraint="Do not make this call again until something has changed.",
         since=repeats[0].before,
     )

@@ -17,9 +17,9 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
             return None
     progress = " without progress" if profile.require_no_progress else ""
     return Finding(
-        summary=f"{latest.glimpse.describe()} was tried {len(attempts)} times{progress}.",
+        summary=f"{latest.excerpt.describe()} was tried {len(attempts)} times{progress}.",
         evidence={
-            **latest.glimpse.evidence(),
+            **latest.excerpt.evidence(),
             "count": len(attempts),
             "distinct_results": len({attempt.result for attempt in attempts}),
         },

@@ -16,8 +16,8 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
         return None
     return Finding(
         summary=f"{attempts} different attempts ended in the same failure, "
-        f"most recently {latest.glimpse.describe()}.",
-        evidence={**latest.glimpse.evidence(), "count": attempts},
+        f"most recently {latest.excerpt.describe()}.",
+        evidence={**latest.excerpt.evidence(), "count": attempts},
         constraint="Find the cause of this failure before trying another variation.",
         since=stretch[0].before,
     )

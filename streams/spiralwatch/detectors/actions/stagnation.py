@@ -37,9 +37,9 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     reasons = [f"{count} {SIGNS[name]}" for name, count in kinds.most_common(_MOST_REASONS) if name in SIGNS]
     return Finding(
         summary=f"{kinds.total()} of the last {len(stretch)} calls made no progress, "
-        f"most recently {latest.glimpse.describe()}: {', '.join(reasons)}.",
+        f"most recently {latest.excerpt.describe()}: {', '.join(reasons)}.",
         evidence={
-            **latest.glimpse.evidence(),
+            **latest.excerpt.evidence(),
             "count": kinds.total(),
             "score": round(score, 2),
             "kinds": dict(kinds),

@@ -9,17 +9,17 @@ def _check(latest: LatestTry, profile: Profile) -> Finding | None:
     minutes = (wait.last_ms - wait.since.ms) / 60_000 if latest.timed else None
     outage = wait.waiting is Waiting.OUTAGE
     # A failure that does not say that it will pass may be a lock, and may be for ever.
-    keeps_failing = latest.glimpse.failed and not outage and wait.tries >= profile.failing_wait_tries
+    keeps_failing = latest.excerpt.failed and not outage and wait.tries >= profile.failing_wait_tries
     is_long = minutes is None or minutes >= profile.stalled_wait_minutes
     if not (keeps_failing or (is_long and wait.tries >= profile.stalled_wait_tries)):
         return None
-    met = "has failed in the same way" if latest.glimpse.failed else "has shown no change"
+    met = "has failed in the same way" if latest.excerpt.failed else "has shown no change"
     met = "has met an outage or rate limit" if outage else met
     duration = "" if minutes is None else f" over {minutes:.0f} minutes"
     return Finding(
-        summary=f"{latest.glimpse.describe()} {met} for {wait.tries} tries{duration}.",
+        summary=f"{latest.excerpt.describe()} {met} for {wait.tries} tries{duration}.",
         evidence={
-            **latest.glimpse.evidence(),
+            **latest.excerpt.evidence(),
             "count": wait.tries,
             "minutes": minutes and round(minutes, 1),
             "outage": outage,

@@ -16,7 +16,7 @@ _ARGS_LENGTH = 100
 _RESULT_LENGTH = 80
 
 
-class Glimpse(Struct, array_like=True, gc=False):
+class CallExcerpt(Struct, array_like=True, gc=False):
     """The start of one call. Most are dropped unseen, so masking waits until one is shown or stored."""
 
     step: int
@@ -28,13 +28,13 @@ class Glimpse(Struct, array_like=True, gc=False):
     masked: bool = False
 
     @classmethod
-    def of(cls, step: int, tool: str, action: Fingerprint, excerpts: bool) -> "Glimpse":
+    def of(cls, step: int, tool: str, action: Fingerprint, excerpts: bool) -> "CallExcerpt":
         args = _head(action.args_text, _ARGS_LENGTH) if excerpts and action.args_text else None
         result = _head(action.result_text, _RESULT_LENGTH) if excerpts and action.result_text else None
         return cls(step, tool, action.call, action.failed, args, result)
 
     @classmethod
-    def of_message(cls, step: int, role: str, text: str, excerpts: bool) -> "Glimpse":
+    def of_message(cls, step: int, role: str, text: str, excerpts: bool) -> "CallExcerpt":
         return cls(
             step,
             f"{role} message",
@@ -44,7 +44,7 @@ class Glimpse(Struct, array_like=True, gc=False):
             None,
         )
 
-    def mask(self) -> "Glimpse":
+    def mask(self) -> "CallExcerpt":
         if not self.masked:
             self.tool = _masked_name(self.tool)
             self.args = self.args and excerpt(self.args, _ARGS_LENGTH)

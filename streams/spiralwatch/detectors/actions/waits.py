@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from spiralwatch.detectors.actions.trail import Glimpse
+from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.intent import Waiting
@@ -22,7 +22,7 @@ class Wait(Struct, array_like=True, gc=False):
 class LatestTry(Struct):
     wait: Wait
     timed: bool
-    glimpse: Glimpse
+    excerpt: CallExcerpt
 
 
 class Waits(Struct, array_like=True):

@@ -10,7 +10,7 @@ from spiralwatch.detectors.actions.counters import Counters
 from spiralwatch.detectors.actions.memory import Memory
 from spiralwatch.detectors.actions.novelty import Step, classify
 from spiralwatch.detectors.actions.talk import Prompt
-from spiralwatch.detectors.actions.trail import Glimpse
+from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.thresholds import Profile
@@ -28,7 +28,7 @@ class Latest(Struct):
     step: Step
     same_call: list[Step]
     same_call_and_result: list[Step]
-    glimpse: Glimpse
+    excerpt: CallExcerpt
     noisy: bool  # the result held times, ids or the like
     signs: Mapping[str, float]
 
@@ -79,7 +79,7 @@ class Window(Struct, array_like=True):
     def add(
         self,
         action: Fingerprint,
-        glimpse: Glimpse,
+        excerpt: CallExcerpt,
         before: Meter,
         senders_signs: Mapping[str, float] | None,
         profile: Profile,
@@ -108,7 +108,7 @@ class Window(Struct, array_like=True):
         self.bare_reply = not step.failed and action.bare
         self.may_recall |= step.edited
         noisy = bool(repeats) and action.clean_result != action.result_text.strip()
-        return Latest(self.steps, step, [*same_call, step], [*repeats, step], glimpse, noisy, shown)
+        return Latest(self.steps, step, [*same_call, step], [*repeats, step], excerpt, noisy, shown)
 
     def drop_through(self, step_number: int) -> None:
         self.steps = [step for step in self.steps if step.before.steps >= step_number]
