@@ -1,12 +1,12 @@
 from math import ceil
 
 from spiralwatch.detectors.actions.novelty import Step
-from spiralwatch.detectors.actions.window import Latest
+from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestCall, profile: Profile) -> Finding | None:
     if len(latest.same_call_and_result) < profile.cycle_laps - 1 or latest.step.fresh:
         return None
     steps = latest.steps

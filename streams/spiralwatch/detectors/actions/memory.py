@@ -24,7 +24,7 @@ _LINE_START = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
-class Tally(Struct, gc=False):
+class Counts(Struct, gc=False):
     all: int
     new: int
     new_numbers: int = 0  # counted apart: a new offset is no new target, but a new id is
@@ -34,7 +34,7 @@ class Memory(Struct, array_like=True, gc=False):
     lines: str = ""
     words: str = ""
 
-    def learn_lines(self, result: bytes) -> Tally:
+    def learn_lines(self, result: bytes) -> Counts:
         lines = _ends(_LINE_START.split(b"\n" + result), _MOST_LINES)
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
@@ -42,14 +42,14 @@ class Memory(Struct, array_like=True, gc=False):
         new = _marks(digests, excluding=self.lines)
         if new:
             self.lines = (self.lines + new)[-_LINE_CAPACITY:]
-        return Tally(len(digests), len(new))
+        return Counts(len(digests), len(new))
 
-    def learn_words(self, args: bytes) -> Tally:
+    def learn_words(self, args: bytes) -> Counts:
         words, numbers = _words_and_numbers(args)
         new_words = _marks(map(crc32, words), excluding=self.words)
         new_numbers = _marks(map(crc32, numbers), excluding=self.words) if numbers else ""
         self.words = (self.words + new_words + new_numbers)[-_WORD_CAPACITY:]
-        return Tally(len(words) + len(numbers), len(new_words), len(new_numbers))
+        return Counts(len(words) + len(numbers), len(new_words), len(new_numbers))
 
 
 def word_marks(text: bytes) -> tuple[str, str]:

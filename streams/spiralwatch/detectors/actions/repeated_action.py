@@ -1,10 +1,10 @@
 from spiralwatch.detectors.actions.novelty import Step
-from spiralwatch.detectors.actions.window import Latest
+from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestCall, profile: Profile) -> Finding | None:
     repeats = latest.same_call_and_result
     if len(repeats) >= profile.max_action_repeats and not latest.step.failed:
         repeats = _since_something_new(latest)
@@ -21,7 +21,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _since_something_new(latest: Latest) -> list[Step]:
+def _since_something_new(latest: LatestCall) -> list[Step]:
     repeats = []
     call, result = latest.step.call, latest.step.result
     for step in reversed(latest.steps):

@@ -1,10 +1,10 @@
 from spiralwatch.detectors.actions.novelty import Step
-from spiralwatch.detectors.actions.window import Latest
+from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestCall, profile: Profile) -> Finding | None:
     attempts = latest.same_call
     if len(attempts) < profile.max_action_attempts:
         return None
@@ -28,7 +28,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _since_progress(latest: Latest) -> list[Step]:
+def _since_progress(latest: LatestCall) -> list[Step]:
     attempts: list[Step] = []
     results: set[int] = set()
     edited = learned = False

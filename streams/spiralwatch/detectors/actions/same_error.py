@@ -1,5 +1,5 @@
 from spiralwatch.detectors.actions.novelty import Step
-from spiralwatch.detectors.actions.window import Latest
+from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 
@@ -7,7 +7,7 @@ from spiralwatch.model.thresholds import Profile
 _MOST_STEPS_BETWEEN = 3
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestCall, profile: Profile) -> Finding | None:
     if not latest.step.failure:
         return None
     stretch = _unbroken_stretch(latest)
@@ -23,7 +23,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _unbroken_stretch(latest: Latest) -> list[Step]:
+def _unbroken_stretch(latest: LatestCall) -> list[Step]:
     """The steps since this failure began to keep coming back."""
     steps = latest.steps
     start = len(steps) - 1

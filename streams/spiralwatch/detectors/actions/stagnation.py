@@ -8,7 +8,7 @@ from operator import mul
 from spiralwatch.detectors.actions.inherited import inherited_stagnation
 from spiralwatch.detectors.actions.novelty import Step
 from spiralwatch.detectors.actions.signs import SIGNS
-from spiralwatch.detectors.actions.window import Latest
+from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile
 
@@ -24,7 +24,7 @@ _LEAST_STALE = 20  # hundredths
 _MOST_REASONS = 3
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestCall, profile: Profile) -> Finding | None:
     threshold = profile.stagnation_score
     found = _stagnation(latest, threshold) or inherited_stagnation(latest.steps, threshold)
     if not found:
@@ -57,7 +57,7 @@ def is_left_to_counting(stretch: list[Step]) -> bool:
     )
 
 
-def _stagnation(latest: Latest, threshold: float) -> tuple[float, list[Step]] | None:
+def _stagnation(latest: LatestCall, threshold: float) -> tuple[float, list[Step]] | None:
     """The score, if it has reached the threshold, and the steps that it mostly comes from."""
     leak, shares = _fading(threshold)
     if (latest.step.staleness or 0) < 100 * threshold * leak:  # too little to keep it there

@@ -21,7 +21,7 @@ _SUMMARY_LENGTH = 100
 _RECALL_STEPS = 12
 
 
-class Latest(Struct):
+class LatestCall(Struct):
     """The window as seen from its newest step. Every list ends with that step."""
 
     steps: list[Step]
@@ -83,7 +83,7 @@ class Window(Struct, array_like=True):
         before: Meter,
         senders_signs: Mapping[str, float] | None,
         profile: Profile,
-    ) -> Latest:
+    ) -> LatestCall:
         call = action.call
         same_call = [step for step in self.steps if step.call == call] if call else []
         step = Step(
@@ -108,7 +108,7 @@ class Window(Struct, array_like=True):
         self.bare_reply = not step.failed and action.bare
         self.may_recall |= step.edited
         noisy = bool(repeats) and action.clean_result != action.result_text.strip()
-        return Latest(self.steps, step, [*same_call, step], [*repeats, step], excerpt, noisy, shown)
+        return LatestCall(self.steps, step, [*same_call, step], [*repeats, step], excerpt, noisy, shown)
 
     def drop_through(self, step_number: int) -> None:
         self.steps = [step for step in self.steps if step.before.steps >= step_number]

@@ -1,13 +1,13 @@
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.detectors.iterations.history import LatestIteration
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestIteration, profile: Profile) -> Finding | None:
     return _stalled(latest, profile) if profile.judge_by_progress else _small_gains(latest, profile)
 
 
-def _stalled(latest: Latest, profile: Profile) -> Finding | None:
+def _stalled(latest: LatestIteration, profile: Profile) -> Finding | None:
     stall, score = latest.long_stall(profile), latest.current.score
     if stall is None or score is None or score >= 1:
         return None
@@ -21,7 +21,7 @@ def _stalled(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _small_gains(latest: Latest, profile: Profile) -> Finding | None:
+def _small_gains(latest: LatestIteration, profile: Profile) -> Finding | None:
     span, delta, score = (
         profile.diminishing_returns_span,
         profile.diminishing_returns_delta,

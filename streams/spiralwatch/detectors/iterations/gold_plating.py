@@ -1,19 +1,19 @@
 from typing import Any
 
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.detectors.iterations.history import LatestIteration
 from spiralwatch.model.thresholds import Profile
 
 _CONSTRAINT = "Stop refining: the work is done."
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestIteration, profile: Profile) -> Finding | None:
     if profile.judge_by_progress:
         return _lingering(latest, profile) or _inventing(latest, profile)
     return _refining(latest)
 
 
-def _refining(latest: Latest) -> Finding | None:
+def _refining(latest: LatestIteration) -> Finding | None:
     current = latest.current
     if current.score != 1 or current.gain != 0 or current.finished_an_item or not latest.modified:
         return None
@@ -25,7 +25,7 @@ def _refining(latest: Latest) -> Finding | None:
     )
 
 
-def _lingering(latest: Latest, profile: Profile) -> Finding | None:
+def _lingering(latest: LatestIteration, profile: Profile) -> Finding | None:
     """Needs no modified file, since checking finished work again leaves none."""
     stall = latest.long_stall(profile)
     if stall is None or latest.current.score != 1:
@@ -39,7 +39,7 @@ def _lingering(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _inventing(latest: Latest, profile: Profile) -> Finding | None:
+def _inventing(latest: LatestIteration, profile: Profile) -> Finding | None:
     headway = latest.history.headway
     extras, planned = headway.extras, headway.planned
     if extras is None or not extras.latest or latest.current.score is None:
@@ -56,7 +56,7 @@ def _inventing(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _files(latest: Latest) -> dict[str, Any]:
+def _files(latest: LatestIteration) -> dict[str, Any]:
     return {"files": latest.names(latest.modified), "count": len(latest.modified)}
 
 

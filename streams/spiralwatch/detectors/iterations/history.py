@@ -65,7 +65,7 @@ class History(Struct, array_like=True):
 
     def add(
         self, event: Iteration, before: Meter, scope: Scope | None, profile: Profile, excerpts: bool
-    ) -> "Latest":
+    ) -> "LatestIteration":
         modified = sorted({normalise(path) for path in event.files_modified or () if _is_known(path)})
         hashes = {
             normalise(path): content
@@ -86,7 +86,7 @@ class History(Struct, array_like=True):
                 work = modified if _all_known(event.files_modified) else None
                 self.headway.add(Reading(current.score, event.checklist_total or 0), work, before, profile)
         reverted = self.files.update(modified, hashes)
-        return Latest(self, current, modified, reverted, mean_earlier_ms, scope, excerpts)
+        return LatestIteration(self, current, modified, reverted, mean_earlier_ms, scope, excerpts)
 
     def recent_steps(self) -> list[RecentStep]:
         return [one.as_recent_step() for one in self.passes[-_SHOWN_ITERATIONS:]]
@@ -108,7 +108,7 @@ class History(Struct, array_like=True):
         )
 
 
-class Latest(Struct):
+class LatestIteration(Struct):
     """The history as seen from its newest iteration."""
 
     history: History

@@ -1,11 +1,11 @@
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.detectors.iterations.history import LatestIteration
 from spiralwatch.model.thresholds import Profile
 
 _REVERTS = 2
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestIteration, profile: Profile) -> Finding | None:
     history, span = latest.history, profile.oscillation_iteration_span
     files = [path for path in latest.reverted if history.files.get(path).reverts >= _REVERTS]
     if files:
@@ -26,7 +26,7 @@ def _check(latest: Latest, profile: Profile) -> Finding | None:
     )
 
 
-def _churning(latest: Latest, span: int) -> list[str]:
+def _churning(latest: LatestIteration, span: int) -> list[str]:
     first, last = latest.history.passes[-span:][0].score, latest.current.score
     may_be_rising = first is None or last is None or last > first
     records = ((path, latest.history.files.get(path)) for path in latest.modified)

@@ -1,9 +1,9 @@
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.detectors.iterations.history import LatestIteration
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestIteration, profile: Profile) -> Finding | None:
     outside = latest.out_of_scope(profile)
     if len(outside) <= profile.scope_creep_tolerance:
         return None

@@ -1,9 +1,9 @@
 from spiralwatch.detectors.base import Detector, Finding
-from spiralwatch.detectors.iterations.history import Latest
+from spiralwatch.detectors.iterations.history import LatestIteration
 from spiralwatch.model.thresholds import Profile
 
 
-def _check(latest: Latest, profile: Profile) -> Finding | None:
+def _check(latest: LatestIteration, profile: Profile) -> Finding | None:
     current, mean_ms = latest.current, latest.mean_earlier_ms
     if current.time_ms is None or current.gain is None or mean_ms is None:
         return None

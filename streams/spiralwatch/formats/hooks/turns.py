@@ -17,7 +17,7 @@ _MOST_SESSIONS = 10_000
 
 
 @dataclass(slots=True)
-class _Latest:
+class _LastTurn:
     """Texts are held as digests."""
 
     prompt: str = ""
@@ -31,7 +31,7 @@ class Turns:
     """Remembers each session's latest turn. Any thread may call it."""
 
     def __init__(self) -> None:
-        self._sessions: dict[Hashable, _Latest] = {}
+        self._sessions: dict[Hashable, _LastTurn] = {}
         self._lock = threading.Lock()
 
     def explain(self, dialect: Dialect, payload: Payload, caller: Hashable = None) -> Payload:
@@ -41,7 +41,7 @@ class Turns:
             return payload
         key = (caller, digest(payload.get("session_id")))
         with self._lock:
-            latest = self._sessions[key] = self._sessions.pop(key, _Latest())
+            latest = self._sessions[key] = self._sessions.pop(key, _LastTurn())
             if len(self._sessions) > _MOST_SESSIONS:
                 del self._sessions[next(iter(self._sessions))]
             if moment is Moment.PROMPT:
@@ -49,7 +49,7 @@ class Turns:
             return {**payload, dialect.last_words: _note_reply(latest, payload, dialect)}
 
 
-def _note_prompt(latest: _Latest, payload: Payload) -> bool:
+def _note_prompt(latest: _LastTurn, payload: Payload) -> bool:
     """Feedback comes at once. From a slow hook, it is known by its words the second time."""
     now, ended = time_of(payload.get("timestamp")), latest.ended
     latest.prompt, latest.ended = digest(payload.get("prompt")), None
@@ -57,7 +57,7 @@ def _note_prompt(latest: _Latest, payload: Payload) -> bool:
     return is_quick or latest.prompt == latest.feedback
 
 
-def _note_reply(latest: _Latest, payload: Payload, dialect: Dialect) -> object:
+def _note_reply(latest: _LastTurn, payload: Payload, dialect: Dialect) -> object:
     replies, earlier, length = payload.get(dialect.last_words), latest.replies, latest.replies_length
     latest.ended = time_of(payload.get("timestamp"))
     if not isinstance(replies, str):
