@@ -6,9 +6,9 @@ import pytest
 
 from spiralwatch import Guard
 from spiralwatch.model.codec import decode_event, encode_event, parse_event
-from tests.formats.hooks.test_calls import read as read_hook
 from tests.formats.spans.test_exports import TOOL, export, span, translate_export
 from tests.formats.transcripts.files import lines, read, save
+from tests.hooks.test_calls import read as read_hook
 
 
 def action(name):

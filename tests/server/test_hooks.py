@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from aiokafka import AIOKafkaConsumer
 
-from spiralwatch.client.hooks.agents import AGENTS
-from spiralwatch.formats.hooks.dialects import DIALECTS
+from spiralwatch.hooks.agents import AGENTS
+from spiralwatch.hooks.dialects import DIALECTS
 from tests.support.hook_payloads import failed_build, hook
 from tests.support.logs import build_log
 from tests.support.servers import AGENT_TOKEN, Server

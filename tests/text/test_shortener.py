@@ -2,10 +2,10 @@
 
 import pytest
 
-from spiralwatch.client.hooks.shorten import shorten_payload
 from spiralwatch.client.lenient import read_leniently
 from spiralwatch.fingerprint.action import fingerprint
 from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.hooks.shorten import shorten_payload
 from spiralwatch.model.codec import parse_event
 from spiralwatch.model.policy import ToolHints
 from tests.support.logs import build_log

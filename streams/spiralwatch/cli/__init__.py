@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     # An agent waits for this after every tool call, so it skips the loading of typer and the models.
     if sys.argv[1:3] == ["hook", "forward"] and {"-h", "--help"}.isdisjoint(sys.argv):
-        from spiralwatch.client.hooks.forward import forward
+        from spiralwatch.hooks.forward import forward
 
         forward(sys.argv[3:])
 

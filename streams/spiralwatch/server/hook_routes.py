@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from spiralwatch.client.hooks.shorten import shorten_payload
-from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
-from spiralwatch.formats.hooks.calls import Context, HookCall, read_call
-from spiralwatch.formats.hooks.dialects import DIALECTS, Dialect
-from spiralwatch.formats.hooks.masking import Masker
-from spiralwatch.formats.hooks.replies import ANSWERED, is_halt, reply_to
-from spiralwatch.formats.hooks.turns import Turns
+from spiralwatch.hooks.calls import Context, HookCall, read_call
+from spiralwatch.hooks.dialects import DIALECTS, Dialect
+from spiralwatch.hooks.masking import Masker
+from spiralwatch.hooks.replies import ANSWERED, is_halt, reply_to
+from spiralwatch.hooks.shorten import shorten_payload
+from spiralwatch.hooks.turns import Turns
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
 from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.server.intake import admit
 from spiralwatch.server.refusal import Refusal

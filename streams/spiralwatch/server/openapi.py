@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
-from spiralwatch.formats.hooks.dialects import DIALECTS
+from spiralwatch.hooks.dialects import DIALECTS
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
 from spiralwatch.model import api
 from spiralwatch.model.events import Control, Event
 from spiralwatch.server import otlp_routes

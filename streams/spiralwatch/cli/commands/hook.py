@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from spiralwatch.cli.common import fail
-from spiralwatch.client.hooks import install as installer
-from spiralwatch.client.hooks.agents import AGENTS, CodingAgent
-from spiralwatch.client.hooks.wire import DEFAULT_URL
+from spiralwatch.hooks import install as installer
+from spiralwatch.hooks.agents import AGENTS, CodingAgent
+from spiralwatch.hooks.wire import DEFAULT_URL
 from spiralwatch.text.terminal import printable
 
 app = typer.Typer()
@@ -64,7 +64,7 @@ def show(name: NameArgument, url: UrlOption = None) -> None:
 @hook_app.command()
 def forward(name: NameArgument, url: UrlOption = None) -> None:
     """Send a hook's input from stdin to the server, and print the reply. Always exits with 0."""
-    from spiralwatch.client.hooks.forward import forward as run
+    from spiralwatch.hooks.forward import forward as run
 
     run([name, "--url", url] if url else [name])
 

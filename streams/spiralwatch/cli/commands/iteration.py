@@ -48,15 +48,15 @@ def iteration(
     policy: PolicyOption = None,
 ) -> None:
     """Judge a shell loop's latest pass and print text for its next prompt. Exits with 3 to stop it."""
-    from spiralwatch.client.shell_loop import LoopError
-    from spiralwatch.client.shell_loop.checkout import Checkout
-    from spiralwatch.client.shell_loop.judges import LocalJudge, ServerJudge
-    from spiralwatch.client.shell_loop.loop import Loop
-    from spiralwatch.client.shell_loop.score import score_by_command, score_checklist
     from spiralwatch.core import UnreadableState
     from spiralwatch.model.api import TOKEN_VARIABLE
     from spiralwatch.model.codec import InvalidEvent
     from spiralwatch.model.thresholds import SHELL_LOOP
+    from spiralwatch.shell_loop import LoopError
+    from spiralwatch.shell_loop.checkout import Checkout
+    from spiralwatch.shell_loop.judges import LocalJudge, ServerJudge
+    from spiralwatch.shell_loop.loop import Loop
+    from spiralwatch.shell_loop.score import score_by_command, score_checklist
 
     if start and did_not_run:
         fail("give --start or --did-not-run, not both")

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from spiralwatch.client.feedback import warning_text
-from spiralwatch.client.shell_loop import LoopError
-from spiralwatch.client.shell_loop.state import LoopState
 from spiralwatch.core import Engine, Session, Verdict, dump_session, load_session
 from spiralwatch.model.api import TOKEN_VARIABLE, Problem, Receipt
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
+from spiralwatch.shell_loop import LoopError
+from spiralwatch.shell_loop.state import LoopState
 from spiralwatch.text.terminal import printable
 
 TIMEOUT_SECONDS = 5

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from spiralwatch.client.shell_loop import LoopError
 from spiralwatch.detectors.iterations.scope import Scope, normalise
 from spiralwatch.model.events import is_glob
+from spiralwatch.shell_loop import LoopError
 
 Snapshot = dict[str, str]
 """Each file's path from the top of the checkout, and a digest of its mode and content."""

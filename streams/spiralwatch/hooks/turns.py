@@ -8,8 +8,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import datetime
 
-from spiralwatch.formats.hooks.dialects import Dialect, Moment, Payload
 from spiralwatch.formats.transcripts.values import digest, time_of
+from spiralwatch.hooks.dialects import Dialect, Moment, Payload
 
 IS_FEEDBACK = "spiralwatch_is_feedback"
 _TOO_SOON_FOR_A_PERSON = 2.0  # seconds

@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from spiralwatch.client.shell_loop import judges
-from tests.client.shell_loop.test_command import stray
+from spiralwatch.shell_loop import judges
+from tests.shell_loop.test_command import stray
 from tests.support.servers import AGENT_TOKEN, Server
 
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from spiralwatch.client.shell_loop.checkout import DELETED, Checkout, changes
+from spiralwatch.shell_loop.checkout import DELETED, Checkout, changes
 
 
 def snapshot():

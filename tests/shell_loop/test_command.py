@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from spiralwatch.client.shell_loop import loop
-from spiralwatch.client.shell_loop.state import VERSION, StateFile
+from spiralwatch.shell_loop import loop
+from spiralwatch.shell_loop.state import VERSION, StateFile
 
 
 def stray(repo, passes, *arguments):

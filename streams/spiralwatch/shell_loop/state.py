@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from spiralwatch.client.shell_loop import LoopError
-from spiralwatch.client.shell_loop.checkout import Snapshot
+from spiralwatch.shell_loop import LoopError
+from spiralwatch.shell_loop.checkout import Snapshot
 
 VERSION = 2
 MOST_UNSCORED = 3

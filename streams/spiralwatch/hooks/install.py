@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from spiralwatch.client.hooks.agents import CodingAgent, Json
-from spiralwatch.client.hooks.settings_file import SettingsError, SettingsFile
+from spiralwatch.hooks.agents import CodingAgent, Json
+from spiralwatch.hooks.settings_file import SettingsError, SettingsFile
 
 
 def wanted_hooks(agent: CodingAgent, server: str | None) -> Json:

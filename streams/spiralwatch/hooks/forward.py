@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from spiralwatch.client.hooks.wire import (
+from spiralwatch.hooks.wire import (
     CONTEXT_HEADERS,
     DEFAULT_URL,
     MAX_HOOK_BYTES,
@@ -85,7 +85,7 @@ def _read_input() -> bytes:
     # Parsing holds the interpreter's lock, so the deadline could not cut it short.
     if len(body) > MAX_HOOK_BYTES:
         raise ValueError(f"the hook's input is over {MAX_HOOK_BYTES:,} bytes")
-    from spiralwatch.client.hooks.shorten import shorten_payload
+    from spiralwatch.hooks.shorten import shorten_payload
 
     payload = json.loads(body.decode(json.detect_encoding(body), errors="replace"), strict=False)
     return json.dumps(shorten_payload(payload)).encode() if isinstance(payload, dict) else body

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spiralwatch.formats.hooks.masking import Masker
+from spiralwatch.hooks.masking import Masker
 
 mask = Masker(b"key")
 

@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from spiralwatch.client.shell_loop import LoopError, UnreadableChecklist
-from spiralwatch.client.shell_loop.json_tasks import json_tasks
-from spiralwatch.client.shell_loop.markdown_tasks import fenced_json, markdown_tasks
 from spiralwatch.formats.encodings import from_windows_1252, to_utf8
+from spiralwatch.shell_loop import LoopError, UnreadableChecklist
+from spiralwatch.shell_loop.json_tasks import json_tasks
+from spiralwatch.shell_loop.markdown_tasks import fenced_json, markdown_tasks
 from spiralwatch.text.secrets import excerpt
 
 MAX_CHECKLIST_BYTES = 4 * 1024 * 1024

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from spiralwatch.client.shell_loop import LoopError, UnreadableChecklist
-from spiralwatch.client.shell_loop.checkout import Checkout, Snapshot, changes
-from spiralwatch.client.shell_loop.judges import Judge, Outcome
-from spiralwatch.client.shell_loop.score import Score
-from spiralwatch.client.shell_loop.state import MOST_UNSCORED, LoopState, StateFile
 from spiralwatch.model.codec import parse_event
 from spiralwatch.model.events import Event
+from spiralwatch.shell_loop import LoopError, UnreadableChecklist
+from spiralwatch.shell_loop.checkout import Checkout, Snapshot, changes
+from spiralwatch.shell_loop.judges import Judge, Outcome
+from spiralwatch.shell_loop.score import Score
+from spiralwatch.shell_loop.state import MOST_UNSCORED, LoopState, StateFile
 
 MOST_FILES = 2_000
 _IDLE_SECONDS = 24 * 3600

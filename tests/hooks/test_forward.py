@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from spiralwatch.client.hooks.agents import AGENTS
+from spiralwatch.hooks.agents import AGENTS
 from tests.cli.running import COMMAND, spiralwatch
 from tests.support.hook_payloads import failed_build
 from tests.support.servers import AGENT_TOKEN, Server
@@ -109,13 +109,13 @@ def test_nothing_heavy_is_imported(server, words, more):
     payload = json.dumps(failed_build("codex", "s", output="x " * words))
     done = subprocess.run(command, input=payload, env=variables, capture_output=True, text=True, check=True)
     names = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
-    assert ("spiralwatch.client.hooks.shorten" in names) == bool(more)
+    assert ("spiralwatch.hooks.shorten" in names) == bool(more)
     packages = {name.partition(".")[0] for name in names[names.index("spiralwatch") :]}
     assert packages - sys.stdlib_module_names - more == {"spiralwatch"}
 
 
 def test_the_manuals_trial_warns_at_the_fifth_call(server):
-    page = (Path(__file__).parents[3] / "docs/hooks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/hooks.md").read_text(encoding="utf-8")
     trial = page.partition("```shell\n")[2].partition("```")[0]
     script = f'program=("$@"); spiralwatch() {{ "${{program[@]}}" "$@"; }}\n{trial}'
     variables = os.environ | {"SPIRALWATCH_URL": server.url, "SPIRALWATCH_TOKEN": AGENT_TOKEN}

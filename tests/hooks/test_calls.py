@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spiralwatch.client.hooks.agents import AGENTS
-from spiralwatch.formats.hooks.calls import Context, read_call
-from spiralwatch.formats.hooks.dialects import DIALECTS
-from spiralwatch.formats.hooks.masking import Masker
-from spiralwatch.formats.hooks.replies import reply_to
-from spiralwatch.formats.hooks.turns import Turns
+from spiralwatch.hooks.agents import AGENTS
+from spiralwatch.hooks.calls import Context, read_call
+from spiralwatch.hooks.dialects import DIALECTS
+from spiralwatch.hooks.masking import Masker
+from spiralwatch.hooks.replies import reply_to
+from spiralwatch.hooks.turns import Turns
 from spiralwatch.model.api import SessionVerdict
 from tests.support.hook_payloads import hook
 

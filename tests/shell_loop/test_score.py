@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from spiralwatch.client.shell_loop import LoopError
-from spiralwatch.client.shell_loop.score import MAX_CHECKLIST_BYTES, score_by_command, score_checklist
+from spiralwatch.shell_loop import LoopError
+from spiralwatch.shell_loop.score import MAX_CHECKLIST_BYTES, score_by_command, score_checklist
 
 CHECKLIST = """\
 - [x] café

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spiralwatch.client.hooks.wire import CONTEXT_HEADERS, DEFAULT_URL, TOKEN_VARIABLE, hook_path, hook_url
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, DEFAULT_URL, TOKEN_VARIABLE, hook_path, hook_url
 
 Json = dict[str, Any]
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spiralwatch.client.hooks.shorten import shorten_payload
+from spiralwatch.hooks.shorten import shorten_payload
 
 
 def shorten(value):

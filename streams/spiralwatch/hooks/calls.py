@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
-from spiralwatch.formats.hooks.dialects import Dialect, Moment, Payload
-from spiralwatch.formats.hooks.masking import Masker
-from spiralwatch.formats.hooks.turns import IS_FEEDBACK
 from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.hooks.dialects import Dialect, Moment, Payload
+from spiralwatch.hooks.masking import Masker
+from spiralwatch.hooks.turns import IS_FEEDBACK
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import MAX_LABELS, Event
 

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spiralwatch.cli.commands.hook import app
-from spiralwatch.client.hooks.agents import AGENTS
+from spiralwatch.hooks.agents import AGENTS
 
 FILES = {
     "claude-code": ".claude/settings.json",

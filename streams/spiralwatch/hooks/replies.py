@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from spiralwatch.formats.hooks.calls import HookCall
-from spiralwatch.formats.hooks.dialects import Moment
+from spiralwatch.hooks.calls import HookCall
+from spiralwatch.hooks.dialects import Moment
 from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Message
 
