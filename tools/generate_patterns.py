@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from spiralwatch.cli.pattern_view import setting_meaning, setting_value
 from spiralwatch.detectors.actions.signs import SIGNS
 from spiralwatch.detectors.catalogue import DETECTORS, FAMILIES
 from spiralwatch.model.thresholds import Profile
 from spiralwatch.model.weights import SHIPPED_WEIGHTS
+from spiralwatch.views.patterns import setting_meaning, setting_value
 
 PAGE = Path(__file__).parent.parent / "docs" / "patterns.md"
 

@@ -12,7 +12,6 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.partitioner import DefaultPartitioner
 
-from spiralwatch.cli.output import CLOSED_PIPE
 from spiralwatch.kafka import connection, sender
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
@@ -20,6 +19,7 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_signal, encode_signal
 from spiralwatch.model.events import SessionEnd, ToolAction
+from spiralwatch.views.output import CLOSED_PIPE
 from tests.support.sample_signals import alert, check_passed
 
 PARTITIONS = 3

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from spiralwatch import Guard
-from spiralwatch.cli import demo_console
+from spiralwatch.demo import console as demo_console
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.api import SessionVerdict
 from spiralwatch.notify.payloads import for_webhook

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import typer
 
 from spiralwatch.cli.common import BAD_INPUT, warn
-from spiralwatch.cli.output import byte_progress
-from spiralwatch.cli.signal_view import plural
 from spiralwatch.formats import BadRecord, read_events, total_bytes
 from spiralwatch.model.events import Event
 from spiralwatch.text.terminal import printable
+from spiralwatch.views.output import byte_progress
+from spiralwatch.views.signals import plural
 
 
 class RecordedEvents:

@@ -43,8 +43,8 @@ def control(
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
 ) -> None:
     """Answer an escalation, or halt a session."""
-    from spiralwatch.cli.signal_view import plural
     from spiralwatch.model.events import ANSWERS, Command
+    from spiralwatch.views.signals import plural
 
     if len(words) != (2 if agent is None else 1):
         fail("give SESSION COMMAND, or --agent NAME COMMAND, as in `spiralwatch control run-42 halt`")

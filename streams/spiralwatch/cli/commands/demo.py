@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
 from spiralwatch.cli.kafka_options import optional_kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -33,18 +33,18 @@ def demo(
     """Watch a simulated fleet of healthy and stuck agents. With --broker, a running worker judges them."""
     import asyncio
 
-    from spiralwatch.cli.demo_run import run_here, run_on_kafka
-    from spiralwatch.cli.output import quiet_on_closed_pipe
+    from spiralwatch.demo.show import run_here, run_on_kafka
+    from spiralwatch.views.output import quiet_on_closed_pipe
 
     if console and kafka:
         fail("--console runs without Kafka; on Kafka, `spiralwatch serve --broker` has the console")
     rules = policy_or_fail(policy)
     with quiet_on_closed_pipe():
         if console:
-            from spiralwatch.cli.demo_console import run_console
+            from spiralwatch.demo.console import run_console
 
             asyncio.run(run_console(rules, sessions=sessions, seconds=seconds))
         elif kafka:
-            asyncio.run(run_on_kafka(kafka, rules, sessions=sessions, seconds=seconds, wait=wait))
+            asyncio.run(run_on_kafka(kafka, rules, sessions=sessions, seconds=seconds, wait=wait, warn=warn))
         else:
             asyncio.run(run_here(rules, sessions=sessions, seconds=seconds))

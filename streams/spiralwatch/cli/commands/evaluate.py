@@ -46,9 +46,9 @@ def evaluate(
     import msgspec
 
     from spiralwatch import evaluation
-    from spiralwatch.cli.evaluation_view import render_evaluation
-    from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe, write_json_line
     from spiralwatch.cli.recorded import RecordedEvents
+    from spiralwatch.views.evaluation import render_evaluation
+    from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 
     paths = [policy, compare] if compare else [policy]
     recorder = evaluation.Recorder([policy_or_fail(path) for path in paths])
@@ -73,8 +73,8 @@ def evaluate(
 
 
 def labels_or_fail(path: Path) -> "dict[str, Truth]":
-    from spiralwatch.cli.signal_view import plural
     from spiralwatch.formats.labels_file import read_labels
+    from spiralwatch.views.signals import plural
 
     truths, problems = read_labels(path)
     for problem in problems[:_MOST_PROBLEMS]:

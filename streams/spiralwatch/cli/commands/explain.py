@@ -22,10 +22,10 @@ def explain(
     policy: PolicyOption = None,
 ) -> None:
     """List the patterns, or describe one: an example, its thresholds and its known false alarms."""
-    from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe
-    from spiralwatch.cli.pattern_view import pattern_in_full, pattern_list
     from spiralwatch.detectors.catalogue import DETECTORS
     from spiralwatch.formats.spellings import snake_case
+    from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
+    from spiralwatch.views.patterns import pattern_in_full, pattern_list
 
     profiles = policy_or_fail(policy).profiles
     if profile not in profiles:

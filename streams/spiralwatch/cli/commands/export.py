@@ -48,10 +48,10 @@ def export(
     ] = None,
 ) -> None:
     """Write the events that Kafka holds as JSON Lines, for `replay` and `evaluate`."""
-    from spiralwatch.cli.output import json_line, quiet_on_closed_pipe
-    from spiralwatch.cli.signal_view import plural
     from spiralwatch.kafka.event_reader import Selection, export_events
     from spiralwatch.model.codec import encode_event
+    from spiralwatch.views.output import json_line, quiet_on_closed_pipe
+    from spiralwatch.views.signals import plural
 
     selection = Selection(None if since is None else _moment(since), agent or (), session or ())
     with quiet_on_closed_pipe(), _destination(output) as file:

@@ -55,8 +55,8 @@ def fit(
 
     Exits with 2 when any input was refused, or when there are too few labels.
     """
-    from spiralwatch.cli import fit_view
     from spiralwatch.cli.recorded import RecordedEvents
+    from spiralwatch.views import fit as fit_view
 
     rules, events = policy_or_fail(policy), RecordedEvents(files)
     if labels is None:
@@ -111,8 +111,8 @@ def _as_named_in(policy: Path | None, output: Path) -> Path:
 
 
 def _suggest_hints(events: "RecordedEvents", policy: "Policy", form: Format) -> None:
-    from spiralwatch.cli.fit_view import show_hints
     from spiralwatch.fitting.hints import HintFinder
+    from spiralwatch.views.fit import show_hints
 
     finder = HintFinder(policy)
     for event in events:

@@ -62,9 +62,9 @@ def replay(
     Exits with 1 when --fail-on matches, and with 2 when any input was refused.
     """
     from spiralwatch.cli.judging import judge
-    from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.cli.recorded import RecordedEvents
-    from spiralwatch.cli.spiral_report import SpiralReport
+    from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
+    from spiralwatch.views.spirals import SpiralReport
 
     rules = policy_or_fail(policy)
     # Lines and a bar would garble each other on one screen.
@@ -97,7 +97,7 @@ def _emit_all(signals: "Iterable[Signal]", emit: "Callable[[Signal], None]") -> 
 
 
 def _print_json(signal: "Signal") -> None:
-    from spiralwatch.cli.output import write_json_line
     from spiralwatch.model.codec import encode_signal
+    from spiralwatch.views.output import write_json_line
 
     write_json_line(encode_signal(signal))

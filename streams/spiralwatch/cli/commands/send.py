@@ -25,7 +25,7 @@ def send(
     ],
 ) -> None:
     """Send files of events to Kafka. Bad lines are named, the rest are sent, and the exit code is 2."""
-    from spiralwatch.cli.signal_view import plural
+    from spiralwatch.views.signals import plural
 
     sent, refused = asyncio.run(_send(kafka, files))
     typer.echo(f"Sent {plural(sent, 'event')} to {kafka.topics.events}.")

@@ -32,17 +32,17 @@ def tail(
     ] = False,
 ) -> None:
     """Follow alerts and advice until Ctrl-C."""
-    from spiralwatch.cli.output import quiet_on_closed_pipe
+    from spiralwatch.views.output import quiet_on_closed_pipe
 
     with quiet_on_closed_pipe(), suppress(KeyboardInterrupt):
         asyncio.run(_follow(kafka, output, from_beginning))
 
 
 async def _follow(kafka: KafkaSettings, output: Format, from_beginning: bool) -> None:
-    from spiralwatch.cli.output import plain_console, write_json_line
-    from spiralwatch.cli.signal_view import render_signal
     from spiralwatch.kafka.signal_reader import SignalReader
     from spiralwatch.model.codec import encode_signal
+    from spiralwatch.views.output import plain_console, write_json_line
+    from spiralwatch.views.signals import render_signal
 
     console = plain_console()
     async with SignalReader(kafka, from_beginning=from_beginning, notify=warn) as reader:

@@ -34,7 +34,7 @@ def topics(
     output: Annotated[Format, typer.Option("--format", help="Of the listing.")] = Format.TEXT,
 ) -> None:
     """Print the topics, their settings and each role's ACLs. Only --check needs a broker."""
-    from spiralwatch.cli.output import quiet_on_closed_pipe
+    from spiralwatch.views.output import quiet_on_closed_pipe
 
     if check:
         _check(replace(kafka, role=role or Role.WORKER))

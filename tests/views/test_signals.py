@@ -1,8 +1,8 @@
 import pytest
 
-from spiralwatch.cli.signal_view import describe_waste, render_signal
 from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Wasted
+from spiralwatch.views.signals import describe_waste, render_signal
 from tools.generate_schemas import FOLDER
 
 EXAMPLES = sorted((FOLDER / "examples/signals").iterdir())

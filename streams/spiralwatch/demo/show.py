@@ -2,16 +2,12 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
 from rich.text import Text
 
-from spiralwatch.cli.common import warn
-from spiralwatch.cli.output import plain_console
-from spiralwatch.cli.signal_view import plural, print_signal
-from spiralwatch.cli.spiral_report import SpiralReport
 from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.kafka.errors import KafkaProblem
@@ -19,6 +15,9 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import CheckPassed, Signal
+from spiralwatch.views.output import plain_console
+from spiralwatch.views.signals import plural, print_signal
+from spiralwatch.views.spirals import SpiralReport
 
 
 class _Show:
@@ -72,7 +71,13 @@ async def run_here(policy: Policy, *, sessions: int, seconds: float) -> None:
 
 
 async def run_on_kafka(
-    kafka: KafkaSettings, policy: Policy, *, sessions: int, seconds: float, wait: float
+    kafka: KafkaSettings,
+    policy: Policy,
+    *,
+    sessions: int,
+    seconds: float,
+    wait: float,
+    warn: Callable[[str], None],
 ) -> None:
     """Shows only what the worker publishes. The core runs here too, but just to know when all has come."""
     from spiralwatch.kafka.sender import EventSender

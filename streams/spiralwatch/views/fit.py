@@ -8,12 +8,12 @@ import msgspec
 import tomli_w
 import typer
 
-from spiralwatch.cli.evaluation_view import delay, rate, table
-from spiralwatch.cli.output import plain_console, quiet_on_closed_pipe, write_json_line
 from spiralwatch.detectors.actions.signs import SIGNS
 from spiralwatch.evaluation.figures import Figures
 from spiralwatch.fitting.hints import Suggestion
 from spiralwatch.text.terminal import printable
+from spiralwatch.views.evaluation import delay, rate, table
+from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 
 if TYPE_CHECKING:
     from spiralwatch.fitting.validation import Fit

@@ -8,10 +8,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from spiralwatch.cli.signal_view import plural
 from spiralwatch.evaluation.figures import LONG_RUN_STEPS, Evaluation, Figures, Judged, PolicyResult, Rate
 from spiralwatch.evaluation.truth import Outcome
 from spiralwatch.text.terminal import printable
+from spiralwatch.views.signals import plural
 
 _MOST_LISTED = 20
 

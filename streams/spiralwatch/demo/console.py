@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spiralwatch.cli.signal_view import plural
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.server.access import Tokens
 from spiralwatch.server.backend import Backend, Retention, SessionView
 from spiralwatch.server.run import ServerSettings, serving, stop_event
+from spiralwatch.views.signals import plural
 
 _LOOPING_SECONDS = 3
 

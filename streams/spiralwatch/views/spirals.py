@@ -6,9 +6,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from spiralwatch.cli.signal_view import SEVERITY_STYLES, describe_waste, plural
 from spiralwatch.model.signals import Alert, Severity, Signal, SpiralCleared, Wasted
 from spiralwatch.text.terminal import printable
+from spiralwatch.views.signals import SEVERITY_STYLES, describe_waste, plural
 
 _OUTCOMES = {
     "recovered": "recovered",
