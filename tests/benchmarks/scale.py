@@ -11,8 +11,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from confluent_kafka import Producer
 
 from spiralwatch.core import Engine, Session
-from spiralwatch.kafka.worker.headers import offset_header
-from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.kafka.wire import home_partition, offset_header
 from spiralwatch.kafka.worker.stored import StoredSession, pack
 from tests.benchmarks.stage import PARTITIONS, WORKER, as_records
 

@@ -9,8 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from spiralwatch.kafka.connection import connected
-from spiralwatch.kafka.worker.expiry import encode_expire, read_expire
-from spiralwatch.kafka.worker.headers import read_offset
+from spiralwatch.kafka.wire import encode_expire, read_expire, read_offset
 from spiralwatch.model.codec import encode_event, parse_event
 from spiralwatch.model.dead_letter import DeadLetter
 from tests.broker.test_worker import stuck

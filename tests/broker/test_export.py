@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from spiralwatch.demo.fleet import SimulatedFleet
-from spiralwatch.kafka.worker.headers import ORIGIN
-from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.kafka.wire import ORIGIN, home_partition
 from spiralwatch.model.codec import decode_event
 from tests.cli.running import loop, spiralwatch
 from tests.support.workers import Deployment

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from spiralwatch.demo.fleet import SimulatedFleet
-from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.kafka.wire import home_partition
 from spiralwatch.model.codec import MAX_EVENT_BYTES, encode_event, parse_event
 from spiralwatch.model.dead_letter import DeadLetter
 from tests.support.tools import require_tool, wait_until

@@ -13,7 +13,7 @@ from aiokafka.protocol.admin import CreateAclsRequest
 from spiralwatch.core import dump_session
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.topics import ensure_topics, partition_leaders
-from spiralwatch.kafka.worker.headers import offset_header
+from spiralwatch.kafka.wire import offset_header
 from spiralwatch.kafka.worker.stored import StoredSession, pack
 from spiralwatch.model.dead_letter import DeadLetter
 from tests.broker.test_expiry import configure, event

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 from spiralwatch.cli import main
+from spiralwatch.kafka.wire import read_origin
 from spiralwatch.kafka.worker.consumer import BatchConsumer
-from spiralwatch.kafka.worker.headers import read_origin
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.table import Shard
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from aiokafka.partitioner import murmur2
 
 from spiralwatch.core import Engine, Session
-from spiralwatch.kafka.worker.expiry import read_expire
-from spiralwatch.kafka.worker.headers import ORIGIN
+from spiralwatch.kafka.wire import ORIGIN, read_expire
 from spiralwatch.model.codec import InvalidEvent, decode_event, encode_signal
 from spiralwatch.model.signals import ALERT_TYPES
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spiralwatch.kafka.worker.headers import read_origin
+from spiralwatch.kafka.wire import read_origin
 from tests.faults.trial import BRIEF, PATIENT, Trial
 
 

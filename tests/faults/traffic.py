@@ -7,8 +7,8 @@ from itertools import count, islice
 from random import Random
 
 from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.kafka.wire import home_partition
 from spiralwatch.kafka.worker.outbox import open_outbox
-from spiralwatch.kafka.worker.router import home_partition
 from spiralwatch.model.codec import encode_event
 
 TICK_SECONDS = 0.05

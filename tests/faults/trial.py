@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from random import Random
 
-from spiralwatch.kafka.worker.headers import read_offset
+from spiralwatch.kafka.wire import read_offset
 from tests.faults import launcher
 from tests.faults.oracle import audit
 from tests.faults.traffic import Traffic

@@ -2,15 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
 
-from spiralwatch.core import Session
-from spiralwatch.kafka.worker.expiry import Expire, read_expire
-from spiralwatch.kafka.worker.headers import read_origin
-from spiralwatch.kafka.worker.router import home_partition
-from spiralwatch.kafka.worker.stored import StoredSession
+from spiralwatch.kafka.wire import Expire, admit_origin, home_partition, read_expire, read_origin
 from spiralwatch.model.codec import InvalidEvent, decode_event
 from spiralwatch.model.events import Event, SessionEnd
 
@@ -19,8 +15,7 @@ from spiralwatch.model.events import Event, SessionEnd
 class _Seen:
     offset: int = -1
     ended: bool = False
-    forwarded: StoredSession | None = None
-    """Only its origins are used, and only a forwarded session pays for it."""
+    origins: dict[str, int] = field(default_factory=dict)
 
 
 class EventCounter:
@@ -53,11 +48,9 @@ class EventCounter:
         session_id = event.session_id
         seen = self._sessions.setdefault(session_id, _Seen())
         seen.offset = record.offset
-        if origin := read_origin(record.headers):
-            seen.forwarded = seen.forwarded or StoredSession(Session(session_id))
-            if not seen.forwarded.admit(*origin):
-                self._skipped["repeated"] += 1
-                return
+        if (origin := read_origin(record.headers)) and not admit_origin(seen.origins, *origin):
+            self._skipped["repeated"] += 1
+            return
         if session_id in self._expired:
             self._expired.remove(session_id)
             if event.event_id:

@@ -13,7 +13,7 @@ from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import partition_leaders
-from spiralwatch.kafka.worker.router import home_partition
+from spiralwatch.kafka.wire import home_partition
 from spiralwatch.model.codec import InvalidEvent, decode_event
 from spiralwatch.model.events import Event
 

@@ -6,8 +6,7 @@ import pytest
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.expiry import encode_expire, read_expire
-from spiralwatch.kafka.worker.headers import ORIGIN, read_source
+from spiralwatch.kafka.wire import ORIGIN, encode_expire, read_expire, read_source
 from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
 from spiralwatch.kafka.worker.partition import Partition
 from spiralwatch.kafka.worker.router import Router

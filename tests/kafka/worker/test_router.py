@@ -5,7 +5,7 @@ import pytest
 from aiokafka.codec import snappy_encode
 
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.headers import origin_header
+from spiralwatch.kafka.wire import origin_header
 from spiralwatch.kafka.worker.outbox import size_on_broker
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.tally import Tally

@@ -4,7 +4,7 @@ import pytest
 
 from spiralwatch.core import dump_session
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.worker.stored import MAX_ORIGINS, StoredSession, Summary, pack, summarise, unpack
+from spiralwatch.kafka.worker.stored import StoredSession, Summary, pack, summarise, unpack
 from tests.kafka.worker.records import FAILING_CALL, session_after, state
 
 
@@ -49,19 +49,3 @@ def test_newer_state_inside_a_known_envelope_is_refused():
     envelope = pack(StoredSession(session)).removesuffix(dump_session(session))
     with pytest.raises(KafkaProblem, match="newer spiralwatch"):
         unpack(envelope + b"\xff")
-
-
-def test_each_origin_has_its_own_high_water_mark():
-    stored = StoredSession(session_after())
-    arrivals = [("a:0", 0), ("a:0", 5), ("a:1", 2), ("a:0", 5), ("a:0", 3), ("a:1", 3)]
-    assert [stored.admit(*arrival) for arrival in arrivals] == [True, True, True, False, False, True]
-
-
-def test_origins_are_bounded_and_the_idlest_goes():
-    stored = StoredSession(session_after())
-    for number in range(MAX_ORIGINS + 10):
-        stored.admit("busy:0", number)
-        stored.admit(f"once:{number}", 0)
-    assert len(stored.origins) == MAX_ORIGINS
-    assert "busy:0" in stored.origins
-    assert "once:0" not in stored.origins

@@ -2,7 +2,7 @@ from itertools import permutations
 
 import pytest
 
-from spiralwatch.kafka.worker.headers import offset_header
+from spiralwatch.kafka.wire import offset_header
 from spiralwatch.kafka.worker.table import Shard
 from tests.kafka.worker.records import FAILING_CALL, record, state
 

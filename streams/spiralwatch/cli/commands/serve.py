@@ -55,7 +55,7 @@ def serve(
 
     import asyncio
 
-    from spiralwatch.kafka.worker.logs import set_up_logging
+    from spiralwatch.kafka.logs import set_up_logging
     from spiralwatch.metrics.endpoint import CannotListen
     from spiralwatch.server.access import InvalidTokens, load_tokens
     from spiralwatch.server.backend import Retention

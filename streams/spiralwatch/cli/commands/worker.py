@@ -66,7 +66,7 @@ def worker(
     """Watch the events on Kafka and publish signals. Start more workers to share the load."""
     rules = policy_or_fail(policy)
 
-    from spiralwatch.kafka.worker.logs import set_up_logging
+    from spiralwatch.kafka.logs import set_up_logging
     from spiralwatch.kafka.worker.retention import Retention
     from spiralwatch.kafka.worker.run import WorkerSettings, run_worker
     from spiralwatch.metrics.endpoint import CannotListen

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.partition import LOG_APPEND_TIME
+from spiralwatch.kafka.wire import LOG_APPEND_TIME
 from spiralwatch.kafka.worker.probe import POLL_MS, look_at
 from spiralwatch.kafka.worker.stored import Summary
 

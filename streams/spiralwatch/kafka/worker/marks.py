@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from spiralwatch.kafka.worker.headers import Source, read_source
-from spiralwatch.kafka.worker.logs import log
+from spiralwatch.kafka.logs import log
+from spiralwatch.kafka.wire import Source, read_source
 from spiralwatch.kafka.worker.probe import POLL_MS, look_at
 
 NOTHING_PUBLISHED: Source = (-1, -1)

@@ -16,7 +16,7 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.patience import patiently
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.worker.headers import Header
+from spiralwatch.kafka.wire import Header
 from spiralwatch.kafka.worker.internals import never_expire_batches
 
 _BATCH_BYTES = 512 * 1024

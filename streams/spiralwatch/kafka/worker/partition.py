@@ -7,8 +7,18 @@ from aiokafka import ConsumerRecord
 from spiralwatch.core import Engine, Session
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.expiry import Cause, Expire, encode_expire, read_cause
-from spiralwatch.kafka.worker.headers import Source, offset_header, read_origin, source_header
+from spiralwatch.kafka.wire import (
+    LOG_APPEND_TIME,
+    Cause,
+    Expire,
+    Source,
+    admit_origin,
+    encode_expire,
+    offset_header,
+    read_cause,
+    read_origin,
+    source_header,
+)
 from spiralwatch.kafka.worker.horizon import now_ms
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.stored import StoredSession, pack, standing_of, unpack
@@ -18,8 +28,6 @@ from spiralwatch.metrics.content import missing_part
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal
-
-LOG_APPEND_TIME = 1
 
 Entry = tuple[ConsumerRecord, Event | Expire]
 
@@ -101,7 +109,8 @@ class Partition:
         stored.offset = record.offset
         stored.appended_at = _appended_at(record)
         self._changed.add(session_id)
-        if record.headers and (origin := read_origin(record.headers)) and not stored.admit(*origin):
+        origin = read_origin(record.headers) if record.headers else None
+        if origin and not admit_origin(stored.origins, *origin):
             tally.redeliveries += 1
             return
         verdict = self._engine.apply(stored.session, event, ahead)

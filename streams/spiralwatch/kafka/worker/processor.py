@@ -9,11 +9,11 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
 from spiralwatch.kafka.worker.continuity import ContinuityCheck, Footprint, log_replaced
 from spiralwatch.kafka.worker.horizon import Horizon, now_ms
-from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import MarkReader
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import Partition

@@ -6,7 +6,7 @@ from heapq import merge
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from spiralwatch.kafka.worker.expiry import Cause
+from spiralwatch.kafka.wire import Cause
 from spiralwatch.kafka.worker.partition import Partition
 from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
 

@@ -1,16 +1,20 @@
 """Decides what becomes of each record: applied here, forwarded to its session's partition, or refused."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from aiokafka import ConsumerRecord
-from aiokafka.partitioner import murmur2
 
 from spiralwatch.formats.spans import NotOtlp
 from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.expiry import Expire, read_expire
-from spiralwatch.kafka.worker.headers import MAX_EVENTS_PER_RECORD, Header, origin_header
+from spiralwatch.kafka.wire import (
+    MAX_EVENTS_PER_RECORD,
+    Expire,
+    Header,
+    home_partition,
+    origin_header,
+    read_expire,
+)
 from spiralwatch.kafka.worker.outbox import Outbox, size_on_broker
 from spiralwatch.kafka.worker.partition import Entry, Partition
 from spiralwatch.kafka.worker.tally import Tally
@@ -24,12 +28,6 @@ _WRAPPING_BYTES = 4096
 """More than a key, an origin header and a batch add to an event."""
 _STRETCH_BYTES = 1024 * 1024
 """How much is decoded before any of it is applied, which bounds the memory that decoded events take."""
-
-
-@lru_cache(maxsize=65_536)
-def home_partition(session_id: str, partitions: int) -> int:
-    """Where Java's producer and aiokafka's put a record that has this key."""
-    return int(murmur2(session_id.encode()) & 0x7FFFFFFF) % partitions
 
 
 def _stretches(records: Iterable[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]:

@@ -13,12 +13,12 @@ from typing import Any, NoReturn
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.kafka.worker.app import WorkerApp
 from spiralwatch.kafka.worker.cluster import explain_denial, open_cluster_watch
 from spiralwatch.kafka.worker.continuity import ContinuityCheck
-from spiralwatch.kafka.worker.logs import log
 from spiralwatch.kafka.worker.marks import MarkReader
 from spiralwatch.kafka.worker.outbox import open_outbox
 from spiralwatch.kafka.worker.probe import open_probe

@@ -16,7 +16,6 @@ from spiralwatch.core import Session, UnreadableState, dump_session, load_sessio
 from spiralwatch.kafka.errors import KafkaProblem
 
 FORMAT_VERSION = 1
-MAX_ORIGINS = 1024
 
 _FIXED = struct.Struct(">BBqqI")
 _LIVE = 1
@@ -49,16 +48,6 @@ class StoredSession:
     """When the broker appended that record, in Unix milliseconds."""
     origins: dict[str, int] = field(default_factory=dict)
     """The highest position forwarded from each stream, as `read_origin` gives them."""
-
-    def admit(self, origin: str, offset: int) -> bool:
-        """Note a forwarded record. False if it has been forwarded before."""
-        if offset <= self.origins.get(origin, -1):
-            return False
-        self.origins.pop(origin, None)
-        self.origins[origin] = offset
-        if len(self.origins) > MAX_ORIGINS:
-            del self.origins[next(iter(self.origins))]
-        return True
 
 
 def standing_of(session: Session) -> Standing:

@@ -10,7 +10,7 @@ from aiokafka import ConsumerRecord
 from faust.stores import memory
 from faust.types import TP
 
-from spiralwatch.kafka.worker.headers import read_offset
+from spiralwatch.kafka.wire import read_offset
 from spiralwatch.kafka.worker.stored import STANDINGS, Standing, Summary, summarise
 
 

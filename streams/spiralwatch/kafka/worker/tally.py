@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from spiralwatch.kafka.worker.expiry import Cause
+from spiralwatch.kafka.wire import Cause
 from spiralwatch.kafka.worker.stored import Standing
 from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics

@@ -1,4 +1,4 @@
-"""The worker's log: its own news, and the libraries' errors without their endless repeats."""
+"""The log of a worker or server: its own news, and the libraries' errors without their endless repeats."""
 
 import logging
 
@@ -40,5 +40,5 @@ def set_up_logging(*, verbose: bool) -> None:
     if not verbose:
         handler.addFilter(_Repeats())
         # These log a crash with its traceback, and the worker reports the same crash as it exits.
-        for library in ("faust", "mode", __package__):
+        for library in ("faust", "mode", "spiralwatch.kafka.worker"):
             logging.getLogger(library).setLevel(logging.CRITICAL)

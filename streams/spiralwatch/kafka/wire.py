@@ -1,0 +1,134 @@
+"""What workers and readers agree on besides events and signals: headers, `expire`, a session's partition.
+
+Headers are all in ASCII, so that any Kafka tool shows them.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from aiokafka import ConsumerRecord
+from aiokafka.partitioner import murmur2
+
+ORIGIN = "spiralwatch-origin"
+"""On a forwarded event: `topic:partition:offset` of the record that it copies.
+
+An event made from a span adds `:index`, its place among that record's events.
+"""
+SOURCE = "spiralwatch-source"
+"""On a signal: `offset:index`, the event that caused it and its place among that event's signals."""
+OFFSET = "spiralwatch-offset"
+"""On stored state and tombstones: the last offset applied to the session."""
+
+MAX_EVENTS_PER_RECORD = 100_000
+MAX_ORIGINS = 1024
+LOG_APPEND_TIME = 1
+"""The `timestamp_type` of a record whose time is the broker's."""
+
+Header = tuple[str, bytes]
+Source = tuple[int, int]
+Cause = Literal["idle", "cap"]
+
+_ORIGIN = re.compile(rb"([\w.-]{1,249}:\d{1,10}):(\d{1,18})")
+_SPAN_ORIGIN = re.compile(rb"([\w.-]{1,249}:\d{1,10}):(\d{1,13}):(\d{1,5})")
+_SOURCE = re.compile(rb"(\d{1,18}):(\d{1,10})")
+
+
+@lru_cache(maxsize=65_536)
+def home_partition(session_id: str, partitions: int) -> int:
+    """Where Java's producer and aiokafka's put a record that has this key."""
+    return int(murmur2(session_id.encode()) & 0x7FFFFFFF) % partitions
+
+
+def origin_header(record: ConsumerRecord, index: int | None = None) -> Header:
+    place = f"{record.topic}:{record.partition}:{record.offset}"
+    return ORIGIN, (place if index is None else f"{place}:{index}").encode()
+
+
+def read_origin(headers: Iterable[Header]) -> tuple[str, int] | None:
+    """The stream that an event was forwarded from, and a position that rises with each event in it."""
+    value = _find(headers, ORIGIN)
+    if match := _ORIGIN.fullmatch(value):
+        return match[1].decode(), int(match[2])
+    if match := _SPAN_ORIGIN.fullmatch(value):
+        # The offset alone would pass a record's second event off as a copy of its first.
+        return f"{match[1].decode()}:spans", int(match[2]) * MAX_EVENTS_PER_RECORD + int(match[3])
+    return None
+
+
+def admit_origin(origins: dict[str, int], stream: str, position: int) -> bool:
+    """Note a forwarded event among its session's highest positions. False if it was forwarded before."""
+    if position <= origins.get(stream, -1):
+        return False
+    origins.pop(stream, None)
+    origins[stream] = position
+    if len(origins) > MAX_ORIGINS:
+        del origins[next(iter(origins))]
+    return True
+
+
+def source_header(source: Source) -> Header:
+    return SOURCE, b"%d:%d" % source
+
+
+def read_source(headers: Iterable[Header]) -> Source | None:
+    match = _SOURCE.fullmatch(_find(headers, SOURCE))
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def offset_header(offset: int) -> Header:
+    return OFFSET, b"%d" % offset
+
+
+def read_offset(headers: Iterable[Header]) -> int | None:
+    value = _find(headers, OFFSET)
+    return int(value) if value.isdigit() else None
+
+
+def _find(headers: Iterable[Header], name: str) -> bytes:
+    for key, value in headers:
+        if key == name:
+            return value or b""
+    return b""
+
+
+class _ExpireRecord(msgspec.Struct):
+    type: Literal["expire"]
+    session_id: str
+    last_offset: Annotated[int, msgspec.Meta(ge=0)]
+    cause: Cause = "idle"
+
+
+_expire_decoder = msgspec.json.Decoder(_ExpireRecord)
+
+
+class Expire(NamedTuple):
+    """The record that a worker appends to the events topic to have a session deleted.
+
+    Deleting a session deletes its replay guard, so the decision goes through the log like any other change.
+    The record names the session's last offset, and applies only if that is still the last one. It is not
+    an event: no schema lists it, and intake topics refuse it.
+    """
+
+    session_id: str
+    last_offset: int
+
+
+def encode_expire(session_id: str, last_offset: int, cause: Cause = "idle") -> bytes:
+    return msgspec.json.encode(_ExpireRecord("expire", session_id, last_offset, cause))
+
+
+def read_expire(raw: bytes) -> Expire | None:
+    """None for any other record."""
+    try:
+        record = _expire_decoder.decode(raw)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return Expire(record.session_id, record.last_offset)
+
+
+def read_cause(raw: bytes) -> Cause:
+    """Of a record that `read_expire` accepts."""
+    return _expire_decoder.decode(raw).cause
