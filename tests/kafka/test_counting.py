@@ -9,11 +9,10 @@ from spiralwatch.core import Engine
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import ORIGIN, encode_expire
-from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.partition import Partition, Tally
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import Shard
-from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import SessionEnd, ToolAction
 from tests.support.workers import expected_signals

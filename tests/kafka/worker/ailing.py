@@ -11,7 +11,7 @@ import sys
 import threading
 
 from spiralwatch.cli import main
-from spiralwatch.kafka.worker import watchdog
+from spiralwatch.kafka.worker import health
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.processor import Processor
 
@@ -41,7 +41,7 @@ def fall_ill(ailment):
 
     def open_and_listen(consumer, *arguments):
         def strike(*_):
-            watchdog.TICK_SECONDS = 0.01
+            health.TICK_SECONDS = 0.01
             consumer.thread.thread_loop.call_soon_threadsafe(ailment, consumer.thread.client)
 
         signal.signal(signal.SIGUSR1, strike)
@@ -51,7 +51,7 @@ def fall_ill(ailment):
 
 
 if __name__ == "__main__":
-    fatal_ticks, watchdog.FATAL_TICKS = watchdog.FATAL_TICKS, sys.maxsize
-    signal.signal(signal.SIGUSR2, lambda *_: setattr(watchdog, "FATAL_TICKS", fatal_ticks))
+    fatal_ticks, health.FATAL_TICKS = health.FATAL_TICKS, sys.maxsize
+    signal.signal(signal.SIGUSR2, lambda *_: setattr(health, "FATAL_TICKS", fatal_ticks))
     fall_ill(globals()[sys.argv.pop(1)])
     main()

@@ -7,11 +7,10 @@ import pytest
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import ORIGIN, encode_expire, read_expire, read_source
-from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.partition import Partition, Tally
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import Shard
-from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal, encode_event, parse_event
 from tests.kafka.worker.records import FAILING_CALL, record
 

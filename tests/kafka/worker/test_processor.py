@@ -7,11 +7,11 @@ from prometheus_client import CollectorRegistry
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import Fetch
-from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
+from spiralwatch.kafka.worker.expiry import Retention
 from spiralwatch.kafka.worker.processor import Processor
-from spiralwatch.kafka.worker.retention import Retention
 from spiralwatch.kafka.worker.stored import summarise
 from spiralwatch.kafka.worker.table import Shard
+from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.codec import encode_event, parse_event
 from spiralwatch.model.policy import Policy
 from tests.kafka.worker.records import FAILING_CALL, record, state
@@ -44,7 +44,7 @@ class Kafka:
     async def verify(self, footprints):
         pass
 
-    async def read(self, tps):
+    async def last_published(self, tps):
         return dict.fromkeys(tps, NOTHING_PUBLISHED)
 
     async def topic_ends(self, topics):
@@ -75,7 +75,7 @@ def kafka():
 
 @pytest.fixture
 async def processor(kafka):
-    parts = dict.fromkeys(["consumer", "store", "outbox", "marks", "continuity"], kafka)
+    parts = dict.fromkeys(["consumer", "store", "outbox", "takeover"], kafka)
     processor = Processor(
         policy=Policy(),
         retention=Retention(60, 100),

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
-from spiralwatch.kafka.worker import retention
-from spiralwatch.kafka.worker.retention import Retention
+from spiralwatch.kafka.worker import expiry
+from spiralwatch.kafka.worker.expiry import Retention
 from spiralwatch.kafka.worker.stored import StoredSession, pack, summarise
 from spiralwatch.kafka.worker.table import Shard
 from tests.kafka.worker.records import FAILING_CALL, session_after
@@ -50,6 +50,6 @@ def test_no_live_session_goes_for_a_marker_that_is_past_the_horizon():
 def test_only_the_front_of_the_queue_is_read(monkeypatch):
     crowd = partition(**{f"s{second}": (LIVE, second) for second in range(5000)})
     read = []
-    monkeypatch.setattr(retention, "summarise", lambda raw: read.append(raw) or summarise(raw))
+    monkeypatch.setattr(expiry, "summarise", lambda raw: read.append(raw) or summarise(raw))
     assert len(due([crowd], at=5000, idle=4997, cap=4995)) == 5
     assert len(read) < 20

@@ -7,8 +7,8 @@ from aiokafka.codec import snappy_encode
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import origin_header
 from spiralwatch.kafka.worker.outbox import size_on_broker
+from spiralwatch.kafka.worker.partition import Tally
 from spiralwatch.kafka.worker.router import Router
-from spiralwatch.kafka.worker.tally import Tally
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import ToolAction
 from tests.kafka.worker.records import record

@@ -7,11 +7,10 @@ import pytest
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.marks import NOTHING_PUBLISHED
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.partition import Partition, Tally
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import Shard
-from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.policy import Policy
 from tests.kafka.worker.records import record
 from tests.support.traces import TOOL, export, failing_span, span

@@ -67,7 +67,7 @@ def worker(
     rules = policy_or_fail(policy)
 
     from spiralwatch.kafka.logs import set_up_logging
-    from spiralwatch.kafka.worker.retention import Retention
+    from spiralwatch.kafka.worker.expiry import Retention
     from spiralwatch.kafka.worker.run import WorkerSettings, run_worker
     from spiralwatch.metrics.endpoint import CannotListen
 

@@ -1,7 +1,7 @@
 """The Kafka worker: a Faust app that runs the core over whole fetches.
 
-`run` starts and stops it. `consumer` fetches, `processor` checkpoints, `router` decides where a
-record belongs and `partition` applies it. `table` and `recovery` keep the sessions; `retention`
-chooses those to delete, and `expiry` is the record that does it. `watchdog`, `cluster` and `continuity`
-end a worker that cannot go on.
+`run` starts and stops it, and `app` is its part in Faust. `consumer` fetches, `processor` checkpoints,
+`router` decides where a record belongs, `partition` applies it and `outbox` writes. `table` keeps the
+sessions in the format of `stored`, and `expiry` chooses those to delete. `takeover` prepares for a new
+assignment, and `health` ends a worker that cannot go on.
 """

@@ -1,21 +1,21 @@
 """The Faust app: the group, the session table with its recovery, and the agent that runs detection."""
 
 import asyncio
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from functools import cached_property
 from typing import Any, cast
 
 import faust
+from aiokafka import TopicPartition
 from faust.app import BootStrategy
 from faust.transport.drivers.aiokafka import Transport
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
-from spiralwatch.kafka.worker.internals import PromptTableManager
+from spiralwatch.kafka.worker.internals import HookedRecovery, PromptTableManager
 from spiralwatch.kafka.worker.processor import Processor
-from spiralwatch.kafka.worker.recovery import BulkRecovery
-from spiralwatch.kafka.worker.table import SessionTable
+from spiralwatch.kafka.worker.table import SessionStore, SessionTable
 
 QUEUED_FETCHES = 1
 
@@ -38,6 +38,38 @@ class _NoProducer(BootStrategy):
     """Faust's producer only logs a failed write, so the outbox does all the writing."""
 
     enable_kafka_producer = False
+
+
+class BulkRecovery(HookedRecovery):
+    """Rebuilds the session table from its changelog, a fetch at a time.
+
+    Faust works out what is missing after each rebalance, and cancels this if another one starts.
+    """
+
+    store: SessionStore
+    on_recovered: Callable[[int], Awaitable[None]]
+
+    async def restore(self, epoch: int) -> None:
+        consumer = cast(BatchConsumer, self.app.consumer)
+        behind = {TopicPartition(*tp) for tp, missing in self.active_remaining().items() if missing > 0}
+        await consumer.move_to(epoch, {tp: self.active_offsets[tp] + 1 for tp in behind})
+        while behind:
+            fetched = await consumer.fetch(epoch, behind)
+            if epoch != consumer.epoch:
+                continue
+            for tp, records in fetched.items():
+                self.store.shards[tp.partition].restore(records)
+                self.active_offsets[tp] = records[-1].offset
+            if not fetched:
+                # Compaction can remove the last records, and then only the position reaches the end.
+                for tp in behind:
+                    self.active_offsets[tp] = (await consumer.position(tp) or 0) - 1
+            behind = {tp for tp in behind if self.active_offsets[tp] < self.active_highwaters[tp]}
+
+    async def on_recovery_completed(self, generation_id: int = 0) -> None:
+        await super().on_recovery_completed(generation_id)
+        if generation_id == self.app.consumer_generation_id:
+            await self.on_recovered(generation_id)
 
 
 class WorkerApp(faust.App):

@@ -1,6 +1,9 @@
 """One partition of the events topic, for as long as this worker owns it without a break."""
 
+import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
 
@@ -19,12 +22,11 @@ from spiralwatch.kafka.wire import (
     read_origin,
     source_header,
 )
-from spiralwatch.kafka.worker.horizon import now_ms
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.stored import StoredSession, pack, standing_of, unpack
+from spiralwatch.kafka.worker.stored import Standing, StoredSession, pack, standing_of, unpack
 from spiralwatch.kafka.worker.table import Shard
-from spiralwatch.kafka.worker.tally import Tally
-from spiralwatch.metrics.content import missing_part
+from spiralwatch.metrics.content import ContentMetrics, missing_part
+from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal
@@ -32,9 +34,42 @@ from spiralwatch.model.signals import ALERT_TYPES, Signal
 Entry = tuple[ConsumerRecord, Event | Expire]
 
 
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
 def _appended_at(record: ConsumerRecord) -> int:
     """A topic on CreateTime holds the sender's word, so there the time of reading stands in."""
     return record.timestamp if record.timestamp_type == LOG_APPEND_TIME else now_ms()
+
+
+@dataclass(slots=True)
+class Tally:
+    """What one fetch did. Prometheus hears of it once the writes are acknowledged."""
+
+    events: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
+    missing_parts: list[str] = field(default_factory=list)
+    redeliveries: int = 0
+    keyless: int = 0
+    forwarded: int = 0
+    refusals: list[str] = field(default_factory=list)
+    expiries: list[tuple[Cause, Standing]] = field(default_factory=list)
+    signals: list[tuple[Signal, int]] = field(default_factory=list)
+    """Each with the time, in Unix milliseconds, at which its event was appended."""
+
+    def report(self, detection: DetectionMetrics, content: ContentMetrics, kafka: KafkaMetrics) -> None:
+        now = time.time()
+        for signal, appended_at in self.signals:
+            detection.count_signal(signal, now - appended_at / 1000)
+        for reason in self.refusals:
+            kafka.count_dead_letter(reason)
+        for cause, standing in self.expiries:
+            (kafka.count_eviction if cause == "cap" else kafka.count_expiry)(standing)
+        detection.count_events(self.events)
+        detection.count_redeliveries(self.redeliveries)
+        content.count_missing(self.missing_parts)
+        kafka.count_keyless(self.keyless)
+        kafka.count_forwarded(self.forwarded)
 
 
 class Partition:

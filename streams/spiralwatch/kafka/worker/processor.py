@@ -12,15 +12,12 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
-from spiralwatch.kafka.worker.continuity import ContinuityCheck, Footprint, log_replaced
-from spiralwatch.kafka.worker.horizon import Horizon, now_ms
-from spiralwatch.kafka.worker.marks import MarkReader
+from spiralwatch.kafka.worker.expiry import Horizon, Retention
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.partition import Partition
-from spiralwatch.kafka.worker.retention import Retention
+from spiralwatch.kafka.worker.partition import Partition, Tally, now_ms
 from spiralwatch.kafka.worker.router import Router
 from spiralwatch.kafka.worker.table import SessionStore
-from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.detector_faults import DetectorFaults
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
@@ -39,8 +36,7 @@ class Processor:
         consumer: BatchConsumer,
         store: SessionStore,
         outbox: Outbox,
-        marks: MarkReader,
-        continuity: ContinuityCheck,
+        takeover: Takeover,
         registry: CollectorRegistry,
     ) -> None:
         self._retention = retention
@@ -50,8 +46,7 @@ class Processor:
         self._consumer = consumer
         self._store = store
         self._outbox = outbox
-        self._marks = marks
-        self._continuity = continuity
+        self._takeover = takeover
         self._router = Router(
             topics, partition_count, outbox, excerpts=policy.excerpts, record_limit=record_limit
         )
@@ -76,14 +71,16 @@ class Processor:
         sources = [TopicPartition(*tp) for tp in self._consumer.assignment() if tp.topic != topics.state]
         numbers = sorted(tp.partition for tp in sources if tp.topic == topics.events)
         outputs = (topics.alerts, topics.advice)
-        marks = await self._marks.read([TopicPartition(topic, n) for topic in outputs for n in numbers])
-        published = {n: {topic: marks[TopicPartition(topic, n)] for topic in outputs} for n in numbers}
+        last = await self._takeover.last_published(
+            [TopicPartition(topic, n) for topic in outputs for n in numbers]
+        )
+        published = {n: {topic: last[TopicPartition(topic, n)] for topic in outputs} for n in numbers}
         footprints = {
             number: Footprint(max(published[number].values())[0], shard.newest())
             for number, shard in self._store.shards.items()
             if number in published
         }
-        await self._continuity.verify(footprints)
+        await self._takeover.verify(footprints)
         if epoch != self._consumer.epoch or self._closed:
             return
         if set(numbers) != set(self._store.shards) or max(numbers, default=0) >= self._partition_count:

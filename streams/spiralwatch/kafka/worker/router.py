@@ -16,8 +16,7 @@ from spiralwatch.kafka.wire import (
     read_expire,
 )
 from spiralwatch.kafka.worker.outbox import Outbox, size_on_broker
-from spiralwatch.kafka.worker.partition import Entry, Partition
-from spiralwatch.kafka.worker.tally import Tally
+from spiralwatch.kafka.worker.partition import Entry, Partition, Tally
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
 from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
 from spiralwatch.model.events import Event

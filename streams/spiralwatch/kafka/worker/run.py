@@ -17,14 +17,11 @@ from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.kafka.worker.app import WorkerApp
-from spiralwatch.kafka.worker.cluster import explain_denial, open_cluster_watch
-from spiralwatch.kafka.worker.continuity import ContinuityCheck
-from spiralwatch.kafka.worker.marks import MarkReader
+from spiralwatch.kafka.worker.expiry import Retention
+from spiralwatch.kafka.worker.health import Watchdog, explain_denial, open_cluster_watch
 from spiralwatch.kafka.worker.outbox import open_outbox
-from spiralwatch.kafka.worker.probe import open_probe
 from spiralwatch.kafka.worker.processor import Processor
-from spiralwatch.kafka.worker.retention import Retention
-from spiralwatch.kafka.worker.watchdog import Watchdog
+from spiralwatch.kafka.worker.takeover import open_takeover
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.metrics.recorders import new_registry
 from spiralwatch.model.policy import Policy
@@ -116,8 +113,7 @@ class _Worker:
             consumer=app.batch_consumer,
             store=app.sessions.data,
             outbox=await enter(open_outbox(settings.kafka)),
-            marks=MarkReader(await enter(open_probe(settings.kafka))),
-            continuity=ContinuityCheck(await enter(open_probe(settings.kafka)), settings.kafka.topics),
+            takeover=await enter(open_takeover(settings.kafka)),
             registry=self._registry,
         )
         await self._serve_metrics()

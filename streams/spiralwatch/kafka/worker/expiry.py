@@ -1,13 +1,16 @@
 """Chooses the sessions to expire. The cost follows the number chosen, not the number stored."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
+from aiokafka import TopicPartition
+
 from spiralwatch.kafka.wire import Cause
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.consumer import BatchConsumer
+from spiralwatch.kafka.worker.partition import Partition, now_ms
 from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
 
 MAX_OUTSTANDING = 10_000
@@ -58,3 +61,28 @@ def _idlest(partitions: Collection[Partition], standing: Standing) -> Iterator[C
                 yield Candidate(summary.appended_at, session_id, summary.offset, partition)
 
     return merge(*map(queue, partitions), key=lambda candidate: candidate.appended_at)
+
+
+class Horizon:
+    """How far the whole group has come, as a time: every record appended before it has been committed.
+
+    A session only looks idle while its next event waits in an intake topic, perhaps for another worker. And
+    one deleted while a forwarded record's origin is uncommitted could not tell a second copy from a new
+    event. So expiry goes by this and not by the clock.
+    """
+
+    def __init__(self, consumer: BatchConsumer, topics: Sequence[str]) -> None:
+        self.reached = 0
+        """In Unix milliseconds."""
+        self._consumer = consumer
+        self._topics = topics
+        self._goal: tuple[int, dict[TopicPartition, int]] | None = None
+
+    async def advance(self) -> None:
+        """Note where the topics end now, and keep that goal until the group has passed it."""
+        now, ends = now_ms(), await self._consumer.topic_ends(self._topics)
+        noted_at, goal = self._goal = self._goal or (now, ends)
+        committed = await self._consumer.group_offsets(list(goal))
+        # A truncated topic ends before the goal, which would otherwise never be passed.
+        if all(committed.get(tp, 0) >= min(end, ends.get(tp, end)) for tp, end in goal.items()):
+            self.reached, self._goal = noted_at, None

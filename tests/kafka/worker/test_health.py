@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.worker.watchdog import FATAL_TICKS, REBALANCE_TICKS, Watchdog
+from spiralwatch.kafka.worker.health import FATAL_TICKS, REBALANCE_TICKS, Watchdog
 
 
 @pytest.mark.parametrize(("is_open", "limit"), [(True, FATAL_TICKS), (False, FATAL_TICKS + REBALANCE_TICKS)])
