@@ -9,8 +9,8 @@ from spiralwatch.core import Engine
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import ORIGIN, encode_expire
-from spiralwatch.kafka.worker.partition import Partition, Tally
-from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.partition import FetchCounts, Partition
+from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.codec import encode_event
@@ -36,11 +36,11 @@ def log_of(entries):
 
 
 def workers_signals(records):
-    topics, tally, outbox = TopicNames(), Tally(), SimpleNamespace(add=lambda *_: None)
+    topics, counts, outbox = TopicNames(), FetchCounts(), SimpleNamespace(add=lambda *_: None)
     published = dict.fromkeys((topics.alerts, topics.advice), NOTHING_PUBLISHED)
     partition = Partition(0, Shard(), published, engine=Engine(), topics=topics, outbox=outbox)
-    Router(topics, 1, outbox, excerpts=True, record_limit=10**6).route(records, partition, tally)
-    return [signal for signal, _ in tally.signals]
+    RecordRouter(topics, 1, outbox, excerpts=True, record_limit=10**6).route(records, partition, counts)
+    return [signal for signal, _ in counts.signals]
 
 
 @pytest.mark.parametrize(

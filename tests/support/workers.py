@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
-from spiralwatch.kafka.patience import patiently
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.codec import decode_signal, encode_event
@@ -152,7 +152,7 @@ class Deployment:
 
     def wait_caught_up(self, timeout=90):
         """Until the records that are there now are committed, while more may keep coming."""
-        asyncio.run(asyncio.wait_for(patiently(self._caught_up), timeout))
+        asyncio.run(asyncio.wait_for(with_retries(self._caught_up), timeout))
 
     def send(self, events, topic=None):
         """Produce events, keyed by session."""

@@ -10,10 +10,10 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaTimeoutError
 
 from spiralwatch.kafka.connection import connected, open_admin
-from spiralwatch.kafka.patience import patiently
+from spiralwatch.kafka.metadata import group_commits
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.signal_reader import signal_in
-from spiralwatch.kafka.survey import group_commits
 from spiralwatch.kafka.topics import partition_leaders
 from spiralwatch.model.signals import Alert, Signal, SpiralCleared
 
@@ -70,7 +70,7 @@ class AlertLog:
     async def committed(self, group: str) -> dict[int, Commit]:
         async with _deadline():
             # A cluster that has just started has no coordinator yet, or one that is still loading.
-            found = await patiently(lambda: group_commits(self._admin, group, self._topic))
+            found = await with_retries(lambda: group_commits(self._admin, group, self._topic))
         return {partition: Commit(*stored) for partition, stored in found.items()}
 
     async def commit(self, commits: Mapping[int, Commit]) -> None:

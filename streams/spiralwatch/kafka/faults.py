@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from spiralwatch.kafka.layout import MIN_RECORD_BYTES, TopicSpec, topic_specs
+from spiralwatch.kafka.metadata import Allowed, TopicState
 from spiralwatch.kafka.roles import Grant, Role, grants_of
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.survey import Allowed, TopicState
 
 States = Mapping[str, TopicState]
 

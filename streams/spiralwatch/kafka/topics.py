@@ -19,9 +19,9 @@ from spiralwatch.kafka.faults import (
     trust_faults,
 )
 from spiralwatch.kafka.layout import TopicSpec, topic_specs
+from spiralwatch.kafka.metadata import allowed_on_group, topic_configs, topic_states
 from spiralwatch.kafka.roles import Role, grants_of
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.survey import allowed_on_group, survey_topics, topic_configs
 
 _FULL_REPLICATION = 3
 _READY_SECONDS = 30
@@ -63,13 +63,13 @@ async def require_access(settings: KafkaSettings) -> None:
     async with open_admin(settings) as admin:
         groups = [grant.name for grant in grants_of(settings.role, settings) if grant.resource == "group"]
         group = await allowed_on_group(admin, groups[0]) if groups else None
-        _refuse(access_faults(settings, await survey_topics(admin, settings.topics.all()), group))
+        _refuse(access_faults(settings, await topic_states(admin, settings.topics.all()), group))
 
 
 async def inspect_cluster(settings: KafkaSettings) -> Inspection:
     """Check the role's topics and permissions, and change nothing."""
     async with open_admin(settings) as admin:
-        return await _inspect(admin, settings, await survey_topics(admin, settings.topics.all()))
+        return await _inspect(admin, settings, await topic_states(admin, settings.topics.all()))
 
 
 async def partition_leaders(admin: AIOKafkaAdminClient) -> dict[str, list[int]]:
@@ -117,7 +117,7 @@ async def _ensure(
     admin: AIOKafkaAdminClient, settings: KafkaSettings, specs: Sequence[TopicSpec], partitions: int
 ) -> States:
     """The state of every topic, once those of `specs` that are open to the principal have leaders."""
-    states = await survey_topics(admin, settings.topics.all())
+    states = await topic_states(admin, settings.topics.all())
     _refuse(access_faults(settings, states))
     awaited = {spec.name for spec in specs if not states[spec.name].hidden}
     if missing := [spec for spec in specs if states[spec.name].missing]:
@@ -127,7 +127,7 @@ async def _ensure(
         if asyncio.get_running_loop().time() > deadline:
             raise KafkaProblem(f"the topic {waiting[0]} has a partition with no leader; check the brokers")
         await asyncio.sleep(0.05)
-        states = await survey_topics(admin, settings.topics.all())
+        states = await topic_states(admin, settings.topics.all())
     return states
 
 

@@ -7,8 +7,8 @@ import pytest
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import ORIGIN, encode_expire, read_expire, read_source
-from spiralwatch.kafka.worker.partition import Partition, Tally
-from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.partition import FetchCounts, Partition
+from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal, encode_event, parse_event
@@ -35,13 +35,15 @@ class Topics:
 
     def run(self, *batches):
         """A new worker, which saves its state after each batch and then crashes."""
-        marks = {
+        last_published = {
             name: max((read_source(r.headers) for r in self.records[name]), default=NOTHING_PUBLISHED)
             for name in (TOPICS.alerts, TOPICS.advice)
         }
-        partition = Partition(0, self.recover(), marks, engine=Engine(), topics=TOPICS, outbox=self)
+        partition = Partition(0, self.recover(), last_published, engine=Engine(), topics=TOPICS, outbox=self)
         for batch in batches:
-            Router(TOPICS, 1, self, excerpts=True, record_limit=10_000).route(batch, partition, Tally())
+            RecordRouter(TOPICS, 1, self, excerpts=True, record_limit=10_000).route(
+                batch, partition, FetchCounts()
+            )
             partition.write_changes()
             partition.confirm_changes()
         assert partition.shard.sessions == self.recover().sessions

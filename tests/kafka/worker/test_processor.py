@@ -143,7 +143,7 @@ async def test_expiry_waits_for_the_whole_group_and_for_its_own_commit(kafka, pr
 
     kafka.ends = {intake: 4}
     await processor.process(fetch([STEP], start=1))
-    processor._horizon.reached = 0
+    processor._watermark.reached = 0
     await processor.sweep()
     assert kafka.acknowledged[1:] == [{EVENTS: 2}]
 

@@ -43,7 +43,7 @@ def test_sessions_that_are_idle_or_already_going_make_room():
     assert due(partitions, at=10, cap=3) == [("idlest", "cap")]
 
 
-def test_no_live_session_goes_for_a_marker_that_is_past_the_horizon():
+def test_no_live_session_goes_for_a_marker_that_is_past_the_watermark():
     assert due(fleet(), at=7, cap=4) == []
 
 

@@ -7,8 +7,8 @@ from aiokafka.codec import snappy_encode
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import origin_header
 from spiralwatch.kafka.worker.outbox import size_on_broker
-from spiralwatch.kafka.worker.partition import Tally
-from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.partition import FetchCounts
+from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import ToolAction
 from tests.kafka.worker.records import record
@@ -28,5 +28,7 @@ def test_a_forward_is_measured_in_its_batch(spare, topic):
 
     written = []
     outbox = SimpleNamespace(add=lambda topic, *_: written.append(topic))
-    Router(TOPICS, 1, outbox, excerpts=False, record_limit=size + spare).route([sent], None, Tally())
+    RecordRouter(TOPICS, 1, outbox, excerpts=False, record_limit=size + spare).route(
+        [sent], None, FetchCounts()
+    )
     assert written == [topic]

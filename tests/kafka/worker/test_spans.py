@@ -7,8 +7,8 @@ import pytest
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.partition import Partition, Tally
-from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.partition import FetchCounts, Partition
+from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.kafka.worker.takeover import NOTHING_PUBLISHED
 from spiralwatch.model.policy import Policy
@@ -25,7 +25,7 @@ def written_for(*exports):
     records = [
         record(json.dumps(one).encode(), topic="otlp_spans", offset=n) for n, one in enumerate(exports)
     ]
-    Router(TOPICS, 1, outbox, excerpts=True, record_limit=5000).route_spans(records, Tally())
+    RecordRouter(TOPICS, 1, outbox, excerpts=True, record_limit=5000).route_spans(records, FetchCounts())
     return written
 
 
@@ -33,18 +33,18 @@ def written_for(*exports):
 def test_each_event_is_applied_once(before_crash):
     # More spans than a session remembers event ids, so only their origins can tell the copies.
     exports = [export(*(failing_span(n, "s") for n in numbers)) for numbers in (range(1, 301), (301, 302))]
-    shard, tally, offset = Shard(), Tally(), 0
+    shard, counts, offset = Shard(), FetchCounts(), 0
     published = dict.fromkeys((TOPICS.alerts, TOPICS.advice), NOTHING_PUBLISHED)
     for written in (written_for(*exports)[:before_crash], written_for(*exports)):
         partition = Partition(0, shard, published, engine=Engine(Policy()), topics=TOPICS, outbox=NOWHERE)
         records = [
             record(value, offset=n, headers=[origin]) for n, (_, value, origin) in enumerate(written, offset)
         ]
-        Router(TOPICS, 1, NOWHERE, excerpts=True, record_limit=5000).route(records, partition, tally)
+        RecordRouter(TOPICS, 1, NOWHERE, excerpts=True, record_limit=5000).route(records, partition, counts)
         partition.write_changes()
         partition.confirm_changes()
         offset += len(records)
-    assert (tally.events, tally.redeliveries) == ({"tool_action": 302}, before_crash)
+    assert (counts.events, counts.redeliveries) == ({"tool_action": 302}, before_crash)
 
 
 def test_bad_spans_share_one_dead_letter_and_the_rest_go_on():

@@ -17,7 +17,7 @@ from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import ConsumerRebalanceListener
 from faust.types import TP
 
-from spiralwatch.kafka.patience import patiently
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.worker.internals import (
     ClientThread,
     OwnClientConsumer,
@@ -226,5 +226,5 @@ class BatchConsumer(OwnClientConsumer):
 
     async def _ask(self, request: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
         # Faust's own bridge to the thread runs two calls at a time, and cannot cancel one.
-        call = patiently(lambda: request(self.thread.client))
+        call = with_retries(lambda: request(self.thread.client))
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self.thread.thread_loop))

@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from spiralwatch.kafka.wire import Cause
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.partition import Partition, now_ms
-from spiralwatch.kafka.worker.stored import STANDINGS, Standing, summarise
+from spiralwatch.kafka.worker.stored import RETENTION_CLASSES, RetentionClass, summarise
 
 MAX_OUTSTANDING = 10_000
 """`expire` records that a worker has appended and not yet read back."""
@@ -31,31 +31,35 @@ class Retention:
     max_sessions: int
     """For one worker, markers included."""
 
-    def due(self, partitions: Collection[Partition], horizon: int) -> Iterator[tuple[Candidate, Cause]]:
-        """What should go, if the group has committed everything appended before `horizon`."""
+    def due(self, partitions: Collection[Partition], watermark: int) -> Iterator[tuple[Candidate, Cause]]:
+        """What should go, if the group has committed everything appended before `watermark`."""
         asked = sum(len(partition.expiring) for partition in partitions)
         excess = sum(len(partition.shard.sessions) for partition in partitions) - asked - self.max_sessions
-        return islice(self._choose(partitions, horizon, excess), max(0, MAX_OUTSTANDING - asked))
+        return islice(self._choose(partitions, watermark, excess), max(0, MAX_OUTSTANDING - asked))
 
     def _choose(
-        self, partitions: Collection[Partition], horizon: int, excess: int
+        self, partitions: Collection[Partition], watermark: int, excess: int
     ) -> Iterator[tuple[Candidate, Cause]]:
-        idle_before = horizon - self.idle_timeout * 1000
-        for standing in STANDINGS:
-            for idle in takewhile(lambda c: c.appended_at < idle_before, _idlest(partitions, standing)):
+        idle_before = watermark - self.idle_timeout * 1000
+        for retention_class in RETENTION_CLASSES:
+            for idle in takewhile(
+                lambda c: c.appended_at < idle_before, _idlest(partitions, retention_class)
+            ):
                 excess -= 1
                 yield idle, "idle"
-        in_order = chain.from_iterable(_idlest(partitions, standing) for standing in STANDINGS)
+        in_order = chain.from_iterable(
+            _idlest(partitions, retention_class) for retention_class in RETENTION_CLASSES
+        )
         others = (candidate for candidate in in_order if candidate.appended_at >= idle_before)
         for surplus in islice(others, max(0, excess)):
             # One that is too fresh keeps its turn: a session further down the order must not go for it.
-            if surplus.appended_at < horizon:
+            if surplus.appended_at < watermark:
                 yield surplus, "cap"
 
 
-def _idlest(partitions: Collection[Partition], standing: Standing) -> Iterator[Candidate]:
+def _idlest(partitions: Collection[Partition], retention_class: RetentionClass) -> Iterator[Candidate]:
     def queue(partition: Partition) -> Iterator[Candidate]:
-        for session_id in partition.shard.queues[standing]:
+        for session_id in partition.shard.queues[retention_class]:
             if session_id not in partition.expiring:
                 summary = summarise(partition.shard.sessions[session_id])
                 yield Candidate(summary.appended_at, session_id, summary.offset, partition)
@@ -63,7 +67,7 @@ def _idlest(partitions: Collection[Partition], standing: Standing) -> Iterator[C
     return merge(*map(queue, partitions), key=lambda candidate: candidate.appended_at)
 
 
-class Horizon:
+class CommitWatermark:
     """How far the whole group has come, as a time: every record appended before it has been committed.
 
     A session only looks idle while its next event waits in an intake topic, perhaps for another worker. And

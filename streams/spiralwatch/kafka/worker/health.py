@@ -12,8 +12,8 @@ from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuth
 from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
+from spiralwatch.kafka.metadata import topic_configs, topic_states
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.survey import survey_topics, topic_configs
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.takeover import start_afresh
 
@@ -51,7 +51,7 @@ class ClusterWatch:
     async def check(self) -> None:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
-                states = await survey_topics(self._admin, self._settings.topics.all())
+                states = await topic_states(self._admin, self._settings.topics.all())
                 await self._admin.find_coordinator(self._settings.group)
         except GroupAuthorizationFailedError:
             raise

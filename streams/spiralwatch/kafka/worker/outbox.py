@@ -14,7 +14,7 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
-from spiralwatch.kafka.patience import patiently
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.wire import Header
 from spiralwatch.kafka.worker.internals import never_expire_batches
@@ -43,7 +43,9 @@ class Outbox:
         # One batch at a time, so that whatever a crash leaves in the partition is a prefix.
         for batch in self._batches(records):
             try:
-                sent = await patiently(partial(self._producer.send_batch, batch, topic, partition=partition))
+                sent = await with_retries(
+                    partial(self._producer.send_batch, batch, topic, partition=partition)
+                )
                 await sent
             except MessageSizeTooLargeError as error:
                 raise KafkaProblem(

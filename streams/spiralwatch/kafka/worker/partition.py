@@ -23,7 +23,7 @@ from spiralwatch.kafka.wire import (
     source_header,
 )
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.stored import Standing, StoredSession, pack, standing_of, unpack
+from spiralwatch.kafka.worker.stored import RetentionClass, StoredSession, pack, retention_class_of, unpack
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.metrics.content import ContentMetrics, missing_part
 from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
@@ -44,7 +44,7 @@ def _appended_at(record: ConsumerRecord) -> int:
 
 
 @dataclass(slots=True)
-class Tally:
+class FetchCounts:
     """What one fetch did. Prometheus hears of it once the writes are acknowledged."""
 
     events: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
@@ -53,7 +53,7 @@ class Tally:
     keyless: int = 0
     forwarded: int = 0
     refusals: list[str] = field(default_factory=list)
-    expiries: list[tuple[Cause, Standing]] = field(default_factory=list)
+    expiries: list[tuple[Cause, RetentionClass]] = field(default_factory=list)
     signals: list[tuple[Signal, int]] = field(default_factory=list)
     """Each with the time, in Unix milliseconds, at which its event was appended."""
 
@@ -63,8 +63,8 @@ class Tally:
             detection.count_signal(signal, now - appended_at / 1000)
         for reason in self.refusals:
             kafka.count_dead_letter(reason)
-        for cause, standing in self.expiries:
-            (kafka.count_eviction if cause == "cap" else kafka.count_expiry)(standing)
+        for cause, retention_class in self.expiries:
+            (kafka.count_eviction if cause == "cap" else kafka.count_expiry)(retention_class)
         detection.count_events(self.events)
         detection.count_redeliveries(self.redeliveries)
         content.count_missing(self.missing_parts)
@@ -98,15 +98,15 @@ class Partition:
         self._topics = topics
         self._outbox = outbox
 
-    def apply(self, entries: Sequence[Entry], tally: Tally) -> None:
+    def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
         """All the fingerprints come first: one job at a time keeps its code in the CPU's caches."""
         take = self._engine.fingerprint
         fingerprints = [None if isinstance(content, Expire) else take(content) for _, content in entries]
         for (record, content), ahead in zip(entries, fingerprints, strict=True):
             if isinstance(content, Expire):
-                self._expire(record, content, tally)
+                self._expire(record, content, counts)
             else:
-                self._judge(record, content, ahead, tally)
+                self._judge(record, content, ahead, counts)
 
     def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
         """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
@@ -135,7 +135,9 @@ class Partition:
                 del self.decoded[session_id]
         self._unacknowledged.clear()
 
-    def _judge(self, record: ConsumerRecord, event: Event, ahead: Fingerprint | None, tally: Tally) -> None:
+    def _judge(
+        self, record: ConsumerRecord, event: Event, ahead: Fingerprint | None, counts: FetchCounts
+    ) -> None:
         session_id = event.session_id
         stored = self.decoded.get(session_id) or self._open(session_id)
         if record.offset <= stored.offset:
@@ -146,24 +148,24 @@ class Partition:
         self._changed.add(session_id)
         origin = read_origin(record.headers) if record.headers else None
         if origin and not admit_origin(stored.origins, *origin):
-            tally.redeliveries += 1
+            counts.redeliveries += 1
             return
         verdict = self._engine.apply(stored.session, event, ahead)
-        tally.events[event.type] += 1
+        counts.events[event.type] += 1
         if part := missing_part(event):
-            tally.missing_parts.append(part)
-        tally.redeliveries += verdict.duplicate
+            counts.missing_parts.append(part)
+        counts.redeliveries += verdict.duplicate
         if verdict.signals:
-            self._publish(verdict.signals, record, tally)
+            self._publish(verdict.signals, record, counts)
 
-    def _expire(self, record: ConsumerRecord, expire: Expire, tally: Tally) -> None:
+    def _expire(self, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:
         session_id = expire.session_id
         self.expiring.discard(session_id)
         stored = self.decoded.get(session_id) or self._load(session_id)
         if stored is None or not stored.offset == expire.last_offset < record.offset:
             return
-        tally.expiries.append((read_cause(record.value), standing_of(stored.session)))
-        self._publish(self._engine.expire(stored.session), record, tally)
+        counts.expiries.append((read_cause(record.value), retention_class_of(stored.session)))
+        self._publish(self._engine.expire(stored.session), record, counts)
         self.decoded.pop(session_id, None)
         self._changed.discard(session_id)
         self._tombstones[session_id] = record.offset
@@ -181,11 +183,11 @@ class Partition:
         raw = None if session_id in self._tombstones else self.shard.sessions.get(session_id)
         return unpack(raw) if raw else None
 
-    def _publish(self, signals: Sequence[Signal], record: ConsumerRecord, tally: Tally) -> None:
+    def _publish(self, signals: Sequence[Signal], record: ConsumerRecord, counts: FetchCounts) -> None:
         for index, signal in enumerate(signals):
             topic = self._topics.alerts if signal.type in ALERT_TYPES else self._topics.advice
             source = (record.offset, index)
             if source > self._published[topic]:
                 key = signal.session_id.encode()
                 self._outbox.add(topic, self.number, key, encode_signal(signal), source_header(source))
-                tally.signals.append((signal, _appended_at(record)))
+                counts.signals.append((signal, _appended_at(record)))

@@ -12,10 +12,10 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
-from spiralwatch.kafka.worker.expiry import Horizon, Retention
+from spiralwatch.kafka.worker.expiry import CommitWatermark, Retention
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.partition import Partition, Tally, now_ms
-from spiralwatch.kafka.worker.router import Router
+from spiralwatch.kafka.worker.partition import FetchCounts, Partition, now_ms
+from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.metrics.content import ContentMetrics
@@ -40,14 +40,14 @@ class Processor:
         registry: CollectorRegistry,
     ) -> None:
         self._retention = retention
-        self._horizon = Horizon(consumer, (topics.events, *topics.forwarded))
+        self._watermark = CommitWatermark(consumer, (topics.events, *topics.forwarded))
         self._topics = topics
         self._partition_count = partition_count
         self._consumer = consumer
         self._store = store
         self._outbox = outbox
         self._takeover = takeover
-        self._router = Router(
+        self._router = RecordRouter(
             topics, partition_count, outbox, excerpts=policy.excerpts, record_limit=record_limit
         )
         self._detection_metrics = DetectionMetrics(registry)
@@ -110,19 +110,19 @@ class Processor:
         async with self._turn():
             if fetch.epoch != self._epoch:
                 return
-            tally = Tally()
+            counts = FetchCounts()
             for tp, records in fetch.records.items():
                 partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
                 if partition and records[0].offset < self._uncommitted.get(tp, self._committed.get(tp, 0)):
                     raise log_replaced(self._topics, tp.partition, f"went back to offset {records[0].offset}")
                 if tp.topic in self._topics.spans:
-                    self._router.route_spans(records, tally)
+                    self._router.route_spans(records, counts)
                 else:
-                    self._router.route(records, partition, tally)
+                    self._router.route(records, partition, counts)
                 self._uncommitted[tp] = records[-1].offset + 1
             self._uncommitted.update(fetch.positions)
             await self._outbox.flush()
-            tally.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
+            counts.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
             self._consumer.mark_processed(fetch)
 
     async def checkpoint(self) -> None:
@@ -133,11 +133,11 @@ class Processor:
         """Ask for idle and surplus sessions to be expired."""
         if not any(self._retention.due(self._partitions.values(), now_ms())):
             return
-        await self._horizon.advance()
+        await self._watermark.advance()
         async with self._turn():
             # The choice is made from the shards, which only a checkpoint brings up to date.
             await self._checkpoint()
-            due = list(self._retention.due(self._partitions.values(), self._horizon.reached))
+            due = list(self._retention.due(self._partitions.values(), self._watermark.reached))
             for (_, session_id, offset, partition), cause in due:
                 if offset < self._committed.get(TopicPartition(self._topics.events, partition.number), 0):
                     partition.ask_to_expire(session_id, offset, cause)

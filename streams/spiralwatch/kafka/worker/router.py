@@ -16,7 +16,7 @@ from spiralwatch.kafka.wire import (
     read_expire,
 )
 from spiralwatch.kafka.worker.outbox import Outbox, size_on_broker
-from spiralwatch.kafka.worker.partition import Entry, Partition, Tally
+from spiralwatch.kafka.worker.partition import Entry, FetchCounts, Partition
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, decode_event, encode_event
 from spiralwatch.model.dead_letter import EXCERPT_LENGTH, DeadLetter, Origin
 from spiralwatch.model.events import Event
@@ -40,7 +40,7 @@ def _stretches(records: Iterable[ConsumerRecord]) -> Iterator[list[ConsumerRecor
     yield stretch
 
 
-class Router:
+class RecordRouter:
     def __init__(
         self, topics: TopicNames, partitions: int, outbox: Outbox, *, excerpts: bool, record_limit: int
     ) -> None:
@@ -50,46 +50,50 @@ class Router:
         self._excerpts = excerpts
         self._record_limit = record_limit
 
-    def route(self, records: Iterable[ConsumerRecord], partition: Partition | None, tally: Tally) -> None:
+    def route(
+        self, records: Iterable[ConsumerRecord], partition: Partition | None, counts: FetchCounts
+    ) -> None:
         """Take records of one partition of the events topic or, with `partition` None, an intake topic."""
         for stretch in _stretches(records):
             entries: list[Entry] = [
-                (record, content) for record in stretch if (content := self._triage(record, partition, tally))
+                (record, content)
+                for record in stretch
+                if (content := self._triage(record, partition, counts))
             ]
             if partition:
-                partition.apply(entries, tally)
+                partition.apply(entries, counts)
 
-    def route_spans(self, records: Iterable[ConsumerRecord], tally: Tally) -> None:
+    def route_spans(self, records: Iterable[ConsumerRecord], counts: FetchCounts) -> None:
         """Take records of a Collector's topic. Each is a whole export, and gets one dead letter at most."""
         for record in records:
             try:
                 translation = read_otlp(record.value or b"")
             except NotOtlp as error:
-                self._refuse(record, InvalidEvent("not_otlp", str(error)), tally)
+                self._refuse(record, InvalidEvent("not_otlp", str(error)), counts)
                 continue
             if len(translation.events) > MAX_EVENTS_PER_RECORD:
                 problem = f"the record holds over {MAX_EVENTS_PER_RECORD:,} calls; send smaller batches"
-                self._refuse(record, InvalidEvent("too_large", problem), tally)
+                self._refuse(record, InvalidEvent("too_large", problem), counts)
                 continue
             for index, event in enumerate(translation.events):
                 raw, origin = encode_event(event), origin_header(record, index)
                 if len(raw) <= MAX_EVENT_BYTES and self._fits(event.session_id, raw, origin):
-                    self._forward(event.session_id, raw, origin, tally)
+                    self._forward(event.session_id, raw, origin, counts)
                 else:
                     translation.rejected.append(self._too_large(raw))
             if translation.rejected:
-                self._refuse(record, translation.complaint(), tally)
+                self._refuse(record, translation.complaint(), counts)
 
     def _triage(
-        self, record: ConsumerRecord, partition: Partition | None, tally: Tally
+        self, record: ConsumerRecord, partition: Partition | None, counts: FetchCounts
     ) -> Event | Expire | None:
         """What the record holds, if that is to be applied here. Otherwise it is forwarded or refused."""
         if not record.key:
-            tally.keyless += 1
+            counts.keyless += 1
         try:
             event = decode_event(record.value or b"")
         except InvalidEvent as refusal:
-            return self._triage_non_event(record, refusal, partition, tally)
+            return self._triage_non_event(record, refusal, partition, counts)
         session_id = event.session_id
         if partition is not None and (
             session_id in partition.decoded
@@ -98,15 +102,15 @@ class Router:
             return event
         if partition is None and event.type == "control":
             problem = f"an intake topic does not take control events; send them to {self._topics.events}"
-            self._refuse(record, InvalidEvent("not_allowed", problem, "type"), tally)
+            self._refuse(record, InvalidEvent("not_allowed", problem, "type"), counts)
         elif self._fits(session_id, record.value, origin := origin_header(record)):
-            self._forward(session_id, record.value, origin, tally)
+            self._forward(session_id, record.value, origin, counts)
         else:
-            self._refuse(record, self._too_large(record.value), tally)
+            self._refuse(record, self._too_large(record.value), counts)
         return None
 
     def _triage_non_event(
-        self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, tally: Tally
+        self, record: ConsumerRecord, refusal: InvalidEvent, partition: Partition | None, counts: FetchCounts
     ) -> Expire | None:
         expire = read_expire(record.value) if refusal.reason == "unknown_type" else None
         if expire and partition:
@@ -115,7 +119,7 @@ class Router:
             refusal = InvalidEvent(
                 "not_allowed", "only workers expire sessions; send session_end to end one", "type"
             )
-        self._refuse(record, refusal, tally)
+        self._refuse(record, refusal, counts)
         return None
 
     def _fits(self, session_id: str, value: bytes, origin: Header) -> bool:
@@ -132,13 +136,13 @@ class Router:
         )
         return InvalidEvent("too_large", problem)
 
-    def _forward(self, session_id: str, value: bytes, origin: Header, tally: Tally) -> None:
+    def _forward(self, session_id: str, value: bytes, origin: Header, counts: FetchCounts) -> None:
         # The sender's headers stay behind, so nobody can forge an origin through an intake topic.
         home = home_partition(session_id, self._partitions)
         self._outbox.add(self._topics.events, home, session_id.encode(), value, origin)
-        tally.forwarded += 1
+        counts.forwarded += 1
 
-    def _refuse(self, record: ConsumerRecord, refusal: InvalidEvent, tally: Tally) -> None:
+    def _refuse(self, record: ConsumerRecord, refusal: InvalidEvent, counts: FetchCounts) -> None:
         start = (record.value or b"")[: reach(EXCERPT_LENGTH) * _LONGEST_CHARACTER].decode(errors="replace")
         letter = DeadLetter(
             origin=Origin(topic=record.topic, partition=record.partition, offset=record.offset),
@@ -149,4 +153,4 @@ class Router:
         )
         number = record.partition % self._partitions
         self._outbox.add(self._topics.dead_letters, number, None, letter.model_dump_json().encode())
-        tally.refusals.append(refusal.reason)
+        counts.refusals.append(refusal.reason)

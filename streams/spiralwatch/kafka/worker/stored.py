@@ -22,8 +22,8 @@ _LIVE = 1
 _SPIRALLING = 2
 _HALTED = 4
 
-Standing = Literal["ended", "live", "halted"]
-STANDINGS: tuple[Standing, ...] = get_args(Standing)
+RetentionClass = Literal["ended", "live", "halted"]
+RETENTION_CLASSES: tuple[RetentionClass, ...] = get_args(RetentionClass)
 """In the order in which the cap evicts."""
 
 
@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     halted: bool = False
 
     @property
-    def standing(self) -> Standing:
+    def retention_class(self) -> RetentionClass:
         return "halted" if self.halted else "live" if self.live else "ended"
 
 
@@ -50,7 +50,7 @@ class StoredSession:
     """The highest position forwarded from each stream, as `read_origin` gives them."""
 
 
-def standing_of(session: Session) -> Standing:
+def retention_class_of(session: Session) -> RetentionClass:
     return "ended" if session.ended else "halted" if session.halted else "live"
 
 

@@ -11,7 +11,7 @@ from faust.stores import memory
 from faust.types import TP
 
 from spiralwatch.kafka.wire import read_offset
-from spiralwatch.kafka.worker.stored import STANDINGS, Standing, Summary, summarise
+from spiralwatch.kafka.worker.stored import RETENTION_CLASSES, RetentionClass, Summary, summarise
 
 
 class Shard:
@@ -19,7 +19,9 @@ class Shard:
 
     def __init__(self) -> None:
         self.sessions: dict[str, bytes] = {}
-        self.queues: dict[Standing, OrderedDict[str, None]] = {name: OrderedDict() for name in STANDINGS}
+        self.queues: dict[RetentionClass, OrderedDict[str, None]] = {
+            name: OrderedDict() for name in RETENTION_CLASSES
+        }
         """Session ids in the order written, which puts the idlest first."""
         self.live = 0
         self.spiralling = 0
@@ -32,7 +34,7 @@ class Shard:
         new = summarise(raw)
         if new.offset > self._deleted_at.get(session_id, -1) and self.drop(session_id, up_to=new.offset):
             self.sessions[session_id] = raw
-            self.queues[new.standing][session_id] = None
+            self.queues[new.retention_class][session_id] = None
             self.live += new.live
             self.spiralling += new.spiralling
 
@@ -60,7 +62,7 @@ class Shard:
             if old.offset > up_to:
                 return False
             del self.sessions[session_id]
-            del self.queues[old.standing][session_id]
+            del self.queues[old.retention_class][session_id]
             self.live -= old.live
             self.spiralling -= old.spiralling
         return True

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
-from spiralwatch.kafka.patience import patiently
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings, TopicNames
 from spiralwatch.kafka.wire import LOG_APPEND_TIME, Source, read_source
 from spiralwatch.kafka.worker.stored import Summary
@@ -32,7 +32,7 @@ async def look_at(
     probe.assign(list(tps))
     probe.pause(*tps)
     try:
-        return await patiently(look)
+        return await with_retries(look)
     finally:
         probe.pause(*probe.assignment())
 

@@ -42,7 +42,7 @@ class TopicState:
         return bool(self.leaders) and _NO_LEADER not in self.leaders
 
 
-async def survey_topics(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, TopicState]:
+async def topic_states(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, TopicState]:
     response = await admin._send_request(_Metadata(list(names)))
     states = {}
     for code, name, _internal, partitions, operations in response.topics:

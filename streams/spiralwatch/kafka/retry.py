@@ -11,7 +11,7 @@ _RETRY_SECONDS = 0.2
 T = TypeVar("T")
 
 
-async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(request: Callable[[], Awaitable[T]]) -> T:
     """Repeat a request, which must be safe to repeat, until the broker answers it."""
     while True:
         try:
