@@ -8,9 +8,9 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 
 from spiralwatch.kafka.alert_log import Commit, open_alert_log
 from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.internals import committed_offsets, heed_group_errors
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
-from spiralwatch.kafka.worker.internals import committed_offsets, heed_group_errors
 
 
 @pytest.mark.parametrize("error", [CoordinatorLoadInProgressError, NotCoordinatorError])

@@ -16,6 +16,8 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.types import Array, Boolean, Bytes, Int16, Int32, Schema, String
 
+from spiralwatch.kafka.internals import send_request
+
 _OPERATION_BITS = {"Read": 3, "Write": 4, "DescribeConfigs": 10}
 _NOT_TOLD = -(2**31)
 _NO_LEADER = -1
@@ -43,7 +45,7 @@ class TopicState:
 
 
 async def topic_states(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, TopicState]:
-    response = await admin._send_request(_Metadata(list(names)))
+    response = await send_request(admin, _Metadata(list(names)))
     states = {}
     for code, name, _internal, partitions, operations in response.topics:
         hidden = code == errors.TopicAuthorizationFailedError.errno
@@ -66,11 +68,11 @@ async def topic_configs(admin: AIOKafkaAdminClient, names: Collection[str]) -> d
 async def allowed_on_group(admin: AIOKafkaAdminClient, group: str) -> Allowed:
     # A new cluster has no coordinator until a moment after it is first asked for one.
     for _ in range(_COORDINATOR_TRIES):
-        found = await admin._send_request(FindCoordinatorRequest(group, 0))
+        found = await send_request(admin, FindCoordinatorRequest(group, 0))
         if found.error_code == errors.GroupAuthorizationFailedError.errno:
             return frozenset()
         if not found.error_code:
-            response = await admin._send_request(_DescribeGroup(group), found.coordinator_id)
+            response = await send_request(admin, _DescribeGroup(group), found.coordinator_id)
             [(code, *_, operations)] = response.groups
             if not code:
                 return _allowed(operations)
@@ -83,7 +85,7 @@ async def group_commits(admin: AIOKafkaAdminClient, group: str, topic: str) -> d
 
     aiokafka's own method overlooks an error about the whole group, and reports that nothing is committed.
     """
-    response = await admin._send_request(OffsetFetchRequest(group, None), await admin.find_coordinator(group))
+    response = await send_request(admin, OffsetFetchRequest(group, None), await admin.find_coordinator(group))
     rows = [row for name, partitions in response.topics if name == topic for row in partitions]
     for code in (response.error_code, *(code for *_, code in rows)):
         if code:

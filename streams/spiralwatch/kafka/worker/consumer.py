@@ -17,13 +17,9 @@ from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import ConsumerRebalanceListener
 from faust.types import TP
 
+from spiralwatch.kafka.internals import committed_offsets, raise_client_fault
 from spiralwatch.kafka.retry import with_retries
-from spiralwatch.kafka.worker.internals import (
-    ClientThread,
-    OwnClientConsumer,
-    committed_offsets,
-    raise_client_fault,
-)
+from spiralwatch.kafka.worker.internals import ClientThread, OwnClientConsumer
 
 MAX_FETCH_RECORDS = 2000
 POLL_MS = 100

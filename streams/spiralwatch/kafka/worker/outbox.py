@@ -13,11 +13,11 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.internals import never_expire_batches
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.wire import Header
-from spiralwatch.kafka.worker.internals import never_expire_batches
 
 _BATCH_BYTES = 512 * 1024
 _SNAPPY = 2  # as a batch's attributes name it
