@@ -1,4 +1,7 @@
 import socket
+import threading
+from base64 import b64encode
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -41,7 +44,56 @@ def test_the_loop_goes_on_when_the_server_is_down(repo, monkeypatch, hangs):
     assert "not available" in result.stderr
 
 
-def test_what_is_no_url_is_not_taken_for_an_outage(repo):
-    result = repo.call("--url", "no url")
+@pytest.mark.parametrize("url", ["no url", "ftp://127.0.0.1", "http://127.0.0.1:x", "http://127.0.0.1:1?a"])
+def test_what_is_no_url_is_not_taken_for_an_outage(repo, url):
+    result = repo.call("--url", url)
     assert result.exit_code == 2
     assert "--url must look like" in result.stderr
+
+
+@contextmanager
+def answering(reply, *, trickles=False):
+    """Yields the address of a server that gives one reply, and the list of what it was sent."""
+    heard, done = [], threading.Event()
+
+    def serve():
+        with suppress(OSError), listener.accept()[0] as connection:
+            heard.append(connection.recv(65536))
+            connection.sendall(reply)
+            while trickles and not done.wait(0.02):
+                connection.sendall(b" ")
+            connection.shutdown(socket.SHUT_WR)
+            done.wait()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{listener.getsockname()[1]}", heard
+        finally:
+            done.set()
+
+
+@pytest.mark.parametrize("trickles", [False, True])
+def test_a_reply_that_is_never_finished_is_an_outage(repo, monkeypatch, trickles):
+    monkeypatch.setattr(judges, "TIMEOUT_SECONDS", 0.5)
+    with answering(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n{", trickles=trickles) as (address, _):
+        result = repo.call("--url", f"http://{address}")
+    assert result.exit_code == 0
+    assert "not available" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "words"), [(b"HTTP/1.1 400 Bad Request\r\n\r\n", 2, "TLS"), (b"", 0, "not available")]
+)
+def test_a_server_without_tls_is_an_error_but_a_cut_handshake_is_not(repo, reply, code, words):
+    with answering(reply) as (address, _):
+        result = repo.call("--url", f"https://{address}")
+    assert result.exit_code == code
+    assert words in result.stderr
+
+
+def test_a_login_and_a_path_in_the_address_reach_a_proxy(repo):
+    with answering(b"HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n") as (address, heard):
+        assert repo.call("--url", f"http://ann:p%40ss@{address}/é/").exit_code == 0
+    assert heard[0].startswith(b"POST /%C3%A9/v1/events?verdict=true ")
+    assert b"Authorization: Basic " + b64encode(b"ann:p@ss") in heard[0]

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spiralwatch.hooks.wire import CONTEXT_HEADERS, DEFAULT_URL, TOKEN_VARIABLE, hook_path, hook_url
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, hook_path, hook_url
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
 
 Json = dict[str, Any]
 
@@ -42,7 +43,7 @@ class CodingAgent:
             headers = {header: f"${variable}" for variable, header in CONTEXT_HEADERS.items()}
             return {
                 "type": "http",
-                "url": url.geturl(),
+                "url": url,
                 "timeout": self.timeout,
                 "headers": {"Authorization": f"Bearer ${TOKEN_VARIABLE}", **headers},
                 "allowedEnvVars": [TOKEN_VARIABLE, *CONTEXT_HEADERS],

@@ -1,20 +1,14 @@
 """Passes a hook's input to the server, and prints the reply. Whatever goes wrong, the agent goes on."""
 
-import http.client
 import json
 import os
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from http.client import HTTPException
 from typing import NoReturn
 
-from spiralwatch.hooks.wire import (
-    CONTEXT_HEADERS,
-    DEFAULT_URL,
-    MAX_HOOK_BYTES,
-    TOKEN_VARIABLE,
-    hook_url,
-)
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_url
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, URL_VARIABLE, HttpClient, within
 from spiralwatch.text.terminal import printable
 
 # The rest of the agent's two seconds is for starting Python.
@@ -26,44 +20,33 @@ _STDIN, _STDOUT, _STDERR = range(3)
 
 def forward(arguments: Sequence[str]) -> NoReturn:
     """Always exits with 0: an agent reads other codes as a failure, or as an order to block the call."""
-    outcomes: list[bytes | Exception] = []
-
-    def attempt() -> None:
-        try:
-            outcomes.append(_exchange(arguments))
-        except Exception as error:
-            outcomes.append(error)
-
-    # A socket's timeout would not cover a slow name lookup, a trickling reply or a stdin left open.
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(_PATIENCE_SECONDS)
-    outcome = outcomes[0] if outcomes else TimeoutError(f"no answer in {_PATIENCE_SECONDS} seconds")
+    try:
+        reply, complaint = within(_PATIENCE_SECONDS, lambda: _exchange(arguments)), ""
+    except Exception as error:
+        reply, complaint = b"{}", f"spiralwatch: this step is not watched: {printable(str(error))}\n"
     with suppress(OSError):
-        os.write(_STDOUT, (outcome if isinstance(outcome, bytes) else b"{}") + b"\n")
-        if isinstance(outcome, Exception):
-            os.write(_STDERR, f"spiralwatch: this step is not watched: {printable(str(outcome))}\n".encode())
+        os.write(_STDOUT, reply + b"\n")
+        if complaint:
+            os.write(_STDERR, complaint.encode())
     os._exit(0)
 
 
 def _exchange(arguments: Sequence[str]) -> bytes:
     body = _read_input()
     agent, server = _parse(arguments)
-    url = hook_url(server or os.environ.get("SPIRALWATCH_URL") or DEFAULT_URL, agent)
-    connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-    connection = connect(url.netloc)
+    url = hook_url(server or os.environ.get(URL_VARIABLE) or DEFAULT_URL, agent)
+    context = {header: value for name, header in CONTEXT_HEADERS.items() if (value := _header_value(name))}
+    client = HttpClient(url, _header_value(TOKEN_VARIABLE), headers=context, most_bytes=_MOST_REPLY_BYTES)
     try:
-        connection.request("POST", url.path, body, _headers())
-        response = connection.getresponse()
-        reply = response.read(_MOST_REPLY_BYTES)
-    except (OSError, http.client.HTTPException) as error:
-        raise OSError(f"cannot reach {url.netloc} ({error}); is `spiralwatch serve` running?") from None
-    if response.status != 200:
-        raise ValueError(f"the server answered {response.status}: {reply[:300].decode(errors='replace')}")
+        status, reply = client.request("POST", "", body)
+    except (OSError, HTTPException) as error:
+        raise OSError(f"cannot reach {client.host} ({error}); is `spiralwatch serve` running?") from None
+    if status != 200:
+        raise ValueError(f"the server answered {status}: {reply[:300].decode(errors='replace')}")
     with suppress(ValueError):
         if isinstance(fields := json.loads(reply), dict):
             return json.dumps(fields).encode()
-    raise ValueError(f"the answer from {url.netloc} is not a hook's reply")
+    raise ValueError(f"the answer from {client.host} is not a hook's reply")
 
 
 def _parse(arguments: Sequence[str]) -> tuple[str, str | None]:
@@ -91,9 +74,5 @@ def _read_input() -> bytes:
     return json.dumps(shorten_payload(payload)).encode() if isinstance(payload, dict) else body
 
 
-def _headers() -> dict[str, bytes]:
-    headers = {header: os.environ.get(variable, "") for variable, header in CONTEXT_HEADERS.items()}
-    if token := os.environ.get(TOKEN_VARIABLE):
-        headers["Authorization"] = f"Bearer {token}"
-    headers["Content-Type"] = "application/json"
-    return {name: printable(value.strip()).encode() for name, value in headers.items() if value}
+def _header_value(variable: str) -> str:
+    return printable(os.environ.get(variable, "").strip())

@@ -1,11 +1,9 @@
 """What a hook and the server agree on."""
 
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import urlsplit
 
-from spiralwatch.text.addresses import is_web_address
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, is_web_address
 
-DEFAULT_URL = "http://127.0.0.1:8700"
-TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
 # More than a batch of events may hold: an HTTP hook cannot shorten a tool's output before it sends it.
 MAX_HOOK_BYTES = 64 * 1024 * 1024
 CONTEXT_HEADERS = {
@@ -20,11 +18,11 @@ def hook_path(agent: str) -> str:
     return f"/v1/hooks/{agent}"
 
 
-def hook_url(server: str, agent: str) -> SplitResult:
+def hook_url(server: str, agent: str) -> str:
     """Raises `ValueError`, whose text never holds the address, since that may hold a password."""
     if not is_web_address(server):
         raise ValueError(f"the server's address must look like {DEFAULT_URL}")
     url = urlsplit(server.rstrip("/") + hook_path(agent))
     if "@" in url.netloc or url.query or url.fragment:
         raise ValueError(f"the server's address takes no user, password or query; set {TOKEN_VARIABLE}")
-    return url
+    return url.geturl()

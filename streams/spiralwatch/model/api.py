@@ -19,9 +19,6 @@ from spiralwatch.model.signals import (
     Wasted,
 )
 
-DEFAULT_PORT = 8700
-URL_VARIABLE = "SPIRALWATCH_URL"
-TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
 MAX_BODY_BYTES = 8 * 1024 * 1024
 """As sent, and again once unzipped."""
 MAX_BATCH_EVENTS = 10_000

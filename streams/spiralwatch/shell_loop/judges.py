@@ -1,17 +1,21 @@
 """Who judges a loop's events: the core in this process, or a server."""
 
-import asyncio
+import ssl
+from base64 import b64encode
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from http.client import HTTPException
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from pydantic import ValidationError
 
 from spiralwatch.client.feedback import warning_text
 from spiralwatch.core import Engine, Session, Verdict, dump_session, load_session
-from spiralwatch.model.api import TOKEN_VARIABLE, Problem, Receipt
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, HttpClient, is_web_address, within
+from spiralwatch.model.api import MAX_BODY_BYTES, Problem, Receipt
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
@@ -21,6 +25,8 @@ from spiralwatch.text.terminal import printable
 
 TIMEOUT_SECONDS = 5
 _CONNECT_SECONDS = 1
+_BAD_SETTINGS = f"--url must look like {DEFAULT_URL}, and {TOKEN_VARIABLE} must be one line"
+_TLS_CUT_OFF = (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError)
 
 
 class Outcome(NamedTuple):
@@ -66,9 +72,12 @@ class ServerJudge:
     warn: Callable[[str], None]
 
     def __call__(self, events: Sequence[Event], _state: LoopState) -> Outcome:
+        batch = b"[%b]" % b",".join(map(encode_event, events))
         try:
-            status, body = asyncio.run(self._post(b"[" + b",".join(map(encode_event, events)) + b"]"))
-        except ConnectionError as error:
+            status, body = within(TIMEOUT_SECONDS, lambda: self._post(batch))
+        except (OSError, HTTPException) as error:
+            if isinstance(error, ssl.SSLError) and not isinstance(error, _TLS_CUT_OFF):
+                raise LoopError(f"the server's certificate or TLS setup was refused: {error}") from None
             return self._unjudged(str(error))
         if status >= 500 or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
             return self._unjudged(f"HTTP {status}")
@@ -85,28 +94,36 @@ class ServerJudge:
         self.warn(f"the server is not available ({why}), so the loop goes on unjudged")
         return Outcome()
 
-    async def _post(self, body: bytes) -> tuple[int, bytes]:
-        import aiohttp  # slow to import, and a loop that works alone has no use for it
-
-        timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS, connect=_CONNECT_SECONDS)
-        headers = {"Content-Type": "application/json"}
-        if self.token:
-            headers["Authorization"] = f"Bearer {self.token}"
-        url = f"{self.url.rstrip('/')}/v1/events?verdict=true"
+    def _post(self, body: bytes) -> tuple[int, bytes]:
         try:
-            async with (
-                aiohttp.ClientSession(timeout=timeout) as client,
-                client.post(url, data=body, headers=headers, allow_redirects=False) as response,
-            ):
-                return response.status, await response.read()
-        except aiohttp.ClientSSLError as error:
-            raise LoopError(f"the server's certificate or TLS setup was refused: {error}") from None
-        except (ValueError, aiohttp.NonHttpUrlClientError):
-            raise LoopError(
-                f"--url must look like http://127.0.0.1:8700, and {TOKEN_VARIABLE} must be one line"
-            ) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise ConnectionError(str(error) or "it did not answer in time") from None
+            with closing(self._client()) as client:
+                return client.request("POST", "/v1/events?verdict=true", body)
+        except UnicodeError:  # a host's name with an empty or an overlong part
+            raise LoopError(_BAD_SETTINGS) from None
+
+    def _client(self) -> HttpClient:
+        url = self.url.strip()
+        is_usable = is_web_address(url) and not any(mark in url for mark in "?#") and self.token.isprintable()
+        login = _login_header(url) if is_usable else {}
+        if not is_usable or (login and self.token):
+            raise LoopError(_BAD_SETTINGS)
+        return HttpClient(
+            url,
+            self.token,
+            headers=login,
+            timeout=TIMEOUT_SECONDS,
+            connect_timeout=_CONNECT_SECONDS,
+            most_bytes=MAX_BODY_BYTES,
+        )
+
+
+def _login_header(url: str) -> dict[str, str]:
+    """A user and a password in the address are for a proxy in front of the server."""
+    parts = urlsplit(url)
+    if not (parts.username or parts.password):
+        return {}
+    login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+    return {"Authorization": f"Basic {b64encode(login).decode()}"}
 
 
 def _read_receipt(status: int, body: bytes) -> Receipt:

@@ -8,7 +8,7 @@ import typer
 from spiralwatch.cli.common import fail
 from spiralwatch.hooks import install as installer
 from spiralwatch.hooks.agents import AGENTS, CodingAgent
-from spiralwatch.hooks.wire import DEFAULT_URL
+from spiralwatch.http_client import DEFAULT_URL, URL_VARIABLE
 from spiralwatch.text.terminal import printable
 
 app = typer.Typer()
@@ -21,9 +21,7 @@ ProjectOption = Annotated[
 ]
 UrlOption = Annotated[
     str | None,
-    typer.Option(
-        "--url", envvar="SPIRALWATCH_URL", metavar="URL", help=f"The server, if not at {DEFAULT_URL}."
-    ),
+    typer.Option("--url", envvar=URL_VARIABLE, metavar="URL", help=f"The server, if not at {DEFAULT_URL}."),
 ]
 
 

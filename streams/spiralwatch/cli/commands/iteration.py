@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+from spiralwatch.http_client import TOKEN_VARIABLE, URL_VARIABLE
 
 STOP = 3
 
@@ -40,16 +41,15 @@ def iteration(
         str | None,
         typer.Option(
             "--url",
-            envvar="SPIRALWATCH_URL",
+            envvar=URL_VARIABLE,
             metavar="URL",
-            help="Let this server judge, under its own policy. A token is read from SPIRALWATCH_TOKEN.",
+            help=f"Let this server judge, under its own policy. A token is read from {TOKEN_VARIABLE}.",
         ),
     ] = None,
     policy: PolicyOption = None,
 ) -> None:
     """Judge a shell loop's latest pass and print text for its next prompt. Exits with 3 to stop it."""
     from spiralwatch.core import UnreadableState
-    from spiralwatch.model.api import TOKEN_VARIABLE
     from spiralwatch.model.codec import InvalidEvent
     from spiralwatch.model.thresholds import SHELL_LOOP
     from spiralwatch.shell_loop import LoopError

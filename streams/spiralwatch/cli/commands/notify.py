@@ -7,9 +7,9 @@ import typer
 
 from spiralwatch.cli.common import fail, setting, warn
 from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.http_client import is_web_address
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.text.addresses import is_web_address
 
 app = typer.Typer()
 

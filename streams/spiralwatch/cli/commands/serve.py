@@ -8,6 +8,7 @@ import typer
 
 from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, setting, warn
 from spiralwatch.cli.kafka_options import optional_kafka_options
+from spiralwatch.http_client import DEFAULT_PORT
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
@@ -29,7 +30,7 @@ def serve(
             max=65535,
             help="0 picks a free one.",
         ),
-    ] = 8700,
+    ] = DEFAULT_PORT,
     tokens: Annotated[
         Path | None, setting("tokens", "FILE", "Lines of `agent NAME TOKEN` or `operator NAME TOKEN`.")
     ] = None,

@@ -12,7 +12,7 @@ from weakref import WeakSet
 
 from spiralwatch.client.fleet.inbox import Inbox
 from spiralwatch.client.fleet.listener import Listener
-from spiralwatch.client.fleet.over_http import HttpClient, Server
+from spiralwatch.client.fleet.over_http import HttpTransport, Server
 from spiralwatch.client.fleet.sender import Sender
 from spiralwatch.client.fleet.transport import AnswerSource, Writer
 from spiralwatch.client.process import renew_after_fork
@@ -87,7 +87,7 @@ class Link:
 
 def _clients(destination: Server | KafkaSettings) -> tuple[Writer, AnswerSource]:
     if isinstance(destination, Server):
-        return HttpClient(destination), HttpClient(destination)
+        return HttpTransport(destination), HttpTransport(destination)
     from spiralwatch.client.fleet.over_kafka import KafkaAnswers, KafkaWriter
 
     destination.client_options()  # a missing certificate should raise now, not be retried for ever
