@@ -2,14 +2,16 @@
 
 import ast
 import inspect
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import pytest
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.producer.message_accumulator import MessageAccumulator
+from aiokafka.protocol.metadata import MetadataRequest
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.consumer import ThreadDelegateConsumer
@@ -31,6 +33,9 @@ FAUST = {
 }
 AIOKAFKA = {
     "_send_request": (AIOKafkaAdminClient.find_coordinator, "await self._send_request("),
+    "_client": (AIOKafkaConsumer.__init__, "self._client = AIOKafkaClient("),
+    "_get_conn": (AIOKafkaClient._metadata_update, "conn = await self._get_conn(node_id)"),
+    "_allow_auto_topic_creation": (MetadataRequest.build, "self._allow_auto_topic_creation"),
     "_coordinator": (AIOKafkaConsumer.start, f"self._coordinator = {GroupCoordinator.__name__}("),
     "_send_req": (GroupCoordinator._do_fetch_commit_offsets, "response = await self._send_req(request)"),
     "_fetcher": (AIOKafkaConsumer.start, "self._fetcher = Fetcher("),
@@ -63,13 +68,18 @@ def borrowed_names(source, module_name):
             case ast.ClassDef(name, [_, *_]) if module_name.startswith("spiralwatch.kafka"):
                 # Only here are the bases sure to be installed, and to be Faust's or aiokafka's.
                 bases = filter(is_library, getattr(import_module(module_name), name).__mro__)
-                inherited = {name for base in bases for name in names_in(inspect.getsource(base))}
+                inherited = {name for base in bases for name in names_of_class(base)}
                 overridden |= names_in(ast.unparse(node)) & inherited
     return set(filter(is_private, names - own | overridden))
 
 
 def is_library(cls):
     return cls.__module__.partition(".")[0] in {"aiokafka", "faust", "mode"}
+
+
+@cache
+def names_of_class(cls):
+    return names_in(inspect.getsource(cls))
 
 
 def names_in(source):

@@ -1,12 +1,14 @@
 """The private aiokafka names that spiralwatch uses. The library is pinned, and each name has a test."""
 
 import math
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import NotCoordinatorError, for_code
 from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
 
 
 async def send_request(admin: AIOKafkaAdminClient, request: Any, node: int | None = None) -> Any:
@@ -53,3 +55,22 @@ async def committed_offsets(client: AIOKafkaConsumer, tps: list[TopicPartition])
 def never_expire_batches(producer: AIOKafkaProducer) -> None:
     """Even an idempotent producer gives up on a batch whose partition has no leader for a while."""
     producer._message_accumulator._batch_ttl = math.inf
+
+
+def never_create_topics(consumer: AIOKafkaConsumer) -> None:
+    """A consumer's requests for metadata would let a broker recreate a deleted topic, with its defaults."""
+    client = consumer._client
+    get_connection = client._get_conn
+
+    def send_without_creating(send: Any, request: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(request, MetadataRequest):
+            request._allow_auto_topic_creation = False
+        return send(request, *args, **options)
+
+    async def get_and_wrap(*args: Any, **options: Any) -> Any:
+        connection = await get_connection(*args, **options)
+        if connection is not None and "send" not in vars(connection):
+            connection.send = partial(send_without_creating, connection.send)
+        return connection
+
+    client._get_conn = get_and_wrap
