@@ -5,11 +5,12 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from spiralwatch.files import atomic_write
 
 _MOST_BYTES = 4 * 1024 * 1024
 _MARKS = {
@@ -108,16 +109,9 @@ def _replace(target: Path, data: bytes) -> None:
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError("it is read-only")
     target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
+    with atomic_write(target, mode=0o600) as file:
+        file.write(data)
         if target.exists():
             with suppress(PermissionError, AttributeError):  # not ours to give away, or on Windows
-                os.chown(name, target.stat().st_uid, target.stat().st_gid)
-            shutil.copymode(target, name)
-        Path(name).replace(target)
-    finally:
-        Path(name).unlink(missing_ok=True)
+                os.chown(file.name, target.stat().st_uid, target.stat().st_gid)
+            shutil.copymode(target, file.name)

@@ -1,12 +1,12 @@
 """What one call leaves for the next: one byte of format version, then MessagePack, under the git dir."""
 
 import os
-import tempfile
 from pathlib import Path
 
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
+from spiralwatch.files import atomic_write
 from spiralwatch.shell_loop import LoopError
 from spiralwatch.shell_loop.checkout import Snapshot
 
@@ -55,10 +55,5 @@ class StateFile:
 
     def save(self, state: LoopState) -> None:
         self.path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
-            draft = Path(scratch, "draft")
-            with draft.open("wb") as file:
-                file.write(bytes([VERSION]) + msgspec.msgpack.encode(state))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
+        with atomic_write(self.path, mode=0o666) as file:
+            file.write(bytes([VERSION]) + msgspec.msgpack.encode(state))

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -14,6 +13,7 @@ import typer
 
 from spiralwatch.cli.common import fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.files import atomic_write
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
@@ -96,13 +96,8 @@ def _destination(path: Path | None) -> Iterator[IO[bytes]]:
             with path.open("wb") as file:
                 yield file
         else:
-            target = path.resolve()
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-                draft = Path(folder, target.name)
-                draft.touch(0o600)  # Events are not masked.
-                with draft.open("wb") as file:
-                    yield file
-                draft.replace(target)
+            with atomic_write(path.resolve(), mode=0o600) as file:  # Events are not masked.
+                yield file
     except BrokenPipeError:
         raise
     except OSError as error:
