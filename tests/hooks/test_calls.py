@@ -5,10 +5,10 @@ import pytest
 from spiralwatch.hooks.agents import AGENTS
 from spiralwatch.hooks.calls import Context, read_call
 from spiralwatch.hooks.dialects import DIALECTS
-from spiralwatch.hooks.masking import Masker
 from spiralwatch.hooks.replies import reply_to
 from spiralwatch.hooks.turns import Turns
 from spiralwatch.model.api import SessionVerdict
+from spiralwatch.text.secrets import Masker
 from tests.support.hook_payloads import hook
 
 

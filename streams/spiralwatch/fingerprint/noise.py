@@ -14,7 +14,7 @@ from spiralwatch.text.search import searcher
 _SHAPE = bytes.maketrans(
     (string.ascii_uppercase + string.digits).encode(), (string.ascii_lowercase + "0" * 10).encode()
 )
-_DIGITS_TO_LETTERS = str.maketrans(string.digits, "ghijklmnop")
+
 
 _TIME_UNITS = "ms s sec secs second seconds us µs μs ns msec millis milliseconds min mins minute minutes"
 _TIME_UNITS += " sek sekunden segundos secondes secondi seg сек секунд мс"
@@ -104,11 +104,6 @@ def denoise(text: bytes) -> bytes:
         position = max(position, end)
     kept.append(text[position:])
     return b"#".join(kept).strip()
-
-
-def as_letters(hex_digest: str) -> str:
-    """A digest that is meant to tell texts apart. With digits in it, it could be taken for noise."""
-    return hex_digest.translate(_DIGITS_TO_LETTERS)
 
 
 def _noise_spans(text: bytes, shape: bytes) -> Iterator[tuple[int, int]]:

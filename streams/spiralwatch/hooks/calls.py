@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from spiralwatch.formats.transcripts.harness import speaker
 from spiralwatch.hooks.dialects import Dialect, Moment, Payload
-from spiralwatch.hooks.masking import Masker
 from spiralwatch.hooks.turns import IS_FEEDBACK
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import MAX_LABELS, Event
+from spiralwatch.text.secrets import Masker
 
 # Claude Code submits a prompt of its own when a background task ends.
 _AUTOMATIC_PROMPT = "<task-notification>"

@@ -9,7 +9,6 @@ from aiohttp import web
 
 from spiralwatch.hooks.calls import Context, HookCall, read_call
 from spiralwatch.hooks.dialects import DIALECTS, Dialect
-from spiralwatch.hooks.masking import Masker
 from spiralwatch.hooks.replies import ANSWERED, is_halt, reply_to
 from spiralwatch.hooks.shorten import shorten_payload
 from spiralwatch.hooks.turns import Turns
@@ -18,6 +17,7 @@ from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.server.intake import admit
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
+from spiralwatch.text.secrets import Masker
 
 _LOCAL_KEY = secrets.token_bytes(32)
 _TURNS = Turns()

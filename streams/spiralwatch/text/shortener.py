@@ -10,7 +10,9 @@ _READ_AHEAD = 8  # an end is cut after its noise is gone, and most of it may be 
 # Finding noise costs as much for a digit as for 25 other bytes. This much takes a quarter of a second.
 _DIGIT_WORK, _MOST_WORK = 25, 16_000_000
 _DIGITS = string.digits.encode()
-_AS_LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))  # with digits, a digest may look like noise
+# With digits, a digest may look like noise.
+_BYTES_TO_LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
+_DIGITS_TO_LETTERS = str.maketrans(string.digits, "ghijklmnop")
 
 
 class Shortener(NamedTuple):
@@ -36,7 +38,7 @@ class Shortener(NamedTuple):
         margin = _MARGIN if len(text) > reach else 0
         head, tail = self.mask(text[:reach]), self.mask(text[-reach:])
         head, tail = self._clean(head[: -margin or None]), self._clean(tail[margin:])
-        digest = hashlib.sha256(whole).digest()[:16].translate(_AS_LETTERS).decode()
+        digest = hashlib.sha256(whole).digest()[:16].translate(_BYTES_TO_LETTERS).decode()
         return f"{head[: self.edge]}\n[shortened_{digest}]\n{tail[-self.edge :]}"
 
     def _clean(self, text: str) -> str:
@@ -46,3 +48,8 @@ class Shortener(NamedTuple):
 def unescaped(dump: str) -> str:
     """A structure's text with real line breaks. After the `n` of an escape, a timestamp is not seen."""
     return dump.replace("\\n", "\n").replace("\\t", "\t")
+
+
+def as_letters(hex_digest: str) -> str:
+    """A digest that is meant to tell texts apart. With digits in it, it could be taken for noise."""
+    return hex_digest.translate(_DIGITS_TO_LETTERS)

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 from spiralwatch.detectors.actions.novelty import News, Step
 from spiralwatch.detectors.actions.points import Points
 from spiralwatch.fingerprint.action import Fingerprint
-from spiralwatch.fingerprint.noise import as_letters
 from spiralwatch.fingerprint.sketch import CallSketch, likeness, marks, pairs_of, sketch_call, sketch_result
+from spiralwatch.text.shortener import as_letters
 
 _CAPACITY = 768
 _PAGE_SIZE = 1000  # stands for the phrases of a page that was not sketched

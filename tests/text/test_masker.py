@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spiralwatch.hooks.masking import Masker
+from spiralwatch.text.secrets import Masker
 
 mask = Masker(b"key")
 
