@@ -16,7 +16,7 @@ from spiralwatch.core import Session, Verdict
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.signals import Mode, Signal
-from spiralwatch.text.names import shortened_name
+from spiralwatch.text.shortener import shortened_name
 
 if TYPE_CHECKING:
     from spiralwatch.client.fleet.line import Line

@@ -10,8 +10,7 @@ from spiralwatch.client.feedback import WARNING_KEY, without_warnings
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.model.codec import InvalidEvent, decode_event, parse_event
 from spiralwatch.model.events import MAX_FILES, MAX_NAME, Event, ToolAction
-from spiralwatch.text.names import shortened_name
-from spiralwatch.text.shortener import Shortener, unescaped
+from spiralwatch.text.shortener import Shortener, shortened_name, unescaped
 
 _WARNING_MARK = WARNING_KEY.encode()
 _NAMES = ("tool", "agent", "profile", "sender", "by", "event_id", "batch_id")

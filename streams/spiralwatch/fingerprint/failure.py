@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from spiralwatch.fingerprint.content import UNKNOWN, digest
-from spiralwatch.fingerprint.sketch import ends
 from spiralwatch.text.search import searcher
+from spiralwatch.text.shortener import ends
 
 _EDGE_BYTES = 240
 _SIGNATURE_BYTES = 1500
@@ -79,7 +79,7 @@ def has_failed(success: bool | None, result: Any, text: bytes) -> bool:
 
 def mentions_failure(text: bytes) -> bool:
     """Whether any line near either end complains. Source code may, so this is no proof of a failure."""
-    edges = ends(text, _MENTION_BYTES).decode(errors="replace").lower()
+    edges = ends(text, _MENTION_BYTES, b"\n").decode(errors="replace").lower()
     return _has_failure_word(edges) and any(map(_complains, edges.splitlines()))
 
 

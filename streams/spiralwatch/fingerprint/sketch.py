@@ -14,6 +14,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from spiralwatch.text.search import searcher
+from spiralwatch.text.shortener import ends
 
 _SKETCH_SIZE = 16
 _MARK_BITS = 0x7FFF  # short of the surrogates, which cannot be stored
@@ -73,7 +74,7 @@ def pairs_of(args: bytes) -> str:
 
 
 def sketch_result(tool: int, result: bytes, vocabulary: set[bytes]) -> ResultSketch:
-    words = _words(ends(result, _RESULT_REACH))
+    words = _words(ends(result, _RESULT_REACH, b"\n"))
     gist = list(filterfalse(vocabulary.__contains__, words))
     phrases = _phrases(gist)
     echoes = len(vocabulary.intersection(words)) if len(gist) < len(words) else 0
@@ -94,10 +95,6 @@ def numbers_in(text: bytes) -> list[bytes]:
     return text.translate(_DIGITS_ONLY).split()
 
 
-def ends(text: bytes, most: int) -> bytes:
-    return text if len(text) <= most else text[: most // 2] + b"\n" + text[-most // 2 :]
-
-
 def _sentences(values: bytes) -> list[bytes]:
     if values.count(b" ") >= _SENTENCE_SPACES or not values.isascii():
         fields = values.split(b'"')
@@ -114,7 +111,7 @@ def _is_sentence(field: bytes) -> bool:
 
 
 def _values(args: bytes) -> bytes:
-    return _KEY.sub(b"", ends(args, _ARGS_REACH)).replace(b'\\"', b"'").replace(b"\\n", b" ")
+    return _KEY.sub(b"", ends(args, _ARGS_REACH, b"\n")).replace(b'\\"', b"'").replace(b"\\n", b" ")
 
 
 def _pairs(words: list[bytes], digests: list[int]) -> str:

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from spiralwatch.model.events import EVENT_TYPES, MAX_NAME, Event
 from spiralwatch.model.signals import Signal
-from spiralwatch.text.names import shortened_name
 from spiralwatch.text.search import searcher
 from spiralwatch.text.secrets import excerpt
+from spiralwatch.text.shortener import shortened_name
 
 MAX_EVENT_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 200  # where pydantic's JSON parser stops

@@ -1,9 +1,9 @@
-"""Cuts the middle out of a huge text, so that what was equal stays equal and what differed still differs."""
+"""Cuts the middle out of what is too long. A digest of the whole keeps apart what differed."""
 
 import hashlib
 import string
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 _MARGIN = 8_000  # longer than a private key
 _READ_AHEAD = 8  # an end is cut after its noise is gone, and most of it may be noise
@@ -13,6 +13,9 @@ _DIGITS = string.digits.encode()
 # With digits, a digest may look like noise.
 _BYTES_TO_LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
 _DIGITS_TO_LETTERS = str.maketrans(string.digits, "ghijklmnop")
+
+
+Items = TypeVar("Items", str, bytes, list[bytes])
 
 
 class Shortener(NamedTuple):
@@ -53,3 +56,19 @@ def unescaped(dump: str) -> str:
 def as_letters(hex_digest: str) -> str:
     """A digest that is meant to tell texts apart. With digits in it, it could be taken for noise."""
     return hex_digest.translate(_DIGITS_TO_LETTERS)
+
+
+def shortened_name(name: str, limit: int) -> str:
+    """Keeps both ends and a digest of the whole, so that different names stay different."""
+    if len(name) <= limit:
+        return name
+    from xxhash import xxh3_64_hexdigest  # a hook loads this module, and shortens no names
+
+    gap = f"[...{xxh3_64_hexdigest(name.encode(errors='replace'))}...]"
+    kept = (limit - len(gap)) // 2
+    return name[:kept] + gap + name[-kept:]
+
+
+def ends(items: Items, most: int, gap: Items) -> Items:
+    """The first and the last of `most` items, with `gap` for the rest. It adds no digest."""
+    return items if len(items) <= most else items[: most // 2] + gap + items[-most // 2 :]

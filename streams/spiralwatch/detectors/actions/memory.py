@@ -11,6 +11,8 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from spiralwatch.text.shortener import ends
+
 _LINE_CAPACITY = 1536
 _WORD_CAPACITY = 256
 _MOST_LINES = 400
@@ -35,7 +37,7 @@ class Memory(Struct, array_like=True, gc=False):
     words: str = ""
 
     def learn_lines(self, result: bytes) -> Counts:
-        lines = _ends(_LINE_START.split(b"\n" + result), _MOST_LINES)
+        lines = ends(_LINE_START.split(b"\n" + result), _MOST_LINES, [])
         digests = set(map(crc32, filter(None, lines)))
         if len(digests) > _SAMPLE_FROM:
             digests = set(filter(_IS_SAMPLED, digests))
@@ -59,14 +61,10 @@ def word_marks(text: bytes) -> tuple[str, str]:
 
 
 def _words_and_numbers(text: bytes) -> tuple[set[bytes], set[bytes]]:
-    words = set(_ends(text.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS))
+    words = set(ends(text.translate(_PUNCTUATION_TO_SPACE).split(), _MOST_WORDS, []))
     numbers = set(filter(bytes.isdigit, words))
     words -= numbers
     return words, numbers
-
-
-def _ends(items: list[bytes], most: int) -> list[bytes]:
-    return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
 def _marks(digests: Iterable[int], excluding: str = "") -> str:

@@ -9,6 +9,7 @@ from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.fingerprint.speech import is_bare_acknowledgement
 from spiralwatch.model.thresholds import Profile
+from spiralwatch.text.shortener import ends
 
 _REACH = 2000
 _ALIKE_SHARE = 0.75
@@ -79,7 +80,7 @@ class Talk(Struct, array_like=True):
             )
             earlier = [old for old in earlier[1 - keep :] if old.before.ms >= oldest_ms]
         self.remarks = [*earlier, Remark(own, "", "", False, before)]
-        self.unread = _ends(text)
+        self.unread = ends(text, _REACH, " ")
         prompt, self.prompt = self.prompt, Prompt.NONE
         is_work = not own or len(text) > BRIEF_REPLY_LENGTH
         if not earlier:
@@ -94,7 +95,7 @@ class Talk(Struct, array_like=True):
         return LatestRemark(self.remarks, text)
 
     def add_automatic(self, text: str, compaction: bool, before: Meter) -> LatestRemark:
-        words, numbers = _marks(_ends(text))
+        words, numbers = _marks(ends(text, _REACH, " "))
         new_words, new_numbers = (
             [mark for mark in marks if mark not in self.prompt_marks] for marks in (words, numbers)
         )
@@ -142,10 +143,6 @@ class Talk(Struct, array_like=True):
 
 def _extended(streak: Streak | None, before: Meter) -> Streak:
     return Streak(streak.count + 1, streak.since) if streak else Streak(1, before)
-
-
-def _ends(text: str) -> str:
-    return text if len(text) <= _REACH else f"{text[: _REACH // 2]} {text[-_REACH // 2 :]}"
 
 
 def _marks(text: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from spiralwatch.formats.transcripts.values import Fields, digest, name_of, shortened, time_of
 from spiralwatch.model.events import MAX_NAME
-from spiralwatch.text.names import shortened_name
+from spiralwatch.text.shortener import shortened_name
 
 Role = Literal["user", "assistant", "agent", "system"]
 
