@@ -41,14 +41,10 @@ _is_refusal = searcher(
     r"|acceso denegado|доступ запрещ|拒绝访问|アクセスが拒否"
 )
 _NUMBERED_LINE = re.compile(r"\s*+(?:[\w./-]++[:-])?\d++(?:[:\t→|](?!\d| (?:fatal )?error))")
-_EXIT_CODE = re.compile(
-    r"^[<\[(]?(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
-    r"(?:exit|return)(?:ed with)?[ _]?(?:code|status)[>:= ]{1,3}(-?\d++)"
-)
-_EXIT_CODE_ONE = re.compile(
-    r"(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
-    r"(?:(?:exit|return)(?:ed with)?[ _]?(?:code|status)?|\brc)[\">:= ]{1,3}1(?!\d)"
-)
+_THE_COMMAND = r"(?:(?:the )?(?:command|process) (?:\w{1,9} with )?)?"
+_EXITED = r"(?:exit|return)(?:ed with)?[ _]?"
+_EXIT_CODE = re.compile(rf"^[<\[(]?{_THE_COMMAND}{_EXITED}(?:code|status)[>:= ]{{1,3}}(-?\d++)")
+_EXIT_CODE_ONE = re.compile(rf"{_THE_COMMAND}(?:{_EXITED}(?:code|status)?|\brc)[\">:= ]{{1,3}}1(?!\d)")
 # Labels, tags and the values that stand for nothing.
 _WRAPPING = re.compile(r"[\w ]++\"?:|<?/?\w++>|no output|\b(?:null|none|true|false|empty)\b")
 _finds_nothing = searcher(

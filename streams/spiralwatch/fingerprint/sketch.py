@@ -130,4 +130,4 @@ def _phrases(words: list[bytes]) -> set[int]:
 
 
 def _sample(digests: Iterable[int]) -> str:
-    return "".join([chr(digest & _MARK_BITS) for digest in sorted(digests)[:_SKETCH_SIZE]])
+    return marks(sorted(digests)[:_SKETCH_SIZE])
