@@ -1,5 +1,6 @@
-"""What commands share: the policy option and the way to fail."""
+"""What commands share: options, the files that they name, and the way to fail."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -9,14 +10,21 @@ from spiralwatch.kafka.environment import variable_of
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
+    from spiralwatch.evaluation import Truth
     from spiralwatch.model.policy import Policy
 
 BAD_INPUT = 2
+_MOST_PROBLEMS = 20
 
 PolicyOption = Annotated[
     Path | None,
     typer.Option("--policy", envvar="SPIRALWATCH_POLICY", metavar="FILE", help="A TOML policy file."),
 ]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
 
 
 def warn(message: str) -> None:
@@ -37,6 +45,18 @@ def policy_or_fail(path: Path | None) -> "Policy":
         return load_policy(path) if path else Policy()
     except PolicyError as error:
         fail(str(error))
+
+
+def labels_or_fail(path: Path) -> "dict[str, Truth]":
+    from spiralwatch.formats.labels_file import read_labels
+    from spiralwatch.views.signals import plural
+
+    truths, problems = read_labels(path)
+    for problem in problems[:_MOST_PROBLEMS]:
+        warn(str(problem))
+    if problems:
+        fail(f"{plural(len(problems), 'problem')} in the labels; mend or delete those rows")
+    return truths
 
 
 def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import typer
 
-from spiralwatch.cli.common import BAD_INPUT, warn
+from spiralwatch.cli.common import BAD_INPUT, fail, warn
 from spiralwatch.formats import BadRecord, read_events, total_bytes
 from spiralwatch.model.events import Event
 from spiralwatch.text.terminal import printable
@@ -28,6 +28,11 @@ class RecordedEvents:
                 else:
                     self.read += 1
                     yield item
+
+    def fail_if_empty(self, verb: str) -> None:
+        if not self.read:
+            self.exit_if_any_refused()
+            fail(f"the input holds no event, so there is nothing to {verb}; `spiralwatch export` writes some")
 
     def exit_if_any_refused(self) -> None:
         if self.refused:

@@ -1,25 +1,18 @@
 """`spiralwatch evaluate`: how a policy does on recorded runs."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+from spiralwatch.cli.common import Format, PolicyOption, labels_or_fail, policy_or_fail, warn
 
 if TYPE_CHECKING:
-    from spiralwatch.evaluation import Evaluation, Truth
+    from spiralwatch.evaluation import Evaluation
 
-_MOST_PROBLEMS = 20
 _EXAMPLES = 3
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 @app.command()
@@ -56,9 +49,7 @@ def evaluate(
     events = RecordedEvents(files)
     for event in events:
         recorder.add(event)
-    if not events.read:
-        events.exit_if_any_refused()
-        fail("the input holds no event, so there is nothing to evaluate; `spiralwatch export` writes some")
+    events.fail_if_empty("evaluate")
 
     result = evaluation.evaluate(recorder, [str(path or "default policy") for path in paths], truths)
     with quiet_on_closed_pipe():
@@ -70,18 +61,6 @@ def evaluate(
                 console.print(part)
     _warn_of_gaps(result, len(truths))
     events.exit_if_any_refused()
-
-
-def labels_or_fail(path: Path) -> "dict[str, Truth]":
-    from spiralwatch.formats.labels_file import read_labels
-    from spiralwatch.views.signals import plural
-
-    truths, problems = read_labels(path)
-    for problem in problems[:_MOST_PROBLEMS]:
-        warn(str(problem))
-    if problems:
-        fail(f"{plural(len(problems), 'problem')} in the labels; mend or delete those rows")
-    return truths
 
 
 def _warn_of_gaps(result: "Evaluation", labelled: int) -> None:

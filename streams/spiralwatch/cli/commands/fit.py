@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.commands.evaluate import Format, labels_or_fail
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
+from spiralwatch.cli.common import Format, PolicyOption, fail, labels_or_fail, policy_or_fail, warn
 
 if TYPE_CHECKING:
     from spiralwatch.cli.recorded import RecordedEvents
@@ -117,15 +116,9 @@ def _suggest_hints(events: "RecordedEvents", policy: "Policy", form: Format) -> 
     finder = HintFinder(policy)
     for event in events:
         finder.add(event)
-    if not events.read:
-        _fail_for_no_events(events)
+    events.fail_if_empty("learn from")
     show_hints(finder.suggestions(), as_json=form is Format.JSON)
     events.exit_if_any_refused()
-
-
-def _fail_for_no_events(events: "RecordedEvents") -> None:
-    events.exit_if_any_refused()
-    fail("the input holds no event, so there is nothing to learn from; `spiralwatch export` writes some")
 
 
 def _read(
@@ -140,8 +133,7 @@ def _read(
     for event in events:
         if event.session_id in truths:
             runs[event.session_id].append(event)
-    if not events.read:
-        _fail_for_no_events(events)
+    events.fail_if_empty("learn from")
     if unmatched := sorted(truths.keys() - runs.keys()):
         warn(f"{len(unmatched):,} of {len(truths):,} labels match no session read, such as {unmatched[0]!r}")
     examples = [read_example(runs[name], truths[name], policy) for name in sorted(runs)]
