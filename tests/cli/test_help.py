@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from spiralwatch.cli.examples import EXAMPLES
+from spiralwatch.cli.app import EXAMPLES
 from tests.cli.running import commands
 
 

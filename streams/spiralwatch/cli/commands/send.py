@@ -1,16 +1,22 @@
 """`spiralwatch send`: files of events into Kafka."""
 
 import asyncio
-from typing import Annotated
+import threading
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from typing import Annotated, TypeVar
 
 import typer
 
-from spiralwatch.cli.background import read_in_background
 from spiralwatch.cli.common import BAD_INPUT, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
+
+Item = TypeVar("Item")
+
+_READ_AHEAD = 64
 
 
 @app.command()
@@ -41,7 +47,7 @@ async def _send(kafka: KafkaSettings, files: list[str]) -> tuple[int, int]:
 
     refused = 0
     async with EventSender(kafka) as sender:
-        async for item in read_in_background(read_events(files, on_note=warn)):
+        async for item in _read_in_background(read_events(files, on_note=warn)):
             if isinstance(item, BadRecord):
                 warn(str(item))
                 refused += 1
@@ -52,3 +58,29 @@ async def _send(kafka: KafkaSettings, files: list[str]) -> tuple[int, int]:
                 warn(f"session {item.session_id}: {error}")
                 refused += 1
     return sender.acknowledged, refused
+
+
+async def _read_in_background(source: Iterable[Item]) -> AsyncIterator[Item]:
+    """Yield the items of `source`, so that other tasks go on while a live pipe is silent."""
+    loop = asyncio.get_running_loop()
+    ready: asyncio.Queue[tuple[Item] | Exception | None] = asyncio.Queue()
+    room = threading.Semaphore(_READ_AHEAD)
+
+    def read() -> None:
+        ending = None
+        try:
+            for item in source:
+                room.acquire()
+                loop.call_soon_threadsafe(ready.put_nowait, (item,))
+        except Exception as error:
+            ending = error
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(ready.put_nowait, ending)
+
+    # Not an executor: Python would wait at exit for a thread that is blocked on the pipe.
+    threading.Thread(target=read, daemon=True).start()
+    while (entry := await ready.get()) is not None:
+        if isinstance(entry, Exception):
+            raise entry
+        room.release()
+        yield entry[0]
