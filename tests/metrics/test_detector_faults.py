@@ -1,7 +1,6 @@
 import logging
 
-from spiralwatch.metrics.detector_faults import DetectorFaults
-from spiralwatch.metrics.recorders import DetectionMetrics, new_registry
+from spiralwatch.metrics.recorders import DetectionMetrics, DetectorFaults, new_registry
 
 
 def test_each_fault_is_counted_and_the_first_is_logged_without_its_text(caplog):

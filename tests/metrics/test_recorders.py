@@ -6,9 +6,8 @@ import pytest
 from prometheus_client import generate_latest
 
 from spiralwatch.metrics.catalogue import CATALOGUE, READY
-from spiralwatch.metrics.content import ContentMetrics
 from spiralwatch.metrics.labels import MAX_AGENTS
-from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics, new_registry
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, new_registry
 from spiralwatch.metrics.reference import render_reference
 from spiralwatch.model.signals import Wasted
 from tests.support.run import Run

@@ -1,15 +1,26 @@
 """What the shells call to keep the metrics. Events are counted by the batch; only signals one by one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from itertools import product
+from logging import Logger
 
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
+from spiralwatch.core.engine import place_of
+from spiralwatch.fingerprint.content import is_hidden, unwrap
 from spiralwatch.metrics import catalogue
-from spiralwatch.metrics.labels import MODES, OUTCOMES, SESSION_STATES, SEVERITIES, SIGNAL_TYPES, AgentLabels
-from spiralwatch.model.codec import REFUSAL_REASONS
-from spiralwatch.model.events import EVENT_TYPES
+from spiralwatch.metrics.labels import (
+    MISSING_PARTS,
+    MODES,
+    OUTCOMES,
+    SESSION_STATES,
+    SEVERITIES,
+    SIGNAL_TYPES,
+    AgentLabels,
+)
+from spiralwatch.model.codec import REDACTION_MARKERS, REFUSAL_REASONS
+from spiralwatch.model.events import EVENT_TYPES, Event, ToolAction
 from spiralwatch.model.signals import Advice, Alert, CheckpointPlan, Converge, Signal, SpiralCleared
 
 
@@ -148,3 +159,47 @@ class KafkaMetrics:
         self._lag.clear()
         for (topic, partition), lag in by_partition.items():
             self._lag.labels(topic, partition).set(lag)
+
+
+def missing_part(event: Event) -> str | None:
+    """One of `MISSING_PARTS`, or None if the event is no tool action or lacks nothing."""
+    if not isinstance(event, ToolAction):
+        return None
+    no_args = not event.args_hash and _is_unknown(event.args)
+    no_result = not event.result_hash and _is_unknown(event.result)
+    return "both" if no_args and no_result else "args" if no_args else "result" if no_result else None
+
+
+def _is_unknown(value: object) -> bool:
+    # Parsing is dear, and only text that holds a marker can turn out to be hidden.
+    if isinstance(value, str) and value.startswith(("{", "[")) and any(m in value for m in REDACTION_MARKERS):
+        value = unwrap(value)
+    return value is None or is_hidden(value)
+
+
+class ContentMetrics:
+    """Counts the tool actions that the detectors cannot compare, so that silence is not taken for health."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        unknown = catalogue.UNKNOWN_CONTENT.register(registry)
+        self._unknown = {part: unknown.labels(part) for part in MISSING_PARTS}
+
+    def count_missing(self, parts: Iterable[str | None]) -> None:
+        for part in filter(None, parts):
+            self._unknown[part].inc()
+
+
+class DetectorFaults:
+    """Counts every bug in detection that a long-running shell meets, and logs the first of each kind."""
+
+    def __init__(self, metrics: DetectionMetrics, log: Logger) -> None:
+        self._metrics = metrics
+        self._log = log
+        self._logged: set[tuple[str, type]] = set()
+
+    def note(self, source: str, error: Exception) -> None:
+        self._metrics.count_detector_faults()
+        if (fault := (source, type(error))) not in self._logged:
+            self._logged.add(fault)
+            stack = place_of(error)
+            self._log.error("%s raised %s; repeats are only counted\n%s", source, type(error).__name__, stack)

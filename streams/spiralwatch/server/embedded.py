@@ -12,9 +12,7 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine, UnreadableState
-from spiralwatch.metrics.content import ContentMetrics, missing_part
-from spiralwatch.metrics.detector_faults import DetectorFaults
-from spiralwatch.metrics.recorders import DetectionMetrics
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
 from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy

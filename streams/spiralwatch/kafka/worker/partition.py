@@ -25,8 +25,7 @@ from spiralwatch.kafka.wire import (
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.stored import RetentionClass, StoredSession, pack, retention_class_of, unpack
 from spiralwatch.kafka.worker.table import Shard
-from spiralwatch.metrics.content import ContentMetrics, missing_part
-from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, missing_part
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import ALERT_TYPES, Signal

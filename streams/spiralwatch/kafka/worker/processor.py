@@ -18,9 +18,7 @@ from spiralwatch.kafka.worker.partition import FetchCounts, Partition, now_ms
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
-from spiralwatch.metrics.content import ContentMetrics
-from spiralwatch.metrics.detector_faults import DetectorFaults
-from spiralwatch.metrics.recorders import DetectionMetrics, KafkaMetrics
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
 from spiralwatch.model.policy import Policy
 
 
