@@ -19,7 +19,7 @@ from spiralwatch.model.signals import Mode, Signal
 from spiralwatch.text.shortener import shortened_name
 
 if TYPE_CHECKING:
-    from spiralwatch.client.fleet.line import Line
+    from spiralwatch.client.fleet.link import Line
 
 _LONGEST_SESSION_ID = 512
 _MOST_SUMMARIES = 8
@@ -67,9 +67,9 @@ class Guard:
         self._unreported: list[Signal] = []
         self._line: Line | None = None
         if broker or url:
-            from spiralwatch.client.fleet import line, link
+            from spiralwatch.client.fleet import link
 
-            self._line = line.Line(
+            self._line = link.Line(
                 link.Link.to(broker, url, token), self.session_id, self.policy, send_content
             )
         renew_after_fork(self)

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from spiralwatch.client.adapters.extras import needs_extra
-from spiralwatch.client.adapters.watcher import SpiralStopped, Watcher, warning_for_model
+from spiralwatch.client.adapters.watcher import SpiralStopped, Watcher, needs_extra, warning_for_model
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.client.process import new_id

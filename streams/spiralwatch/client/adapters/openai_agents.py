@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from spiralwatch.client.adapters.extras import needs_extra
-from spiralwatch.client.adapters.watcher import Watcher, parsed, warning_for_model
+from spiralwatch.client.adapters.watcher import Watcher, needs_extra, parsed, warning_for_model
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.client.process import new_id

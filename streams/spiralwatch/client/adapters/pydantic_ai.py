@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from spiralwatch.client.adapters.extras import needs_extra
-from spiralwatch.client.adapters.watcher import Watcher, parsed, warning_for_model
+from spiralwatch.client.adapters.watcher import Watcher, needs_extra, parsed, warning_for_model
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.core import Verdict

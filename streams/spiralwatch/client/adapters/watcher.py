@@ -5,7 +5,8 @@ There every framework has already turned bad arguments and handled errors into r
 stand in a fixed order.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import orjson
@@ -53,3 +54,13 @@ def parsed(arguments: Any) -> Any:
         return orjson.loads(arguments) if isinstance(arguments, str) else arguments
     except orjson.JSONDecodeError:
         return arguments
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """A clear word for a framework that is not installed."""
+    try:
+        yield
+    except ImportError as error:
+        message = f"this adapter needs its extra: pip install 'spiralwatch[{extra}]' ({error})"
+        raise ImportError(message, name=error.name) from error
