@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from spiralwatch.formats.folders import walk
 from spiralwatch.formats.json_events import read_json_events
 from spiralwatch.formats.json_frames import Damage
 from spiralwatch.formats.json_records import read_records
 from spiralwatch.formats.recognition import Content, Opening
-from spiralwatch.formats.source import STDIN, OnBytes, read_text_chunks
+from spiralwatch.formats.source import STDIN, OnBytes, read_text_chunks, walk
 from spiralwatch.formats.transcripts.base import History
 from spiralwatch.formats.transcripts.reading import FORMAT_NAMES, Transcript
 from spiralwatch.model.events import Event

@@ -1,16 +1,16 @@
-"""A file or standard input as a stream of UTF-8 chunks, whatever format they hold.
+"""The files under a folder, and a file or standard input as UTF-8 chunks, whatever format they hold.
 
 Every step hands on what it has at once, so a live pipe is never held up, and no step holds more than a chunk.
 """
 
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spiralwatch.formats.encodings import peek, to_utf8
-from spiralwatch.formats.folders import walk
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 16
@@ -25,6 +25,9 @@ _UNREAD_FORMATS = {
 }
 
 OnBytes = Callable[[int], object]
+
+_NEVER_TRANSCRIPTS = {".git", ".venv", "node_modules", "__pycache__"}
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 class SourceError(Exception):
@@ -98,3 +101,19 @@ def _salvage(member: "zlib._Decompress", packed: bytes) -> Iterator[bytes]:
             yield member.decompress(packed[index : index + 1])
         except zlib.error:
             return
+
+
+def walk(folder: str | Path, on_error: Callable[[OSError], object] | None = None) -> Iterator[list[Path]]:
+    """The regular files of each folder in turn, in an order that is the same on every machine.
+
+    A pipe could block, and a linked folder could loop.
+    """
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders[:] = sorted(set(folders) - _NEVER_TRANSCRIPTS, key=_natural)
+        paths = (Path(parent, name) for name in sorted(names, key=_natural))
+        if files := list(filter(os.path.isfile, paths)):
+            yield files
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    return [int(part) if index % 2 else part for index, part in enumerate(_DIGITS.split(name))], name

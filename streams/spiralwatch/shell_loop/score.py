@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from spiralwatch.formats.encodings import from_windows_1252, to_utf8
 from spiralwatch.shell_loop import LoopError, UnreadableChecklist
-from spiralwatch.shell_loop.json_tasks import json_tasks
-from spiralwatch.shell_loop.markdown_tasks import fenced_json, markdown_tasks
+from spiralwatch.shell_loop.checklist import fenced_json, json_tasks, markdown_tasks
 from spiralwatch.text.secrets import excerpt
 
 MAX_CHECKLIST_BYTES = 4 * 1024 * 1024
