@@ -7,8 +7,7 @@ from msgspec import Struct, field
 from spiralwatch.detectors.iterations.files import FileLedger
 from spiralwatch.detectors.iterations.headway import Headway, Reading, Stall
 from spiralwatch.detectors.iterations.housekeeping import is_manifest, is_note
-from spiralwatch.detectors.iterations.scope import Scope, normalise
-from spiralwatch.detectors.iterations.strays import Strays
+from spiralwatch.detectors.iterations.scope import Scope, Strays, normalise
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.codec import REDACTION_MARKERS
 from spiralwatch.model.events import Iteration

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import accumulate
 
-from msgspec import Struct
+from msgspec import Struct, field
 from xxhash import xxh3_64_digest
 
 from spiralwatch.model.codec import REDACTION_MARKERS
@@ -13,6 +13,8 @@ from spiralwatch.model.events import is_glob
 
 _KEY_BYTES = 6
 _MOST_FOLDERS = 32  # what lies deeper counts as one name, which bounds the cost of matching
+
+_MOST_PLACES = 1024
 
 
 def normalise(path: str) -> str:
@@ -63,3 +65,24 @@ def _matches(parts: list[str], glob: list[str]) -> bool:
         if not matched:
             return False
     return True
+
+
+class Strays(Struct, array_like=True):
+    """The places outside the scope that a loop has been told of, so that it is told of each once."""
+
+    places: list[bytes] = field(default_factory=list)
+
+    def untold(self, paths: list[str]) -> list[str]:
+        if len(self.places) >= _MOST_PLACES:  # forgetting some would report them at every iteration
+            return []
+        told = set(self.places)
+        return [path for path in paths if _place(path) not in told]
+
+    def tell(self, paths: list[str]) -> None:
+        self.places = list(dict.fromkeys([*self.places, *map(_place, paths)]))[:_MOST_PLACES]
+
+
+def _place(path: str) -> bytes:
+    """A file at the top, or else its folder down to two levels, which tells packages/a from packages/b."""
+    folders = path.split("/")[:-1]
+    return path_key("/".join(folders[:2]) or path)

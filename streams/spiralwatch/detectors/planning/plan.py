@@ -1,17 +1,25 @@
 """What is remembered of a planning session."""
 
+import re
+from collections import Counter
+from zlib import crc32
+
 from msgspec import Struct, field
 
-from spiralwatch.detectors.planning.drafts import is_cosmetic, outline
 from spiralwatch.fingerprint.content import digest
 from spiralwatch.model.events import Planning
 from spiralwatch.model.planning import Phase
 from spiralwatch.model.policy import Policy
 from spiralwatch.text.secrets import excerpt
 from spiralwatch.text.terminal import printable
+from spiralwatch.text.words import words_of
 
 _MOST_SECTIONS = 128
 _MOST_PHASES = 32
+
+_BUCKETS = 128
+_MOST_WORDS_CHANGED = 2
+_LIST_NUMBER = re.compile(r"(?m)^[ #]{0,12}+\d{1,3}+[.)] ")
 
 
 class SectionRecord(Struct, array_like=True, gc=False):
@@ -127,3 +135,21 @@ class PlanningStep(Struct):
 
 def _named(phases: tuple[Phase, ...], name: str | None) -> Phase | None:
     return next((phase for phase in phases if phase.name.casefold() == name), None)
+
+
+def outline(content: str) -> bytes:
+    """How many of the words fall into each of a few buckets."""
+    counts = [0] * _BUCKETS
+    for word, times in Counter(words_of(_LIST_NUMBER.sub("", content).replace("_", " "))).items():
+        counts[crc32(word.encode()) % _BUCKETS] += times
+    return bytes(count % 256 for count in counts)
+
+
+def is_cosmetic(before: bytes, after: bytes) -> bool:
+    """Tells a cosmetic revision from a real one by their outlines, so that no text is kept."""
+    if not before or not after:
+        return False
+    changes = [(new - old + 128) % 256 - 128 for old, new in zip(before, after, strict=True)]
+    changed = max(sum(n for n in changes if n > 0), -sum(n for n in changes if n < 0))
+    # In "use Postgres", one word is the whole decision.
+    return changed <= _MOST_WORDS_CHANGED and changed * 4 <= sum(after)
