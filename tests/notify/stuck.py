@@ -1,5 +1,5 @@
 from spiralwatch.model.signals import RecentStep
-from spiralwatch.notify.router import GATHER_SECONDS, Router
+from spiralwatch.notify.dispatcher import GATHER_SECONDS, Dispatcher
 from tests.support.sample_signals import alert, cleared
 
 
@@ -14,8 +14,8 @@ def over(session):
 
 
 def notice_of(*alerts):
-    router = Router()
+    dispatcher = Dispatcher()
     for offset, signal in enumerate(alerts):
-        router.hear(signal, 0, offset, 0, 0)
-    [notice] = router.due(GATHER_SECONDS)
+        dispatcher.hear(signal, 0, offset, 0, 0)
+    [notice] = dispatcher.due(GATHER_SECONDS)
     return notice

@@ -1,4 +1,4 @@
-"""What the router tracks, and what it asks to have delivered."""
+"""What the dispatcher tracks, and what it asks to have delivered."""
 
 import re
 from dataclasses import dataclass

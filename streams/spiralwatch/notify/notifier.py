@@ -15,9 +15,9 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import require_access
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.model.signals import Alert
+from spiralwatch.notify.dispatcher import LAPSE_SECONDS, Bookmark, Dispatcher
 from spiralwatch.notify.metrics import DeliveryMetrics
 from spiralwatch.notify.receivers import Receiver, Undelivered, post
-from spiralwatch.notify.router import LAPSE_SECONDS, Bookmark, Router
 
 _TICK_SECONDS = 0.25
 _STALL_SECONDS = 600
@@ -26,11 +26,11 @@ _RECOMMIT_SECONDS = 3600  # Kafka forgets offsets that are not renewed
 
 class Notifier:
     def __init__(
-        self, kafka: KafkaSettings, receiver: Receiver, router: Router, say: Callable[[str], None]
+        self, kafka: KafkaSettings, receiver: Receiver, dispatcher: Dispatcher, say: Callable[[str], None]
     ) -> None:
         self._kafka = kafka
         self._receiver = receiver
-        self._router = router
+        self._dispatcher = dispatcher
         self._say = say
         self._metrics = DeliveryMetrics()
         self._stop = asyncio.Event()
@@ -95,7 +95,7 @@ class Notifier:
         # Without Kafka, what is open is still resent.
         if self._has_caught_up and time.monotonic() >= self._retry_at:
             await self._deliver(http)
-        self._metrics.open_spirals.set(self._router.open_spirals)
+        self._metrics.open_spirals.set(self._dispatcher.open_spirals)
         self._note_kafka(trouble or await self._commit(log))
 
     async def _read(self, log: AlertLog) -> str | None:
@@ -112,16 +112,16 @@ class Notifier:
         partition, offset, published, heard = entry
         now, resumed = time.time(), self._resumed.get(partition)
         if resumed and offset < resumed[0]:
-            self._router.recall(heard, partition, offset, published, now, resumed[1])
+            self._dispatcher.recall(heard, partition, offset, published, now, resumed[1])
             return
         # A new group reads the whole topic, where nothing has cleared the old alerts that stand alone.
         is_history = not self._resumed and not self._has_caught_up and published + LAPSE_SECONDS < now
         if not (is_history and isinstance(heard, Alert) and heard.episode_id is None):
-            self._router.hear(heard, partition, offset, published, now)
+            self._dispatcher.hear(heard, partition, offset, published, now)
 
     async def _deliver(self, http: aiohttp.ClientSession) -> None:
         now = time.time()
-        due = self._router.due(now)
+        due = self._dispatcher.due(now)
         pending = len(due)
         try:
             for notices, body in self._receiver.requests(due, now):
@@ -129,7 +129,7 @@ class Notifier:
                     await post(http, self._receiver.url, body)
                     self._failures, self._alive_at = 0, time.monotonic()
                 for notice in notices:
-                    self._router.delivered(notice, now)
+                    self._dispatcher.delivered(notice, now)
                     if body is not None:
                         self._metrics.count_delivery(notice)
                 pending -= len(notices)
@@ -145,7 +145,7 @@ class Notifier:
         self._metrics.pending.set(pending)
 
     async def _commit(self, log: AlertLog) -> str | None:
-        bookmarks = self._router.bookmarks(log.positions) or {}
+        bookmarks = self._dispatcher.bookmarks(log.positions) or {}
         commits = {n: Commit(log.positions[n], mark.model_dump_json()) for n, mark in bookmarks.items()}
         is_old = time.monotonic() - self._committed_at > _RECOMMIT_SECONDS
         if commits and (commits != self._committed or is_old):

@@ -6,8 +6,8 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from spiralwatch.notify.dispatcher import REMIND_SECONDS
 from spiralwatch.notify.notice import Notice, patterns_of, short
-from spiralwatch.notify.router import REMIND_SECONDS
 
 Json = dict[str, Any]
 

@@ -45,10 +45,10 @@ def notify(
     console = _checked("--console-url", console_url) if console_url else None
 
     from spiralwatch.metrics.endpoint import CannotListen
+    from spiralwatch.notify.dispatcher import Dispatcher
     from spiralwatch.notify.notifier import Notifier
     from spiralwatch.notify.payloads import for_slack, for_webhook
     from spiralwatch.notify.receivers import Alertmanager, Webhook
-    from spiralwatch.notify.router import Router
 
     receiver = (
         Webhook(_checked("--webhook", webhook), console, for_slack if slack else for_webhook)
@@ -57,7 +57,7 @@ def notify(
     )
     try:
         asyncio.run(
-            Notifier(kafka, receiver, Router(warnings=warnings), warn).run(metrics_host, metrics_port)
+            Notifier(kafka, receiver, Dispatcher(warnings=warnings), warn).run(metrics_host, metrics_port)
         )
     except CannotListen as error:
         fail(str(error))

@@ -61,7 +61,7 @@ class _Thread:
         return None
 
 
-class Router:
+class Dispatcher:
     def __init__(self, *, warnings: bool = False) -> None:
         self._severities: tuple[Severity, ...] = ("warning", "critical") if warnings else ("critical",)
         self._gathered: dict[str, Spiral] = {}

@@ -3,7 +3,13 @@ from string import ascii_lowercase
 
 import pytest
 
-from spiralwatch.notify.router import GATHER_SECONDS, LAPSE_SECONDS, RECENT_SECONDS, REMIND_SECONDS, Router
+from spiralwatch.notify.dispatcher import (
+    GATHER_SECONDS,
+    LAPSE_SECONDS,
+    RECENT_SECONDS,
+    REMIND_SECONDS,
+    Dispatcher,
+)
 from tests.notify.stuck import critical, over
 from tests.support.run import Run
 from tests.support.sample_signals import alert
@@ -12,33 +18,33 @@ WORDS = ["".join(letters) for letters in product(ascii_lowercase, repeat=3)]
 
 
 class Desk:
-    """A router on one partition, with a clock that the test moves."""
+    """A dispatcher on one partition, with a clock that the test moves."""
 
     def __init__(self, **options):
-        self.router, self.log, self.now = Router(**options), [], 1000.0
+        self.dispatcher, self.log, self.now = Dispatcher(**options), [], 1000.0
 
     def hear(self, *signals):
         for signal in signals:
-            self.router.hear(signal, 0, len(self.log), self.now, self.now)
+            self.dispatcher.hear(signal, 0, len(self.log), self.now, self.now)
             self.log.append((signal, self.now))
 
     def deliver(self, after=GATHER_SECONDS):
         self.now += after
-        notices = self.router.due(self.now)
+        notices = self.dispatcher.due(self.now)
         for notice in notices:
-            self.router.delivered(notice, self.now)
+            self.dispatcher.delivered(notice, self.now)
         return notices
 
     def occasions(self, after=GATHER_SECONDS):
         return [notice.occasion for notice in self.deliver(after)]
 
     def bookmark(self):
-        return (self.router.bookmarks({0: len(self.log)}) or {}).get(0)
+        return (self.dispatcher.bookmarks({0: len(self.log)}) or {}).get(0)
 
     def restart(self):
-        mark, self.router = self.bookmark(), Router()
+        mark, self.dispatcher = self.bookmark(), Dispatcher()
         for offset, (signal, published) in list(enumerate(self.log))[mark.replay_from :]:
-            self.router.recall(signal, 0, offset, published, self.now, mark)
+            self.dispatcher.recall(signal, 0, offset, published, self.now, mark)
 
 
 @pytest.fixture
@@ -86,7 +92,7 @@ def test_there_is_no_bookmark_while_anything_is_owed(desk):
     for signal in critical("s"), over("s"):
         desk.hear(signal)
         assert desk.bookmark() is None
-        assert desk.router.due(desk.now + GATHER_SECONDS)
+        assert desk.dispatcher.due(desk.now + GATHER_SECONDS)
         assert desk.bookmark() is None
         desk.deliver()
         assert desk.bookmark()
@@ -94,7 +100,7 @@ def test_there_is_no_bookmark_while_anything_is_owed(desk):
 
 def test_what_clears_while_the_receiver_is_down_is_dropped(desk):
     desk.hear(critical("s"))
-    assert desk.router.due(desk.now + GATHER_SECONDS)
+    assert desk.dispatcher.due(desk.now + GATHER_SECONDS)
     desk.hear(over("s"))
     assert desk.deliver() == []
 
@@ -121,7 +127,7 @@ def test_2000_sessions_on_one_fault_give_a_handful_of_messages(desk, at_once):
     assert news[-1].storm == ("critical", "coder", "fetch", "HTTP 503, request #")
     desk.hear(*(over(f"s{n}") for n in range(2000)))
     assert {notice.id for notice in desk.deliver()} == {notice.id for notice in news}
-    assert desk.router.open_spirals == 0
+    assert desk.dispatcher.open_spirals == 0
 
 
 def test_a_storm_that_has_stopped_growing_gives_its_full_size(desk):
