@@ -39,6 +39,7 @@ async def test_assigning_seeking_and_reading_to_an_end(settings, monkeypatch):
         assert await reader.assign(topic) == []
         assert await values(reader, {first: 2}) == [b"0", b"2"]
         reader.seek(second, 2)
+        assert (await reader.records_at({second: 0}))[second].value == b"1"
         assert sorted(await values(reader)) == [b"4", b"5"]
         assert (await values(reader), reader.positions) == ([], {first: 3, second: 3})
         assert set(may_create) == {False}

@@ -93,6 +93,18 @@ class Reader:
         while batch := await self._fetch_towards(goals):
             yield batch
 
+    async def records_at(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, ConsumerRecord]:
+        """Leaves out an offset that holds no record, or no longer does. The positions stay as they were."""
+        positions = {tp: self.positions[tp] for tp in offsets}
+        for tp, offset in offsets.items():
+            self.seek(tp, offset)
+        try:
+            batches = self.read_to_end({tp: offset + 1 for tp, offset in offsets.items()})
+            return {tp: records[0] async for batch in batches for tp, records in batch.items()}
+        finally:
+            for tp, position in positions.items():
+                self.seek(tp, position)
+
     async def committed(self, group: str, topic: str) -> dict[int, tuple[int, str]]:
         """By partition, any group's offset and the note beside it."""
         async with self._in_time():
