@@ -4,11 +4,16 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
 from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.event_reader import Selection, export_events
+from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.wire import ORIGIN, home_partition
 from spiralwatch.model.codec import decode_event
 from tests.cli.running import loop, spiralwatch
+from tests.support.topics import replace_topic
 from tests.support.workers import Deployment
 
 
@@ -68,6 +73,26 @@ def test_choosing_by_time_agent_and_session(deployment):
     assert sessions("--agent", "coder") == "aaacc"
     assert sessions("--agent", "clerk", "--since", since) == "b"
     assert sessions("--session", "b", "--session", "c") == "bbbcc"
+
+
+async def test_aborted_and_open_transactions_are_left_out(broker, namespace):
+    settings, exported = KafkaSettings(broker=broker, namespace=namespace), []
+    topic = settings.topics.events
+    await replace_topic(settings, topic)
+    producer = AIOKafkaProducer(**settings.client_options(), transactional_id=namespace)
+    async with connected(producer, settings):
+        for session, finish in [
+            ("aborted", producer.abort_transaction),
+            ("committed", producer.commit_transaction),
+            ("aborted last", producer.abort_transaction),
+            ("open", producer.flush),
+        ]:
+            await producer.begin_transaction()
+            await producer.send_and_wait(topic, loop(1, session).encode())
+            await finish()
+        await export_events(settings, Selection(), exported.append)
+        await producer.abort_transaction()
+    assert [event.session_id for event in exported] == ["committed"]
 
 
 def test_a_failed_export_leaves_the_old_file(broker, namespace, tmp_path):
