@@ -3,6 +3,7 @@ from string import ascii_lowercase
 
 import pytest
 
+from spiralwatch.kafka.signal_records import Place
 from spiralwatch.notify.dispatcher import (
     GATHER_SECONDS,
     LAPSE_SECONDS,
@@ -39,7 +40,7 @@ class Desk:
         return [notice.occasion for notice in self.deliver(after)]
 
     def bookmark(self):
-        return (self.dispatcher.bookmarks({0: len(self.log)}) or {}).get(0)
+        return (self.dispatcher.bookmarks({0: Place(len(self.log))}) or {}).get(0)
 
     def restart(self):
         mark, self.dispatcher = self.bookmark(), Dispatcher()

@@ -8,26 +8,14 @@ from operator import attrgetter
 from types import TracebackType
 from typing import Self
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-
-from spiralwatch.kafka.connection import connected, open_admin
+from spiralwatch.kafka.reader import Batch, open_reader
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.topics import partition_leaders
-from spiralwatch.model.codec import decode_signal
+from spiralwatch.kafka.signal_records import SignalRecords, signal_in
 from spiralwatch.model.signals import Signal
 
 
-def signal_in(record: ConsumerRecord, warn: Callable[[str], None]) -> Signal | None:
-    try:
-        return decode_signal(record.value or b"")
-    except ValueError:
-        place = f"{record.topic}, partition {record.partition}, offset {record.offset}"
-        warn(f"skipped a record that is not a signal: {place}")
-        return None
-
-
 class SignalReader:
-    """Yields every signal published once the `async with` block has been entered.
+    """Yields, once, each signal published after the `async with` block has been entered.
 
     It creates nothing. If the topics do not exist yet, it reads them from their start when they do.
     `notify` hears, in one line, of that wait and of any record that is not a signal.
@@ -46,15 +34,13 @@ class SignalReader:
         self._notify = notify
 
     async def __aenter__(self) -> Self:
-        options = self._settings.client_options()
         async with AsyncExitStack() as stack:
-            self._admin = await stack.enter_async_context(open_admin(self._settings))
-            consumer = AIOKafkaConsumer(**options, auto_offset_reset="earliest")
-            self._consumer = await stack.enter_async_context(connected(consumer, self._settings))
-            if not await self._assign():
+            self.reader = await stack.enter_async_context(open_reader(self._settings))
+            self._records = SignalRecords(self.reader)
+            if await self.reader.assign(*self._topics):
                 self._notify(f"waiting for a worker to create {' and '.join(self._topics)}")
             elif not self._from_beginning:
-                await self._consumer.seek_to_end()
+                await self._records.skip_to_end()
             self._exit = stack.pop_all()
         return self
 
@@ -70,19 +56,17 @@ class SignalReader:
 
     async def poll(self, timeout: float = 0.5) -> list[Signal]:
         """The signals that have arrived, or none if `timeout` seconds pass first."""
-        if not self._consumer.assignment() and not await self._assign():
+        if not self.reader.positions and await self.reader.assign(*self._topics):
             await asyncio.sleep(timeout)
             return []
-        fetched = await self._consumer.getmany(timeout_ms=timeout * 1000)
-        # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
-        records = heapq.merge(*fetched.values(), key=attrgetter("timestamp"))
-        return [signal for record in records if (signal := signal_in(record, self._notify))]
+        return self._signals_in(await self._records.poll(timeout))
 
-    async def _assign(self) -> bool:
-        leaders = await partition_leaders(self._admin)
-        if not all(leaders.get(topic) for topic in self._topics):
-            return False
-        self._consumer.assign(
-            [TopicPartition(topic, number) for topic in self._topics for number in range(len(leaders[topic]))]
-        )
-        return True
+    async def backlog(self) -> AsyncIterator[list[Signal]]:
+        """The signals that the topics hold now, and that have not been read."""
+        async for batch in self._records.read_to_end():
+            yield self._signals_in(batch)
+
+    def _signals_in(self, batch: Batch) -> list[Signal]:
+        # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
+        records = heapq.merge(*batch.values(), key=attrgetter("timestamp"))
+        return [signal for record in records if (signal := signal_in(record, self._notify))]

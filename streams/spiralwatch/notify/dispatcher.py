@@ -5,10 +5,12 @@ Between rounds nothing is owed, and only then is there a bookmark to commit.
 """
 
 from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from spiralwatch.kafka.signal_records import Place
 from spiralwatch.model.signals import Alert, ClearReason, Severity, Signal, SpiralCleared
 from spiralwatch.notify.notice import Fault, Notice, Occasion, Spiral, digest, patterns_of
 
@@ -30,6 +32,8 @@ class Bookmark(BaseModel, frozen=True):
     singles: list[int] = []
     """The offsets of the alerts that got a message of their own."""
     storms: list[str] = []
+    high_water: int | None = None
+    """The offset of the newest signal by source, against which a worker's late writes show as repeats."""
 
 
 @dataclass
@@ -111,14 +115,21 @@ class Dispatcher:
         elif notice.occasion != "reminder":
             thread.size_told = len(notice.spirals)
 
-    def bookmarks(self, positions: dict[int, int]) -> dict[int, Bookmark] | None:
+    def bookmarks(self, places: Mapping[int, Place]) -> dict[int, Bookmark] | None:
         """What to commit with these offsets, or None while a record before them awaits delivery."""
         threads = self._threads.values()
         if self._gathered or not all(thread.members and thread.size_told for thread in threads):
             return None
-        return {partition: self._bookmark(partition, position) for partition, position in positions.items()}
+        return {partition: self._bookmark(partition, place) for partition, place in places.items()}
 
-    def _bookmark(self, partition: int, position: int) -> Bookmark:
+    def forget(self, partition: int) -> None:
+        """Say no more of what was read from a log that has gone. Nothing in the new one will clear it."""
+        open_spirals = [spiral for thread in self._threads.values() for spiral in thread.members.values()]
+        for spiral in [*self._gathered.values(), *open_spirals]:
+            if spiral.partition == partition:
+                self._close(spiral.id, None, quietly=True)
+
+    def _bookmark(self, partition: int, place: Place) -> Bookmark:
         here = [
             (thread, spiral.offset)
             for thread in self._threads.values()
@@ -126,7 +137,8 @@ class Dispatcher:
             if spiral.partition == partition
         ]
         return Bookmark(
-            replay_from=min((offset for _, offset in here), default=position),
+            replay_from=min((offset for _, offset in here), default=place.position),
+            high_water=place.high_water,
             singles=[offset for thread, offset in here if not thread.storm],
             storms=sorted({thread.id for thread, _ in here if thread.storm}),
         )

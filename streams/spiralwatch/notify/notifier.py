@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from spiralwatch.kafka.alert_log import AlertLog, Commit, Entry, open_alert_log
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.signal_records import Place
 from spiralwatch.kafka.topics import require_access
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.model.signals import Alert
@@ -61,6 +62,7 @@ class Notifier:
             opening = open_alert_log(self._kafka, self._say, self._kafka.notifier_group)
             log = await stack.enter_async_context(opening)
             http = await stack.enter_async_context(aiohttp.ClientSession())
+            log.on_replaced = self._forget
             await self._resume(log)
             while await self._tick():
                 await self._round(log, http)
@@ -80,15 +82,23 @@ class Notifier:
             self._note_kafka(f"waiting for a worker to create {topic}")
             if not await self._tick():
                 return
+        ends, places = await log.ends(), {}
         for partition, commit in (await log.committed(group)).items():
+            if commit.offset > ends.get(partition, -1):  # it was made in a log that has been replaced
+                continue
             try:
                 bookmark = Bookmark.model_validate_json(commit.note)
             except ValidationError:  # an administrator has reset the offset
                 bookmark = Bookmark(replay_from=commit.offset)
             self._resumed[partition] = commit.offset, bookmark
-            log.seek(partition, bookmark.replay_from)
-            log.positions[partition] = bookmark.replay_from
+            places[partition] = Place(bookmark.replay_from, bookmark.high_water)
+        await log.resume(places)
         self._say(f"following {topic} as the group {group}")
+
+    def _forget(self, partition: int) -> None:
+        self._say(f"partition {partition} of {self._kafka.topics.alerts} was replaced; reading it afresh")
+        self._resumed.pop(partition, None)
+        self._dispatcher.forget(partition)
 
     async def _round(self, log: AlertLog, http: aiohttp.ClientSession) -> None:
         trouble = await self._read(log)
@@ -145,8 +155,9 @@ class Notifier:
         self._metrics.pending.set(pending)
 
     async def _commit(self, log: AlertLog) -> str | None:
-        bookmarks = self._dispatcher.bookmarks(log.positions) or {}
-        commits = {n: Commit(log.positions[n], mark.model_dump_json()) for n, mark in bookmarks.items()}
+        places = log.places()
+        bookmarks = self._dispatcher.bookmarks(places) or {}
+        commits = {n: Commit(places[n].position, mark.model_dump_json()) for n, mark in bookmarks.items()}
         is_old = time.monotonic() - self._committed_at > _RECOMMIT_SECONDS
         if commits and (commits != self._committed or is_old):
             try:

@@ -1,7 +1,7 @@
 """The Kafka clients of a server, which must answer each request in good time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 
 from aiokafka.errors import KafkaError
 
@@ -9,7 +9,6 @@ from spiralwatch.kafka.sender import EventSender
 from spiralwatch.kafka.signal_reader import SignalReader
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import Event
-from spiralwatch.model.signals import Signal
 from spiralwatch.server.backend import Unavailable
 
 PATIENCE_SECONDS = 5
@@ -34,16 +33,10 @@ class RequestSender(EventSender):
 
 
 class SignalFollower(SignalReader):
-    async def backlog(self) -> AsyncIterator[list[Signal]]:
-        """Every signal that the topics hold now."""
-        for partition, end in (await self._consumer.end_offsets(list(self._consumer.assignment()))).items():
-            while await self._consumer.position(partition) < end:
-                yield await self.poll(0.1)
-
     async def is_reachable(self) -> bool:
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
-                await self._admin.describe_cluster()
+                await self.reader.admin.describe_cluster()
         except (TimeoutError, KafkaError):
             return False
         return True

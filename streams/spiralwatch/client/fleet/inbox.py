@@ -1,7 +1,7 @@
 """The operators' answers to one guard's session, each delivered once."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import get_args
@@ -22,7 +22,8 @@ class Inbox:
         self.asked_at = self.tried_at = float("-inf")
         self.ended = False
         self._opened = datetime.now(UTC)
-        self._heard: set[str] | None = None
+        self._heard: Counter[str] | None = None
+        """Counted, because a second run under the session's id may repeat a signal id."""
 
     def deliver(self, answers: Sequence[Advice]) -> None:
         """`answers` are the session's latest, whether heard before or not."""
@@ -31,12 +32,14 @@ class Inbox:
             past = [answer for answer in answers if not answer.time or answer.time < self._opened]
             if past and past[-1].details.get("halted"):
                 self._command("halt", past[-1])
-            self._heard = {answer.signal_id for answer in past}
+            self._heard = Counter(answer.signal_id for answer in past)
+        seen: Counter[str] = Counter()
         for answer in answers:
-            if answer.signal_id not in self._heard and _is_new_to_the_guard(answer):
+            seen[answer.signal_id] += 1
+            if seen[answer.signal_id] > self._heard[answer.signal_id] and _is_new_to_the_guard(answer):
                 self._command(answer.details["command"], answer)
         if answers:
-            self._heard = {answer.signal_id for answer in answers}
+            self._heard = seen
 
     def _command(self, command: Command, answer: Advice) -> None:
         # With no time, since the operator's clock is not the one that this session runs on.

@@ -4,15 +4,13 @@ import asyncio
 from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
+from itertools import chain
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
-
-from spiralwatch.kafka.connection import connected
+from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.sender import EventSender
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.topics import partition_leaders
+from spiralwatch.kafka.signal_records import SignalRecords
 from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal
 from spiralwatch.model.signals import Advice
 
@@ -79,8 +77,8 @@ class KafkaAnswers(_Client):
 
     def __init__(self, settings: KafkaSettings) -> None:
         super().__init__(settings)
-        self._consumer: AIOKafkaConsumer | None = None
-        self._next_offsets: dict[TopicPartition, int] = {}
+        self._records: SignalRecords | None = None
+        self._is_connected = False
         self._answers: OrderedDict[str, deque[Advice]] = OrderedDict()
 
     def refresh(self) -> None:
@@ -90,32 +88,23 @@ class KafkaAnswers(_Client):
         return list(self._answers.get(session_id, ()))
 
     async def _read_to_end(self) -> None:
-        consumer = self._consumer = self._consumer or await self._connect()
-        if consumer is None:
-            return
-        for partition, end in (await consumer.end_offsets(list(consumer.assignment()))).items():
-            while await consumer.position(partition) < end:
-                for source, records in (await consumer.getmany(timeout_ms=200)).items():
-                    for record in records:
-                        self._keep(record.value or b"")
-                        self._next_offsets[source] = record.offset + 1
+        if records := self._records if self._is_connected else await self._connect():
+            async for batch in records.read_to_end():
+                for record in chain.from_iterable(batch.values()):
+                    self._keep(record.value or b"")
 
-    async def _connect(self) -> AIOKafkaConsumer | None:
+    async def _connect(self) -> SignalRecords | None:
         """None while there is no advice topic, and so no answer."""
-        settings, topic = self._settings, self._settings.topics.advice
-        async with connected(AIOKafkaAdminClient(**settings.client_options()), settings) as admin:
-            leaders = (await partition_leaders(admin)).get(topic)
-        if not leaders:
+        reader = await self._open.enter_async_context(open_reader(self._settings))
+        if await reader.assign(self._settings.topics.advice):
+            await self._open.aclose()
             return None
-        consumer = AIOKafkaConsumer(
-            **settings.client_options(), auto_offset_reset="earliest", fetch_max_wait_ms=100
-        )
-        await self._open.enter_async_context(connected(consumer, settings))
-        self._open.callback(setattr, self, "_consumer", None)
-        consumer.assign([TopicPartition(topic, number) for number in range(len(leaders))])
-        for partition in self._next_offsets.keys() & consumer.assignment():
-            consumer.seek(partition, self._next_offsets[partition])
-        return consumer
+        records = SignalRecords(reader)
+        if self._records:
+            await records.resume(self._records.places())
+        self._records, self._is_connected = records, True
+        self._open.callback(setattr, self, "_is_connected", False)
+        return records
 
     def _keep(self, record: bytes) -> None:
         if b'"operator"' not in record:  # nearly all are passed checks, and not worth decoding
@@ -124,8 +113,7 @@ class KafkaAnswers(_Client):
             signal = decode_signal(record)
             if isinstance(signal, Advice) and signal.reason == "operator":
                 kept = self._answers.setdefault(signal.session_id, deque(maxlen=_ANSWERS_PER_SESSION))
-                if all(signal.signal_id != earlier.signal_id for earlier in kept):
-                    kept.append(signal)
+                kept.append(signal)
                 self._answers.move_to_end(signal.session_id)
                 if len(self._answers) > _MOST_SESSIONS:
                     self._answers.popitem(last=False)
