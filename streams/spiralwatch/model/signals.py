@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 SCHEMA_VERSION = 1
+DROPPED_UNANSWERED = "DROPPED_UNANSWERED"
 
 Mode = Literal["observe", "advise", "enforce"]
 Severity = Literal["warning", "critical"]

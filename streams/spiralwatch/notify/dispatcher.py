@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from spiralwatch.kafka.signal_records import Place
 from spiralwatch.model.signals import Alert, ClearReason, Severity, Signal, SpiralCleared
-from spiralwatch.notify.notice import Fault, Notice, Occasion, Spiral, digest, patterns_of
+from spiralwatch.notify.notice import Fault, Notice, Occasion, Spiral, digest, is_drop, patterns_of
 
 GATHER_SECONDS = 3
 REMIND_SECONDS = 60
@@ -49,19 +49,22 @@ class _Thread:
     size_told: int = 0
     told_at: float = float("-inf")
     reason: ClearReason | None = None
+    ending: Occasion = "lapsed"
+    has_untold_drops: bool = False
 
     def owed(self, now: float) -> Notice | None:
         spirals = tuple(self.members.values())
         if not spirals:
-            ending: Occasion = "cleared" if self.reason else "lapsed"
-            return Notice(self.id, ending, self.storm, (self.latest,), self.since, self.reason)
+            return Notice(self.id, self.ending, self.storm, (self.latest,), self.since, self.reason)
         if not self.size_told:
             return Notice(self.id, "opened", self.storm, spirals, self.since)
         has_settled = now - self.joined_at >= REMIND_SECONDS
         if len(spirals) >= self.size_told * (SETTLED_STORM_GROWTH if has_settled else STORM_GROWTH):
             return Notice(self.id, "grew", self.storm, spirals, self.since)
         if now - self.told_at >= REMIND_SECONDS:
-            return Notice(self.id, "reminder", self.storm, spirals, self.since)
+            return Notice(
+                self.id, "grew" if self.has_untold_drops else "reminder", self.storm, spirals, self.since
+            )
         return None
 
 
@@ -72,6 +75,8 @@ class Dispatcher:
         self._round_ends = 0.0
         self._threads: dict[str, _Thread] = {}
         self._thread_of: dict[str, _Thread] = {}
+        self._episodes_of: dict[str, set[str]] = {}
+        """By session, the ids of its gathered and open spirals that belong to an episode."""
         self._lapses: dict[str, float] = {}
         self._recent: deque[tuple[float, Fault]] = deque()
 
@@ -84,6 +89,7 @@ class Dispatcher:
             if not self._gathered:
                 self._round_ends = now + GATHER_SECONDS
             self._gathered[spiral.id] = spiral
+            self._index(spiral)
 
     def recall(
         self, signal: Signal, partition: int, offset: int, published: float, now: float, bookmark: Bookmark
@@ -95,9 +101,12 @@ class Dispatcher:
             elif spiral.alert.episode_id is None and published + LAPSE_SECONDS < now:
                 return
             else:
-                storm = spiral.fault if spiral.fault.id in bookmark.storms else Fault(spiral.fault.severity)
+                storm = spiral.fault if spiral.fault.id in bookmark.storms else spiral.overflow
             thread = self._join(spiral, storm, published)
-            thread.size_told = len(thread.members)
+            thread.size_told, thread.has_untold_drops = len(thread.members), False
+            self._index(spiral)
+            if spiral.alert.episode_id is None:
+                self._lapses[spiral.id] = published + LAPSE_SECONDS
 
     def due(self, now: float) -> list[Notice]:
         """What is owed. A notice stays owed, and up to date, until it is `delivered`."""
@@ -114,11 +123,15 @@ class Dispatcher:
             del self._threads[notice.id]
         elif notice.occasion != "reminder":
             thread.size_told = len(notice.spirals)
+        if notice.firing and thread.has_untold_drops:
+            thread.has_untold_drops = False
+            for spiral in notice.spirals:
+                self._lapses.setdefault(spiral.id, now + LAPSE_SECONDS)
 
     def bookmarks(self, places: Mapping[int, Place]) -> dict[int, Bookmark] | None:
         """What to commit with these offsets, or None while a record before them awaits delivery."""
         threads = self._threads.values()
-        if self._gathered or not all(thread.members and thread.size_told for thread in threads):
+        if self._gathered or not all(t.members and t.size_told and not t.has_untold_drops for t in threads):
             return None
         return {partition: self._bookmark(partition, place) for partition, place in places.items()}
 
@@ -150,6 +163,12 @@ class Dispatcher:
         if isinstance(signal, SpiralCleared):
             for severity in self._severities:
                 self._close(digest(signal.session_id, signal.episode_id, severity), signal.reason, quietly)
+        if isinstance(signal, Alert) and is_drop(signal):
+            # Closing its episodes now leaves nothing for their `spiral_cleared` to resolve.
+            for spiral_id in list(self._episodes_of.get(signal.session_id, ())):
+                self._close(spiral_id, None, quietly, dropped=True)
+            spiral_id = digest(signal.session_id, str(partition), str(offset))
+            return Spiral(spiral_id, signal, Fault.of(signal), partition, offset, published)
         if not isinstance(signal, Alert) or signal.mode == "observe":
             return None
         spiral_id = digest(signal.session_id, signal.episode_id or patterns_of(signal), signal.severity)
@@ -159,11 +178,28 @@ class Dispatcher:
             return Spiral(spiral_id, signal, Fault.of(signal), partition, offset, published)
         return None
 
-    def _close(self, spiral_id: str, reason: ClearReason | None, quietly: bool = False) -> None:
-        self._gathered.pop(spiral_id, None)
+    def _index(self, spiral: Spiral) -> None:
+        if spiral.alert.episode_id is not None:
+            self._episodes_of.setdefault(spiral.alert.session_id, set()).add(spiral.id)
+
+    def _unindex(self, spiral: Spiral) -> None:
+        if episodes := self._episodes_of.get(spiral.alert.session_id):
+            episodes.discard(spiral.id)
+            if not episodes:
+                del self._episodes_of[spiral.alert.session_id]
+
+    def _close(
+        self, spiral_id: str, reason: ClearReason | None, quietly: bool = False, *, dropped: bool = False
+    ) -> None:
         self._lapses.pop(spiral_id, None)
+        if spiral := self._gathered.pop(spiral_id, None):
+            self._unindex(spiral)
         if thread := self._thread_of.pop(spiral_id, None):
-            thread.latest, thread.reason = thread.members.pop(spiral_id), reason
+            self._unindex(spiral := thread.members.pop(spiral_id))
+            thread.latest, thread.reason = spiral, reason
+            thread.ending = (
+                "dropped" if dropped or is_drop(spiral.alert) else "cleared" if reason else "lapsed"
+            )
             if not thread.members and (quietly or not thread.size_told):
                 del self._threads[thread.id]
 
@@ -178,7 +214,7 @@ class Dispatcher:
             if fault.id in self._threads:
                 self._join(spiral, fault, now)
             elif len(self._recent) >= MOST_RECENT_THREADS or len(self._threads) >= MOST_OPEN_THREADS:
-                self._join(spiral, Fault(fault.severity), now)
+                self._join(spiral, spiral.overflow, now)
             else:
                 self._recent.append((now, fault))
                 self._join(spiral, fault if sizes[fault] >= STORM_SIZE else None, now)
@@ -189,6 +225,8 @@ class Dispatcher:
         thread = self._threads.setdefault(thread_id, _Thread(thread_id, storm, spiral, spiral.since))
         thread.members[spiral.id], thread.joined_at = spiral, now
         self._thread_of[spiral.id] = thread
-        if spiral.alert.episode_id is None:
+        if is_drop(spiral.alert):
+            thread.has_untold_drops = True  # its time to lapse runs from its delivery
+        elif spiral.alert.episode_id is None:
             self._lapses[spiral.id] = now + LAPSE_SECONDS
         return thread

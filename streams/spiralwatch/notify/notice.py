@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple, Self
 
 from xxhash import xxh3_64_hexdigest
 
-from spiralwatch.model.signals import Alert, ClearReason, Severity
+from spiralwatch.model.signals import DROPPED_UNANSWERED, Alert, ClearReason, Severity
 from spiralwatch.text.terminal import printable
 
-Occasion = Literal["opened", "grew", "reminder", "cleared", "lapsed"]
+Occasion = Literal["opened", "grew", "reminder", "cleared", "lapsed", "dropped"]
+"""`dropped` ends the thread of a session that was dropped unanswered, or of the alert that says so."""
 
 # Counts, addresses and request ids differ between sessions that one fault has stopped. Status codes stay.
 _VARYING = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w-]*\d[\w-]*")
@@ -59,6 +60,11 @@ def patterns_of(alert: Alert) -> str:
     return ", ".join(sorted(match.pattern for match in alert.patterns))
 
 
+def is_drop(alert: Alert) -> bool:
+    """Whether it says that a session which waited on an operator is gone."""
+    return any(match.pattern == DROPPED_UNANSWERED for match in alert.patterns)
+
+
 @dataclass(frozen=True)
 class Spiral:
     """An episode's first alert of one severity, or an alert that stands alone."""
@@ -69,6 +75,11 @@ class Spiral:
     partition: int
     offset: int
     since: float
+
+    @property
+    def overflow(self) -> Fault:
+        """The summary that it joins if there is no room for its own. Drops must not hide among loops."""
+        return Fault(self.fault.severity, failure=DROPPED_UNANSWERED if is_drop(self.alert) else "")
 
 
 @dataclass(frozen=True)
@@ -85,4 +96,4 @@ class Notice:
 
     @property
     def firing(self) -> bool:
-        return self.occasion not in ("cleared", "lapsed")
+        return self.occasion not in ("cleared", "lapsed", "dropped")

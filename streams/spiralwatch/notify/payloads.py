@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from spiralwatch.notify.dispatcher import REMIND_SECONDS
-from spiralwatch.notify.notice import Notice, patterns_of, short
+from spiralwatch.notify.notice import Notice, is_drop, patterns_of, short
 
 Json = dict[str, Any]
 
@@ -87,20 +87,24 @@ def _title(notice: Notice) -> str:
     first, storm = notice.spirals[0], notice.storm
     agent = (storm or first.fault).agent
     of_agent = f" of {agent}" if agent else ""
+    session, count = f"session {short(first.alert.session_id)}{of_agent}", len(_sessions(notice))
+    sessions = f"{count:,} session{'' if count == 1 else 's'}{of_agent}"
+    if notice.occasion == "dropped" or is_drop(first.alert):
+        return f"Dropped: {sessions if storm and notice.firing else session} got no answer from an operator"
     if not storm:
-        session = f"session {short(first.alert.session_id)}{of_agent}"
         if notice.firing:
             return f"{first.fault.severity.capitalize()}: {session} is going round in circles"
         return f"Resolved: {session}"
     cause = "various faults" if storm.is_assorted else ": ".join(filter(None, (storm.tool, storm.failure)))
     if not notice.firing:
         return f"Resolved: the storm{of_agent} on {cause}"
-    count = len(_sessions(notice))
-    return f"Storm: {count:,} session{'' if count == 1 else 's'}{of_agent} stuck on {cause}"
+    return f"Storm: {sessions} stuck on {cause}"
 
 
 def _description(notice: Notice) -> str:
     """Short enough for one of Slack's texts."""
+    if notice.occasion == "dropped":
+        return "This alert ends because the session is gone, and its halt or hold with it. Nothing was fixed."
     if not notice.firing:
         return f"Cleared: {notice.reason}." if notice.reason else "Nothing clears this alert, so it lapsed."
     if not notice.storm:

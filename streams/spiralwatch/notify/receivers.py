@@ -47,7 +47,7 @@ class Webhook:
 
     def requests(self, notices: list[Notice], now: float) -> Iterator[Request]:
         for notice in notices:
-            is_news = notice.occasion not in ("reminder", "lapsed")
+            is_news = notice.occasion not in ("reminder", "lapsed", "dropped")
             yield [notice], self.shape(notice, self.console) if is_news else None
 
 
