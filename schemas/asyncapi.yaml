@@ -126,6 +126,18 @@ channels:
       kafka:
         topic: spiralwatch.dead-letters
         partitions: 12
+  spiralwatch_status:
+    address: spiralwatch.status
+    description: Compacted, by session_id. Heartbeats have an empty key.
+    messages:
+      status:
+        $ref: '#/components/messages/status'
+      heartbeat:
+        $ref: '#/components/messages/heartbeat'
+    bindings:
+      kafka:
+        topic: spiralwatch.status
+        partitions: 12
 operations:
   receive_agent_events:
     action: receive
@@ -166,6 +178,10 @@ operations:
     action: send
     channel:
       $ref: '#/channels/spiralwatch_dead_letters'
+  send_spiralwatch_status:
+    action: send
+    channel:
+      $ref: '#/channels/spiralwatch_status'
 components:
   messages:
     control:
@@ -923,6 +939,114 @@ components:
           message: 'checklist_score: should be less than or equal to 1 (got 80)'
           excerpt: '{"type": "iteration", "session_id": "run-42", "iteration": 3, "checklist_score": 80}'
           schema_version: 1
+    status:
+      name: status
+      payload:
+        $ref: '#/components/schemas/Status'
+      examples:
+      - payload:
+          session_id: run-42
+          phase: halted
+          run: 1
+          events: 2
+          agent: null
+          labels: {}
+          mode: advise
+          severity: null
+          patterns: []
+          summary: null
+          episodes: []
+          level: 0
+          spent:
+            steps: 1
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+          wasted:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+          halted: true
+          held: false
+          waiting: []
+          steps_after_halt: 0
+          time: null
+          verdict:
+            session_id: run-42
+            event_id: e2
+            mode: advise
+            action: halt
+            level: 0
+            should_stop: true
+            halted: true
+            warning: An operator has halted this session.
+            suggestion: null
+            patterns: []
+            recommendation:
+              action: halt
+              rationale: No further work is wanted until an operator answers.
+              constraints: []
+              options:
+              - continue
+              - accept
+              - skip
+              - halt
+            advice:
+            - type: advice
+              signal_id: a067ce239d50662376cdaebce0bf2222
+              session_id: run-42
+              event_id: e2
+              agent: null
+              labels: {}
+              time: null
+              mode: advise
+              policy_digest: 4ec623139057272a
+              schema_version: 1
+              message: An operator has halted this session. No further work is wanted until an operator says to
+                continue.
+              reason: operator
+              action: halt
+              options: []
+              details:
+                command: halt
+                halted: true
+                held: false
+                spoken: false
+                by: on-call
+                commitment_level: 0
+                constraints: []
+          refusal: null
+          answers:
+          - type: advice
+            signal_id: a067ce239d50662376cdaebce0bf2222
+            session_id: run-42
+            event_id: e2
+            agent: null
+            labels: {}
+            time: null
+            mode: advise
+            policy_digest: 4ec623139057272a
+            schema_version: 1
+            message: An operator has halted this session. No further work is wanted until an operator says to continue.
+            reason: operator
+            action: halt
+            options: []
+            details:
+              command: halt
+              halted: true
+              held: false
+              spoken: false
+              by: on-call
+              commitment_level: 0
+              constraints: []
+    heartbeat:
+      name: heartbeat
+      payload:
+        $ref: '#/components/schemas/Heartbeat'
+      examples:
+      - payload:
+          delay_seconds: 0.0
   schemas:
     Control:
       description: An operator's command.
@@ -976,6 +1100,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         command:
           enum:
           - continue
@@ -1011,6 +1149,12 @@ components:
             type: string
           - type: 'null'
           default: null
+        if_running:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: Do nothing if the session is unknown or has ended. Otherwise the command starts a run.
       required:
       - type
       - session_id
@@ -1069,6 +1213,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         mode:
           enum:
           - association
@@ -1211,6 +1369,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         iteration:
           maximum: 1000000000000
           minimum: 0
@@ -1334,6 +1506,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         role:
           description: '`user` is a person, `assistant` the agent itself, `agent` another agent, `system` all else.'
           enum:
@@ -1449,6 +1635,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         activity:
           enum:
           - revision
@@ -1553,6 +1753,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         outcome:
           anyOf:
           - type: string
@@ -1615,6 +1829,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         task:
           anyOf:
           - type: string
@@ -1731,6 +1959,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         stage:
           maxLength: 64
           minLength: 1
@@ -1824,6 +2066,20 @@ components:
           - type: 'null'
           default: null
           description: Up to 16 short strings, such as a team or a link to the run. They stay with the session.
+        retry_key:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - maxLength: 32
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: A name for the session's part of a batch, and this event's place in it. A place counts once.
         tool:
           description: A name of over 256 characters is shortened to its two ends and a digest.
           type: string
@@ -1900,6 +2156,7 @@ components:
       properties:
         type:
           const: advice
+          default: advice
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2075,6 +2332,7 @@ components:
       properties:
         type:
           const: spiral_check_passed
+          default: spiral_check_passed
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2137,6 +2395,7 @@ components:
       properties:
         type:
           const: checkpoint_plan
+          default: checkpoint_plan
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2230,6 +2489,7 @@ components:
       properties:
         type:
           const: checkpoint_required
+          default: checkpoint_required
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2295,6 +2555,7 @@ components:
       properties:
         type:
           const: converge
+          default: converge
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2545,6 +2806,7 @@ components:
       properties:
         type:
           const: spiral_cleared
+          default: spiral_cleared
           type: string
         signal_id:
           description: The same for the same events, wherever and however often they are processed.
@@ -2682,4 +2944,263 @@ components:
       - excerpt
       - schema_version
       title: spiralwatch dead letter
+      type: object
+    OpenEpisode:
+      description: A spiral that has not cleared. Its severity, patterns and summary are those of its latest alert.
+      properties:
+        episode_id:
+          type: string
+        severity:
+          enum:
+          - warning
+          - critical
+          type: string
+        patterns:
+          items:
+            type: string
+          type: array
+        summary:
+          anyOf:
+          - type: string
+          - type: 'null'
+        wasted:
+          $ref: '#/components/schemas/Wasted'
+      required:
+      - episode_id
+      - severity
+      - patterns
+      - summary
+      - wasted
+      title: OpenEpisode
+      type: object
+    SessionVerdict:
+      description: What the agent is told after an event. The defaults say that all is well.
+      properties:
+        session_id:
+          type: string
+        event_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The last event that this verdict covers. On Kafka it can be an earlier one than the last
+            sent.
+        mode:
+          default: advise
+          enum:
+          - observe
+          - advise
+          - enforce
+          type: string
+        action:
+          default: continue
+          enum:
+          - continue
+          - constrain
+          - escalate
+          - force_complete
+          - halt
+          type: string
+        level:
+          default: 0
+          description: The commitment level, from 0 (free) to 5 (take the work as it stands).
+          type: integer
+        should_stop:
+          default: false
+          description: Whether the agent's run should end here.
+          type: boolean
+        halted:
+          default: false
+          description: An operator's halt stands.
+          type: boolean
+        warning:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: What was seen, in words fit for the agent's prompt. Null when all is well.
+        suggestion:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        patterns:
+          default: []
+          items:
+            $ref: '#/components/schemas/PatternMatch'
+          type: array
+        recommendation:
+          anyOf:
+          - $ref: '#/components/schemas/Recommendation'
+          - type: 'null'
+          default: null
+        advice:
+          default: []
+          description: That event's signals of the advice topic.
+          items:
+            discriminator:
+              mapping:
+                advice: '#/components/schemas/Advice'
+                checkpoint_plan: '#/components/schemas/CheckpointPlan'
+                checkpoint_required: '#/components/schemas/CheckpointRequired'
+                converge: '#/components/schemas/Converge'
+                spiral_check_passed: '#/components/schemas/CheckPassed'
+                spiral_cleared: '#/components/schemas/SpiralCleared'
+                spiral_critical: '#/components/schemas/Alert'
+                spiral_warning: '#/components/schemas/Alert'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/Alert'
+            - $ref: '#/components/schemas/SpiralCleared'
+            - $ref: '#/components/schemas/CheckPassed'
+            - $ref: '#/components/schemas/Advice'
+            - $ref: '#/components/schemas/Converge'
+            - $ref: '#/components/schemas/CheckpointPlan'
+            - $ref: '#/components/schemas/CheckpointRequired'
+          type: array
+      required:
+      - session_id
+      - event_id
+      - mode
+      - action
+      - level
+      - should_stop
+      - halted
+      - warning
+      - suggestion
+      - patterns
+      - recommendation
+      - advice
+      title: SessionVerdict
+      type: object
+    Status:
+      description: All that is told of a session, to operators and to its agent.
+      properties:
+        session_id:
+          type: string
+        phase:
+          description: Later releases may add phases.
+          enum:
+          - unknown
+          - ended
+          - halted
+          - held
+          - awaiting_approval
+          - looping
+          - working
+          type: string
+        run:
+          description: Which run of this id it is, from 1. The count starts again once the id has expired.
+          type: integer
+        events:
+          description: How many events of this run have counted.
+          type: integer
+        agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        mode:
+          enum:
+          - observe
+          - advise
+          - enforce
+          type: string
+        severity:
+          anyOf:
+          - enum:
+            - warning
+            - critical
+            type: string
+          - type: 'null'
+          description: The worst of its open episodes and its hold. Null if it has neither.
+        patterns:
+          items:
+            type: string
+          type: array
+        summary:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: What the worst of them found.
+        episodes:
+          items:
+            $ref: '#/components/schemas/OpenEpisode'
+          type: array
+        level:
+          type: integer
+        spent:
+          $ref: '#/components/schemas/Wasted'
+          description: By this run, wasted or not.
+        wasted:
+          $ref: '#/components/schemas/Wasted'
+          description: By its open episodes, up to their latest looping step. What both cover counts once.
+        halted:
+          type: boolean
+        held:
+          description: It broke its pipeline's plan, and is told to stop until an operator answers.
+          type: boolean
+        waiting:
+          description: The stages that wait on approval.
+          items:
+            type: string
+          type: array
+        steps_after_halt:
+          description: Tool calls and iterations since the halt or hold that stands.
+          type: integer
+        time:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: Of its latest event that had one.
+        verdict:
+          $ref: '#/components/schemas/SessionVerdict'
+        refusal:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why the latest event was refused, if it was a command that does not fit the session.
+        answers:
+          description: This run's latest operator commands, oldest first.
+          items:
+            $ref: '#/components/schemas/Advice'
+          type: array
+      required:
+      - session_id
+      - phase
+      - run
+      - events
+      - agent
+      - labels
+      - mode
+      - severity
+      - patterns
+      - summary
+      - episodes
+      - level
+      - spent
+      - wasted
+      - halted
+      - held
+      - waiting
+      - steps_after_halt
+      - time
+      - verdict
+      - refusal
+      - answers
+      title: spiralwatch status
+      type: object
+    Heartbeat:
+      description: A worker owns this partition.
+      properties:
+        delay_seconds:
+          description: How long the oldest event that the worker has yet to judge has waited, at most.
+          type: number
+      required:
+      - delay_seconds
+      title: spiralwatch heartbeat
       type: object

@@ -7,11 +7,9 @@ from functools import cache
 import pytest
 
 from spiralwatch import Guard
-from spiralwatch.core import InMemorySessions
-from spiralwatch.model.codec import decode_signal, encode_event, parse_event
+from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES
-from spiralwatch.server.backend import tell_agent
 from tests.cli.running import spiralwatch
 from tests.support.scenarios import EXPECTED, FOLDER, broken_rules, scenario_events
 from tests.support.servers import Server
@@ -120,30 +118,3 @@ def test_scenario(request, way_in, name):
     assert by_session(signals) == by_session(expected_signals(scenario_events(name)))
     signals.sort(key=lambda signal: int(signal.event_id.removeprefix("e")))
     assert broken_rules(name, signals) == [], EXPECTED[name]["story"]
-
-
-@pytest.mark.parametrize("with_ids", [True, False])
-@pytest.mark.parametrize("door", ["embedded_server", pytest.param("kafka_server", marks=pytest.mark.broker)])
-def test_iterations_and_commands_are_answered_with_their_own_verdicts(request, door, with_ids):
-    server, fleet, name = request.getfixturevalue(door), InMemorySessions(), f"loop/{with_ids}"
-    steps = [["a.py"], ["a.py"], [], ["a.py"], "halt", [], "skip", "continue", [], ["a.py"]]
-    actions = set()
-    for number, step in enumerate(steps, 1):
-        fields = {"session_id": name, "event_id": f"e{number}" if with_ids else None}
-        if isinstance(step, str):
-            fields |= {"type": "control", "command": step}
-        else:
-            fields |= {"type": "iteration", "iteration": number, "checklist_score": 1, "files_modified": step}
-        expected = tell_agent(name, fields["event_id"], fleet.apply(parse_event(fields)))
-        assert server.send(fields) == expected.model_dump(mode="json"), step
-        actions.add(expected.action)
-    assert actions >= {"continue", "constrain", "halt"}
-
-
-def test_a_new_server_on_kafka_knows_an_earlier_halt(deployment, kafka_server, tmp_path):
-    settings, first = deployment.settings, kafka_server
-    first.control("held", "halt")
-    wait_until(lambda: first.verdict("held")["halted"], "the halt to be published")
-    with Server(tmp_path, f"--broker={settings.broker}", f"--namespace={settings.namespace}") as second:
-        assert second.verdict("held") == first.verdict("held")
-        assert second.stop() == 0

@@ -51,7 +51,7 @@ def flags():
 
 
 def wire_names():
-    for kind in ("event", "signal", "dead-letter", "policy"):
+    for kind in ("event", "signal", "dead-letter", "policy", "status"):
         schema = json.loads((SCHEMAS / f"{kind}.schema.json").read_text())
         for model, definition in ({"top": schema} | schema.get("$defs", {})).items():
             yield from (f"{kind} {model}.{field}" for field in definition.get("properties", ()))

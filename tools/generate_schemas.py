@@ -15,6 +15,7 @@ from spiralwatch.model.dead_letter import DeadLetter
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES, Signal
+from spiralwatch.model.status import Heartbeat, SessionStatus
 from spiralwatch.server.openapi import openapi_document
 from tools import schema_examples
 from tools.schema_examples import Examples
@@ -40,19 +41,25 @@ def generate() -> dict[str, str]:
     event = _json_schema(Event, "validation", "event")
     signal = _json_schema(Signal, "serialization", "signal")
     letter = _json_schema(DeadLetter, "serialization", "dead letter")
+    status = _json_schema(SessionStatus, "serialization", "status")
+    heartbeat = _json_schema(Heartbeat, "serialization", "heartbeat")
+    statuses = schema_examples.status_records()
     events, signals = schema_examples.events_and_signals()
     bad_record = schema_examples.dead_letter()
     documents = {
         "event.schema.json": event,
         "signal.schema.json": signal,
         "dead-letter.schema.json": letter,
+        "status.schema.json": status,
+        "examples/status.json": statuses["status"],
         "policy.schema.json": _json_schema(Policy, "validation", "policy"),
         "openapi.json": openapi_document(),
         "examples/dead-letter.json": bad_record,
         **{f"examples/events/{name}.json": example for name, example in events.items()},
         **{f"examples/signals/{name}.json": example for name, example in signals.items()},
     }
-    api = _asyncapi(event, signal, letter, {**events, **signals, "dead_letter": bad_record})
+    untyped = {"dead_letter": letter, "status": status, "heartbeat": heartbeat}
+    api = _asyncapi(event, signal, untyped, {**events, **signals, **statuses, "dead_letter": bad_record})
     return {
         **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
         # By way of JSON, so that objects used twice do not become YAML anchors.
@@ -77,7 +84,8 @@ def _types(schema: Json) -> dict[str, str]:
     return {name: reference.rpartition("/")[2] for name, reference in mapping.items()}
 
 
-def _asyncapi(event: Json, signal: Json, letter: Json, examples: Examples) -> Json:
+def _asyncapi(event: Json, signal: Json, untyped: dict[str, Json], examples: Examples) -> Json:
+    """`untyped` has the schemas of the records that have no `type`, by the name of their message."""
     topics = TopicNames()
     events, signals = list(_types(event)), list(_types(signal))
     alerts = [name for name in signals if name in ALERT_TYPES]
@@ -89,14 +97,18 @@ def _asyncapi(event: Json, signal: Json, letter: Json, examples: Examples) -> Js
         ("send", topics.alerts, alerts, "Spirals, and their ends."),
         ("send", topics.advice, advice, "Every other signal."),
         ("send", topics.dead_letters, ["dead_letter"], "Records that were refused, and why."),
+        (
+            "send",
+            topics.status,
+            ["status", "heartbeat"],
+            "Compacted, by session_id. Heartbeats have an empty key.",
+        ),
     ]
-    definitions = {
-        **event["$defs"],
-        **signal["$defs"],
-        **letter["$defs"],
-        "DeadLetter": {key: value for key, value in letter.items() if not key.startswith("$")},
-    }
-    payloads = _types(event) | _types(signal) | {"dead_letter": "DeadLetter"}
+    definitions, payloads = event["$defs"] | signal["$defs"], _types(event) | _types(signal)
+    for name, schema in untyped.items():
+        payloads[name] = model = name.title().replace("_", "")
+        definitions |= schema.get("$defs", {})
+        definitions[model] = {key: value for key, value in schema.items() if not key.startswith("$")}
     return {
         "asyncapi": "3.0.0",
         "info": {
@@ -141,7 +153,7 @@ def _message(name: str, model: str, examples: Examples) -> Json:
     if name not in examples:
         raise SystemExit(f"{name} has no example; add events that give one to tools/schema_examples.py")
     payload: Json = {"$ref": f"#/components/schemas/{model}"}
-    if name == "dead_letter":
+    if "type" not in examples[name]:
         return {"name": name, "payload": payload, "examples": [{"payload": examples[name]}]}
     return {
         "name": name,

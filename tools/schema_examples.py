@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
-from spiralwatch.core import Engine, InMemorySessions
+from spiralwatch.core import Engine, InMemorySessions, Session
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.codec import InvalidEvent, decode_event, encode_event, encode_signal, parse_event
 from spiralwatch.model.dead_letter import DeadLetter, Origin
 from spiralwatch.model.policy import Policy
+from spiralwatch.model.status import Heartbeat
 
 Examples = dict[str, dict[str, Any]]
 
@@ -28,6 +29,16 @@ def events_and_signals() -> tuple[Examples, Examples]:
         for signal in fleet.apply(event).signals:
             signals.setdefault(signal.type, json.loads(encode_signal(signal)))
     return events, signals
+
+
+def status_records() -> Examples:
+    """What the status topic holds: the status of a session that was halted, and a heartbeat."""
+    engine, session = Engine(), Session("run-42")
+    verdicts = [engine.apply(session, parse_event(fields)) for fields in _FURTHER_EVENTS]
+    return {
+        "status": engine.status(session, verdicts[-1]).model_dump(mode="json"),
+        "heartbeat": Heartbeat(delay_seconds=0).model_dump(mode="json"),
+    }
 
 
 def dead_letter() -> dict[str, Any]:

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from spiralwatch.kafka.connection import connected
-from spiralwatch.kafka.wire import encode_expire, read_expire, read_offset
+from spiralwatch.kafka.wire import Expire, read_expire, read_offset
 from spiralwatch.model.codec import encode_event, parse_event
 from spiralwatch.model.dead_letter import DeadLetter
 from tests.broker.test_worker import stuck
@@ -56,7 +56,7 @@ async def send_in_a_transaction(settings, topic, events):
 def test_idle_sessions_expire_after_a_restart_and_may_start_again(deployment):
     topics = deployment.topics
     deployment.send([*stuck("open"), *stuck("done", 1), event("session_end", "done"), *stuck("waiting", 2)])
-    deployment.produce(topics.intake[0], [{"key": b"open", "value": encode_expire("open", 7)}])
+    deployment.produce(topics.intake[0], [{"key": b"open", "value": Expire("open", 7).encode()}])
     worker = deployment.start()
     deployment.wait_drained()
     assert worker.stop() == 0

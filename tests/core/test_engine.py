@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from spiralwatch.core import Engine, UnreadableState, dump_session, load_session, on_action
+from spiralwatch.core import Engine, UnreadableState, dump_session, load_session
+from spiralwatch.core.handlers import actions
 from spiralwatch.fingerprint import content
 from spiralwatch.model.codec import decode_signal, encode_signal, parse_event
 from tests.support.run import ERROR, Run, patterns
@@ -103,8 +104,8 @@ def test_runs_with_no_ids_or_times_are_told_apart_by_their_first_event():
 
 def test_a_fault_in_one_detector_stops_no_other(monkeypatch):
     faults = []
-    broken = replace(on_action.ON_ACTION[0], pattern="CYCLE", check=lambda *_: 1 / 0)
-    monkeypatch.setattr(on_action, "ON_ACTION", (broken, on_action.ON_ACTION[0]))
+    broken = replace(actions.ON_ACTION[0], pattern="CYCLE", check=lambda *_: 1 / 0)
+    monkeypatch.setattr(actions, "ON_ACTION", (broken, actions.ON_ACTION[0]))
     run = Run()
     run.engine = Engine(on_fault=lambda source, _error: faults.append(source))
     assert patterns(run.fail(5)) == ["REPEATED_ACTION"]

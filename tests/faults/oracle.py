@@ -72,7 +72,7 @@ class _Replay:
     def read(self, record):
         in_log = record.topic == self._settings.topics.events
         if in_log and (expire := read_expire(record.value)):
-            self._expire(*expire)
+            self._expire(expire.session_id, expire.last_offset)
         elif origin := dict(record.headers).get(ORIGIN):
             self._apply_copy(record, origin.decode())
         else:

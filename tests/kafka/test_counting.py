@@ -8,7 +8,7 @@ import pytest
 from spiralwatch.core import Engine
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.wire import ORIGIN, encode_expire
+from spiralwatch.kafka.wire import ORIGIN, Expire
 from spiralwatch.kafka.worker.partition import FetchCounts, Partition
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import Shard
@@ -46,19 +46,19 @@ def workers_signals(records):
 @pytest.mark.parametrize(
     ("entries", "endings", "repeated"),
     [
-        pytest.param([*LOOP, encode_expire("s", 5)], 1, 0, id="an open episode"),
-        pytest.param([*LARGE, encode_expire("s", 5), *LARGE], 2, 0, id="too much to decode at once"),
-        pytest.param([*LOOP, encode_expire("s", 5), encode_expire("s", 5)], 1, 0, id="asked twice"),
-        pytest.param([*LOOP, encode_expire("s", 4), encode_expire("other", 5)], 0, 0, id="overtaken"),
-        pytest.param([*LOOP, END, encode_expire("s", 6)], 0, 0, id="already ended"),
-        pytest.param([*LOOP, END, encode_expire("s", 6), *LOOP], 1, 0, id="ended, then the same ids"),
-        pytest.param([*FORWARDED, encode_expire("s", 5), *FORWARDED], 2, 0, id="the same ids and origins"),
-        pytest.param([*FORWARDED, FORWARDED[0], encode_expire("s", 6)], 1, 1, id="after a second copy"),
+        pytest.param([*LOOP, Expire("s", 5).encode()], 1, 0, id="an open episode"),
+        pytest.param([*LARGE, Expire("s", 5).encode(), *LARGE], 2, 0, id="too much to decode at once"),
+        pytest.param([*LOOP, Expire("s", 5).encode(), Expire("s", 5).encode()], 1, 0, id="asked twice"),
+        pytest.param([*LOOP, Expire("s", 4).encode(), Expire("other", 5).encode()], 0, 0, id="overtaken"),
+        pytest.param([*LOOP, END, Expire("s", 6).encode()], 0, 0, id="already ended"),
+        pytest.param([*LOOP, END, Expire("s", 6).encode(), *LOOP], 1, 0, id="ended, then the same ids"),
+        pytest.param([*FORWARDED, Expire("s", 5).encode(), *FORWARDED], 2, 0, id="the same ids and origins"),
+        pytest.param([*FORWARDED, FORWARDED[0], Expire("s", 6).encode()], 1, 1, id="after a second copy"),
     ],
 )
 def test_expiry_replays_as_the_worker_judged_it(entries, endings, repeated):
     records, skipped = log_of(entries), Counter()
-    counter = EventCounter(1, skipped)
+    counter = EventCounter(1, "spiralwatch.state", skipped)
     events = [event for record in records for event in counter.events_of(record)]
 
     published = [signal.signal_id for signal in workers_signals(records)]

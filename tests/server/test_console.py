@@ -12,11 +12,10 @@ from playwright.sync_api import expect, sync_playwright
 from spiralwatch import Guard
 from spiralwatch.demo import console as demo_console
 from spiralwatch.demo.fleet import SimulatedFleet
-from spiralwatch.model.api import SessionVerdict
 from spiralwatch.notify.payloads import for_webhook
-from spiralwatch.server.backend import SessionView
 from tests.notify.stuck import critical, notice_of
 from tests.server.events import failing
+from tests.support.run import Run
 from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
 from tests.support.tools import require_tool, wait_until
 from tests.support.workers import SPIRALWATCH, Deployment
@@ -195,5 +194,6 @@ def test_the_demo_shows_agents_that_heed_answers(page):
 
 def test_a_halted_agent_of_the_demo_takes_no_step():
     agent = demo_console._cast(SimulatedFleet(1))["fix-bug-1"]
-    assert agent.next_event(SessionView(SessionVerdict(session_id="s", halted=True))) is None
-    assert agent.next_event(SessionView(SessionVerdict(session_id="s"))).type == "session_start"
+    run = Run()
+    assert agent.next_event(run.engine.status(run.session, run.control("halt"))) is None
+    assert agent.next_event(run.engine.status(run.session, run.control("continue"))).type == "session_start"

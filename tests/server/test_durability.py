@@ -79,7 +79,7 @@ def test_idle_sessions_expire_and_old_signals_are_pruned(tmp_path):
         assert server.verdict("s")["event_id"] is None
     with Server(tmp_path, "--keep-signals=0.1", "--max-sessions=1") as server:
         wait_until(lambda: not server.alerts(), "the alerts to be pruned")
-        server.control("halted", "halt")
+        server.control("halted", "halt", force=True)
         server.send(failing("newer"))
         wait_until(lambda: server.verdict("newer")["event_id"] is None, "a session to be evicted")
         assert server.verdict("halted")["halted"]

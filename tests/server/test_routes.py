@@ -72,7 +72,7 @@ def test_observe_tells_nothing_but_a_halt_and_enforce_stops(server, name):
 
 
 def test_answers_come_in_order_and_end_with_the_run(server, name):
-    server.control(name, "halt")
+    server.control(name, "halt", force=True)
     assert server.send(failing(name))["action"] == "halt"
     assert not server.control(name, "continue")["halted"]
     reply = server.request(f"{session_path(name)}/answers", token=AGENT_TOKEN)

@@ -110,8 +110,11 @@ class Server:
     def answers(self, session_id):
         return self._ok(f"{session_path(session_id)}/answers")["answers"]
 
-    def control(self, session_id, command, **fields):
-        return self._ok(f"{session_path(session_id)}/control", {"command": command, **fields})
+    def status(self, session_id):
+        return self._ok(session_path(session_id))
+
+    def control(self, session_id, command, force=False, **fields):
+        return self._ok(f"{session_path(session_id)}/control?force={force}", {"command": command, **fields})
 
     def alerts(self, query=""):
         """Every alert that the query selects, oldest first."""

@@ -62,3 +62,11 @@ def labels_or_fail(path: Path) -> "dict[str, Truth]":
 def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:
     """A flag that its SPIRALWATCH_* variable can also set."""
     return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **details)
+
+
+HaltTimeoutOption = Annotated[
+    float,
+    setting(
+        "halt-timeout", "SECONDS", "The same for one that is halted, held or awaiting approval.", min=0.1
+    ),
+]

@@ -75,6 +75,10 @@ def _flags(
         str, _option("dead-letters-topic", "NAME", "Refused records.")
     ] = TopicNames.dead_letters,
     state_topic: Annotated[str, _option("state-topic", "NAME", "Session state.")] = TopicNames.state,
+    status_topic: Annotated[
+        str | None,
+        _option("status-topic", "NAME", "spiralwatch.status, or ADVICE.status with --advice-topic."),
+    ] = None,
     group: Annotated[str, _option("group", "NAME", "The workers' group.")] = KafkaSettings.base_group,
     partitions: Annotated[
         int, _option("partitions", "N", "For new topics, unless the events topic exists.", min=1, max=10_000)

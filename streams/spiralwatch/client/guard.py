@@ -16,6 +16,7 @@ from spiralwatch.core import Session, Verdict
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.signals import Mode, Signal
+from spiralwatch.model.status import SessionStatus
 from spiralwatch.text.shortener import shortened_name
 
 if TYPE_CHECKING:
@@ -59,8 +60,8 @@ class Guard:
         self.session_id = checked.session_id
         self.counts = Counts()
         self._identity = {field: value for field in identity if (value := getattr(checked, field))}
-        self._session = Session(self.session_id)
-        self._standing = self._warned = Verdict(self.policy.mode_for(agent), 0)
+        self._session = Session(self.session_id, agent=checked.agent)
+        self._latest = self._shown = self._warned = self._engine.standing_verdict(self._session)
         self._summaries: dict[tuple[str, Any], str] = {}
         self._iteration = 0
         self._lock = threading.Lock()
@@ -144,13 +145,20 @@ class Guard:
         """The verdict on the latest step, or on an operator's answer that has come since."""
         with self._lock:
             self._hear()
-            return self._standing.for_agent()
+            return self._shown.for_agent()
+
+    @property
+    def status(self) -> SessionStatus:
+        """Where the session stands, as the server would tell an operator. `observe` hides nothing here."""
+        with self._lock:
+            self._hear()
+            return self._engine.status(self._session, self._latest)
 
     def get_loop_warnings_context(self) -> str:
         """The repeated calls and their counts, as a block for a system prompt. Empty if all is well."""
         with self._lock:
             self._hear()
-            verdict = (self._standing or self._warned).for_agent()
+            verdict = (self._shown or self._warned).for_agent()
             if not verdict:
                 return ""
             return prompt_block(() if verdict.mode == "observe" else self._summaries.values(), verdict)
@@ -172,7 +180,7 @@ class Guard:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._session.events:
+        if self._session.is_running:
             self.end("completed" if kind is None else "error")
 
     def _record(self, given: dict[str, Any]) -> Verdict:
@@ -216,13 +224,13 @@ class Guard:
         with self._lock:
             self.counts.unusable += 1
             self._hear()
-            standing = self._standing
-        return (standing if standing.halted else Verdict(standing.mode, standing.level)).for_agent()
+            return self._engine.standing_verdict(self._session).for_agent()
 
     def _apply(self, event: Event) -> Verdict:
         verdict = self._engine.apply(self._session, event)
         if verdict.duplicate:
             return verdict
+        self._latest = verdict
         if verdict.patterns:
             self._remember(verdict)
         elif self._summaries and not self._session.spiralling:
@@ -230,7 +238,7 @@ class Guard:
             self._warned = Verdict(verdict.mode, 0)
         # The words between two calls do not take back the warning on the first.
         if verdict.patterns or not self._summaries or event.type not in ("message", "session_start"):
-            self._standing = verdict
+            self._shown = verdict
         if event.type == "session_end":
             self._iteration = 0
         return verdict

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from spiralwatch.core import escalation
+from spiralwatch.core import escalation, wording
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
 from spiralwatch.core.handlers.exploration import on_exploration, on_exploration_words
@@ -14,13 +14,17 @@ from spiralwatch.core.handlers.oversight import on_plan_words, on_stage, start_p
 from spiralwatch.core.handlers.planning import on_planning, on_planning_reply
 from spiralwatch.core.report import FaultHandler, Report
 from spiralwatch.core.session import Session
+from spiralwatch.core.status import PHASES, phase_of, status_of
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
-from spiralwatch.model.events import UNVERIFIED, Event, Message, SessionEnd, SessionStart
+from spiralwatch.model.events import EXPIRED, UNVERIFIED, Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
+from spiralwatch.model.status import SessionStatus
+
+_REMIND_AFTER_MS = 3_600_000
 
 
 def _on_start(report: Report, event: SessionStart) -> None:
@@ -45,9 +49,11 @@ def _on_message(report: Report, event: Message) -> None:
             on_plan_words(report, report.read(event.text), session.progress, event.sender or "user")
 
 
-def _on_end(report: Report, _event: SessionEnd) -> None:
+def _on_end(report: Report, event: SessionEnd) -> None:
     clear_episodes(report, "ended")
     report.session.end()
+    if event.outcome == EXPIRED:
+        report.session.run = 0  # as after the expiry itself, the next run is the first
 
 
 _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
@@ -61,6 +67,16 @@ _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
     "session_start": _on_start,
     "session_end": _on_end,
 }
+
+
+def _mind_the_halt(report: Report, event: Event, seen_ms: int | None) -> None:
+    session = report.session
+    is_step = event.type in ("tool_action", "iteration")
+    session.steps_after_halt = session.steps_after_halt + is_step if session.halted else 0
+    away_ms = session.last_time_ms - seen_ms if seen_ms and session.last_time_ms else 0
+    if session.ladder.halted and away_ms >= _REMIND_AFTER_MS and event.type != "control":
+        # A halt outlives the advice topic's retention, and that topic is where a new guard listens.
+        report.confirm("halt", wording.STILL_HALTED, by=None, reminder=True)
 
 
 def place_of(error: Exception) -> str:
@@ -92,7 +108,9 @@ class Engine:
 
     def apply(self, session: Session, event: Event, ahead: Fingerprint | None = None) -> Verdict:
         """Changes `session` in place. `ahead` is what `fingerprint` gave for this event, if it was asked."""
-        clock_ms = session.meter.ms
+        if event.type == "control" and event.if_running and not session.is_running:
+            return self.standing_verdict(session)
+        clock_ms, seen_ms = session.meter.ms, session.last_time_ms
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
         report.pause_ms = session.meter.ms - clock_ms
@@ -105,12 +123,24 @@ class Engine:
                 _HANDLERS[event.type](report, event)
             except Exception as error:  # one odd event must not stop a partition for ever
                 self._on_fault(event.type, error)
+            _mind_the_halt(report, event, seen_ms)
         return escalation.finish(report)
 
+    def standing_verdict(self, session: Session) -> Verdict:
+        """What holds between events: the level, and any halt or hold."""
+        return escalation.finish(Report(self.policy, session, None, None, self._on_fault))
+
+    def status(self, session: Session, verdict: Verdict | None = None) -> SessionStatus:
+        """`verdict` is the one on the latest event that counted, which stored state does not hold."""
+        return status_of(session, self.standing_verdict(session) if verdict is None else verdict)
+
     def expire(self, session: Session) -> Sequence[Signal]:
-        """End a session that has gone idle."""
+        """Drop a session that has gone idle, or is one too many."""
+        phase = phase_of(session)
         session.events += 1
         report = Report(self.policy, session, None, None, self._on_fault)
+        if PHASES[phase].kept_as == "halted":
+            escalation.announce_drop(report, phase)
         clear_episodes(report, "expired")
         session.end()
         return report.signals

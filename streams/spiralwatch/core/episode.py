@@ -9,11 +9,26 @@ Every iteration that shows a pattern is published. Tool calls come too fast for 
     a blameless one                     warning, only if it opens the episode
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from spiralwatch.detectors.meter import Meter
-from spiralwatch.model.signals import Action, Severity, Wasted
+from spiralwatch.model.signals import Action, PatternMatch, Severity, Wasted
 from spiralwatch.model.thresholds import Profile
+
+
+class Concern(NamedTuple):
+    """The gist of an alert."""
+
+    severity: Severity
+    patterns: list[str]
+    summary: str | None
+
+    @classmethod
+    def of(cls, severity: Severity, matches: Sequence[PatternMatch]) -> "Concern":
+        return cls(severity, [match.pattern for match in matches], matches[0].summary)
 
 
 class Episode(Struct, array_like=True):
@@ -25,6 +40,7 @@ class Episode(Struct, array_like=True):
     looping_steps: int = 0
     other_steps_running: int = 0
     criticals: int = 0
+    concern: Concern | None = None  # of the last alert
 
     @property
     def wasted(self) -> Wasted:

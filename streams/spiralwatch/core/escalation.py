@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_hexdigest
 
 from spiralwatch.core import wording
-from spiralwatch.core.episode import Episode
+from spiralwatch.core.episode import Concern, Episode
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.events import ANSWERS
 from spiralwatch.model.signals import (
+    DROPPED_UNANSWERED,
     Action,
     Alert,
     PatternMatch,
@@ -19,6 +20,7 @@ from spiralwatch.model.signals import (
     Severity,
     Wasted,
 )
+from spiralwatch.model.status import Phase
 
 
 def open_episode(report: Report, findings: Findings) -> Episode:
@@ -78,6 +80,7 @@ def hold(report: Report, findings: Findings) -> None:
         warn(report, findings, "critical", "escalate")
         report.verdict.recommendation = _recommend(report, "escalate")
         alert(report, None, 0, report.session.events, [])
+        report.session.hold_summary = report.verdict.patterns[0].summary
         ladder.held_for = list(dict.fromkeys([*ladder.held_for, *findings]))
 
 
@@ -89,6 +92,8 @@ def alert(
     for match in verdict.patterns:
         session.pattern_counts[match.pattern] = session.pattern_counts.get(match.pattern, 0) + 1
     severity = worst(*(match.severity for match in verdict.patterns))
+    if episode:
+        episode.concern = Concern.of(severity, verdict.patterns)
     report.publish(
         Alert,
         f"spiral_{severity}",
@@ -103,6 +108,22 @@ def alert(
         recent_steps=recent_steps,
         wasted=episode.wasted if episode else Wasted(),
     )
+
+
+def announce_drop(report: Report, phase: Phase) -> None:
+    """Say that a session which waited on an operator is gone, and with it whatever held its agent back."""
+    session, verdict = report.session, report.verdict
+    evidence = {"phase": phase, "held_for": session.ladder.held_for, "waiting": session.waiting}
+    verdict.warning, verdict.suggestion = wording.DROPPED[phase], wording.AFTER_A_DROP
+    verdict.patterns = [
+        PatternMatch(
+            pattern=DROPPED_UNANSWERED, severity="critical", summary=verdict.warning, evidence=evidence
+        )
+    ]
+    verdict.recommendation = Recommendation(
+        action="escalate", rationale=wording.AFTER_A_DROP, constraints=[], options=[]
+    )
+    alert(report, None, 0, session.events, [])
 
 
 def finish(report: Report) -> Verdict:

@@ -106,6 +106,7 @@ class Report:
         standing = {"halted": ladder.halted, "held": bool(ladder.held_for), "spoken": self.spoken}
         action = "halt" if self.session.halted else command
         self.advise("operator", action, message, (), command=command, **standing, **details)
+        self.session.remember_answer(self.signals[-1])
 
     def refuse(self, command: str, why: str, **details: Any) -> None:
         self.advise("command_refused", "none", f"`{command}` was refused. {why}", command=command, **details)

@@ -1,7 +1,7 @@
 """All that is remembered of one session. Every part of it is bounded.
 
-Sessions are stored as arrays of their fields, so a new field goes last, has a default and raises
-`STATE_VERSION`.
+A session is stored by the names of its fields, so a new field with a default is no new format. The parts
+inside it are stored as arrays: there a new field goes last, has a default and raises `STATE_VERSION`.
 """
 
 from msgspec import Struct, field
@@ -21,24 +21,36 @@ from spiralwatch.detectors.meter import Meter
 from spiralwatch.detectors.oversight.progress import Progress
 from spiralwatch.detectors.planning.plan import Plan
 from spiralwatch.detectors.planning.replies import Replies
-from spiralwatch.model.codec import encode_event
+from spiralwatch.model.codec import encode_event, encode_signal
 from spiralwatch.model.events import MAX_LABELS, Event
+from spiralwatch.model.signals import Advice, Signal
 from spiralwatch.text.secrets import mask_secrets
 
-_REMEMBERED_IDS = 256
+REMEMBERED_IDS = 256
+_REMEMBERED_BATCHES = 16
+_MOST_ANSWERS = 32
+_MOST_ANSWER_BYTES = 32 * 1024
 _ID_BYTES = 6
 # A step back this large means that the sender's clock was wrong, not that events crossed on the way.
 _CLOCK_RESET_MS = 3_600_000
 _IMPOSSIBLE_GAP_MS = 30 * 24 * 3_600_000
+_KEPT_BY_A_MARKER = (
+    *("id", "run", "events", "recent_ids", "batches", "last_event_id", "last_time_ms"),
+    *("agent", "labels", "meter", "iteration_meter"),
+)
 
 
-class Session(Struct, array_like=True):
+class Session(Struct, omit_defaults=True):
     id: str
     seed: bytes = b""  # stands for the id and the first event in signal ids
+    run: int = 1
     events: int = 0
     ended: bool = False
     recent_ids: bytes = b""
+    batches: dict[str, int] | None = None  # the last place reached, by retry key
+    last_event_id: str | None = None
     last_time_ms: int | None = None
+    clock_lag_ms: int = 0  # how far the sender's clock has stepped back, and not yet forward again
 
     agent: str | None = None
     profile: str | None = None
@@ -46,6 +58,9 @@ class Session(Struct, array_like=True):
 
     ladder: Ladder = field(default_factory=Ladder)
     pattern_counts: dict[str, int] = field(default_factory=dict)
+    hold_summary: str | None = None
+    steps_after_halt: int = 0
+    answers: tuple[bytes, ...] = ()  # operators' latest, as signals less their labels
 
     meter: Meter = Meter()
     budget_granted: Meter = Meter()
@@ -67,7 +82,14 @@ class Session(Struct, array_like=True):
     walks: list[Walk] | None = None  # the mode used last comes last
     progress: Progress | None = None
 
-    clock_lag_ms: int = 0  # how far the sender's clock has stepped back, and not yet forward again
+    @property
+    def is_running(self) -> bool:
+        return bool(self.events) and not self.ended
+
+    @property
+    def waiting(self) -> list[str]:
+        """The stages that wait on approval."""
+        return self.progress.waiting if self.progress else []
 
     @property
     def spiralling(self) -> bool:
@@ -83,14 +105,16 @@ class Session(Struct, array_like=True):
         mark = xxh3_64_digest(event.event_id.encode())[:_ID_BYTES] if event.event_id else b""
         if mark and mark in self.recent_ids and not self._is_later_run(time_ms):
             return False
+        if event.retry_key and not self._reach(*event.retry_key):
+            return False
         if self.ended:
-            self._become(Session(self.id))
+            self._become(Session(self.id, run=self.run + 1, batches=self.batches))
         if not self.events:
-            # With neither an id nor a time, only its content tells this run from another of the same name.
-            content = b"" if mark or event.time else encode_event(event)
+            content = b"" if mark or event.time else self._anonymous_start(event)
             self.seed = xxh3_128_digest(f"{self.id}\0{event.event_id or ''}\0{time_ms}".encode() + content)
+        self.last_event_id = event.event_id
         self.events += 1
-        self.recent_ids = (self.recent_ids + mark)[-_REMEMBERED_IDS * _ID_BYTES :]
+        self.recent_ids = (self.recent_ids + mark)[-REMEMBERED_IDS * _ID_BYTES :]
         self.agent = event.agent or self.agent
         self.profile = event.profile or self.profile
         if event.labels and event.labels != self.labels:
@@ -103,9 +127,33 @@ class Session(Struct, array_like=True):
     def forget_actions(self) -> None:
         self.window, self.waits, self.talk = Window(), Waits(), Talk()
 
+    def remember_answer(self, answer: Signal) -> None:
+        answers = [*self.answers, encode_signal(answer.model_copy(update={"labels": {}}))][-_MOST_ANSWERS:]
+        while len(answers) > 1 and sum(map(len, answers)) > _MOST_ANSWER_BYTES:
+            del answers[0]
+        self.answers = tuple(answers)
+
+    def recall_answers(self) -> list[Advice]:
+        labelled = {"labels": self.labels}
+        return [Advice.model_validate_json(raw).model_copy(update=labelled) for raw in self.answers]
+
     def end(self) -> None:
-        """Shrink to a marker, which still knows a late redelivery for what it is."""
-        self._become(Session(self.id, ended=True, recent_ids=self.recent_ids, last_time_ms=self.last_time_ms))
+        """Shrink to a marker, which says what the run spent and knows a late redelivery for what it is."""
+        self._become(Session(ended=True, **{name: getattr(self, name) for name in _KEPT_BY_A_MARKER}))
+
+    def _reach(self, batch: str, place: int) -> bool:
+        """False if that place in the batch has been reached before."""
+        batches = self.batches = self.batches or {}
+        if place <= batches.get(batch, -1):
+            return False
+        batches[batch] = place
+        if len(batches) > _REMEMBERED_BATCHES:
+            del batches[next(iter(batches))]
+        return True
+
+    def _anonymous_start(self, event: Event) -> bytes:
+        """With neither an id nor a time, only its content and number tell this run from another."""
+        return encode_event(event) + (b"%d" % self.run if self.run > 1 else b"")
 
     def _is_later_run(self, time_ms: int | None) -> bool:
         """A new run under the same name may number its events from 1 again."""

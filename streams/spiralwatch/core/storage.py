@@ -1,13 +1,22 @@
-"""A session as bytes: one byte of format version, then MessagePack."""
+"""A session as bytes: one byte of format version, then a MessagePack map."""
 
 import msgspec
 
 from spiralwatch.core.session import Session
 
-STATE_VERSION = 2  # adds fields to version 1, which opens with their defaults
+STATE_VERSION = 3
+
+# Versions 1 and 2 are arrays of these fields. Version 1 lacks the last.
+_BY_POSITION = (
+    *("id", "seed", "events", "ended", "recent_ids", "last_time_ms", "agent", "profile", "labels", "ladder"),
+    *("pattern_counts", "meter", "budget_granted", "budgets_near", "window", "waits", "talk", "trail"),
+    *("tool_episode", "iteration_meter", "scope", "history", "iteration_episode", "plan", "replies", "brief"),
+    *("walks", "progress", "clock_lag_ms"),
+)
 
 _encoder = msgspec.msgpack.Encoder()
 _decoder = msgspec.msgpack.Decoder(Session)
+_array_decoder = msgspec.msgpack.Decoder(list[msgspec.Raw])
 
 
 class UnreadableState(Exception):
@@ -28,6 +37,16 @@ def load_session(stored: bytes) -> Session:
             "run the newer spiralwatch that wrote it"
         )
     try:
-        return _decoder.decode(memoryview(stored)[1:])
+        body = memoryview(stored)[1:]
+        return _decoder.decode(_named(body) if is_positional(stored) else body)
     except msgspec.DecodeError as error:
         raise UnreadableState(f"session state is damaged: {error}") from None
+
+
+def is_positional(stored: bytes) -> bool:
+    """Whether it is of version 1 or 2, which had no status."""
+    return stored[:1] in (b"\1", b"\2")
+
+
+def _named(array: memoryview) -> bytes:
+    return _encoder.encode(dict(zip(_BY_POSITION, _array_decoder.decode(array), strict=False)))

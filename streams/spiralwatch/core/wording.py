@@ -2,6 +2,7 @@
 
 from spiralwatch.model.events import Answer
 from spiralwatch.model.signals import Action, ClearReason
+from spiralwatch.model.status import Phase
 
 LOOP_SUGGESTION = (
     "Ways forward: try a different approach, finish if the task is really done, or give up and say why."
@@ -14,6 +15,7 @@ BLAMELESS_SUGGESTION = (
     "The fault seems to lie with the service. Ways forward: back off, do other work, or report it."
 )
 HALTED = "An operator has halted this session."
+STILL_HALTED = "An operator's halt of this session still stands."
 HELD = "This session broke its pipeline's plan, and waits for an operator to answer."
 
 RATIONALES: dict[Action, str] = {
@@ -28,8 +30,14 @@ CLEARED: dict[ClearReason, str] = {
     "user_turn": "The spiral is over: a person has started a new turn.",
     "operator": "The spiral is over: an operator has answered.",
     "ended": "The spiral is over: the session has ended.",
-    "expired": "The spiral is over: the session went idle and was dropped.",
+    "expired": "The session was dropped, idle or over the cap, with this spiral unresolved.",
 }
+DROPPED: dict[Phase, str] = {
+    "halted": "This session was dropped while an operator's halt stood.",
+    "held": "This session was dropped while it was held for breaking its pipeline's plan.",
+    "awaiting_approval": "This session was dropped while a checkpoint waited on approval.",
+}
+AFTER_A_DROP = "Nothing was resolved. If the agent comes back under this id, nothing holds it any more."
 ANSWERED: dict[Answer, str] = {
     "continue": "An operator has said to continue. Earlier constraints still hold.",
     "accept": "An operator has accepted the current item as it stands, so that item is over.",

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from spiralwatch.core.status import PHASES, Retention
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
+from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.access import Tokens
-from spiralwatch.server.backend import Backend, Retention, SessionView
+from spiralwatch.server.backend import Backend
 from spiralwatch.server.run import ServerSettings, serving, stop_event
 from spiralwatch.views.signals import plural
 
@@ -30,15 +32,15 @@ class _Agent:
     def is_playing(self) -> bool:
         return len(self.script) > 1 and not self.is_paused
 
-    def next_event(self, view: SessionView) -> Event | None:
+    def next_event(self, status: SessionStatus) -> Event | None:
         """One that is stuck when its script runs out stays so, until its work is accepted or skipped."""
-        self.is_paused = view.is_paused
+        self.is_paused = PHASES[status.phase].kept_as == "halted"
         if self.is_paused:
             return None
-        if any(answer.details["command"] in ("accept", "skip") for answer in view.answers):
+        if any(answer.details["command"] in ("accept", "skip") for answer in status.answers):
             self.script, self.is_stuck = deque([self.script[-1]]), False
         elif len(self.script) == 1:
-            self.is_stuck |= view.verdict.warning is not None
+            self.is_stuck |= status.verdict.warning is not None
         if self.is_stuck:
             self.loop.rotate(-1)
             return self.loop[-1] if self.loop else None
@@ -79,6 +81,6 @@ def _cast(fleet: SimulatedFleet) -> dict[str, _Agent]:
 
 async def _take_turns(agents: dict[str, _Agent], backend: Backend) -> None:
     stamps = {"event_id": None, "time": datetime.now(UTC)}
-    turns = [agent.next_event(await backend.session(name)) for name, agent in agents.items() if agent.script]
+    turns = [agent.next_event(await backend.status(name)) for name, agent in agents.items() if agent.script]
     if events := [event.model_copy(update=stamps) for event in turns if event]:
         await backend.submit(events, verdicts=False)

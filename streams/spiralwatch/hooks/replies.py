@@ -4,8 +4,8 @@ from typing import Any
 
 from spiralwatch.hooks.calls import HookCall
 from spiralwatch.hooks.dialects import Moment
-from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Message
+from spiralwatch.model.status import SessionVerdict
 
 # Text at the end of a turn would set the agent going again.
 ANSWERED = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.PROMPT)
@@ -15,7 +15,7 @@ _MOST_CHARACTERS = 10_000  # of added context, in Claude Code
 def reply_to(call: HookCall, verdict: SessionVerdict) -> dict[str, Any]:
     if call.moment not in ANSWERED:
         return {}
-    # On Kafka, the verdict on a person's prompt is still that of the spiral which the prompt ends.
+    # While workers lag, the verdict on a person's prompt is still that of the spiral which the prompt ends.
     if isinstance(call.event, Message) and call.event.role == "user" and not is_halt(verdict):
         return {}
     if call.moment is Moment.BEFORE_TOOL:

@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 
 from spiralwatch.kafka.wire import Expire, admit_origin, home_partition, read_expire, read_origin
 from spiralwatch.model.codec import InvalidEvent, decode_event
-from spiralwatch.model.events import Event, SessionEnd
+from spiralwatch.model.events import EXPIRED, Event, SessionEnd
 
 
 @dataclass(slots=True)
@@ -19,9 +19,10 @@ class _Seen:
 
 
 class EventCounter:
-    """Notes in `skipped` each record that is `invalid`, of an `other_type`, `misplaced` or `repeated`."""
+    """Counts in `skipped`: `invalid`, of an `other_type` or `other_group`, `misplaced` or `repeated`."""
 
-    def __init__(self, partitions: int, skipped: Counter[str]) -> None:
+    def __init__(self, partitions: int, state_topic: str, skipped: Counter[str]) -> None:
+        self._state_topic = state_topic
         self._partitions = partitions
         self._skipped = skipped
         self._sessions: dict[str, _Seen] = {}
@@ -60,6 +61,9 @@ class EventCounter:
         yield event
 
     def _expire(self, expire: Expire) -> Iterator[Event]:
+        if expire.state_topic not in (None, self._state_topic):
+            self._skipped["other_group"] += 1
+            return
         seen = self._sessions.get(expire.session_id)
         if seen and seen.offset == expire.last_offset:
             del self._sessions[expire.session_id]
@@ -69,4 +73,4 @@ class EventCounter:
 
 
 def _ending(session_id: str) -> SessionEnd:
-    return SessionEnd(session_id=session_id, outcome="expired")
+    return SessionEnd(session_id=session_id, outcome=EXPIRED)

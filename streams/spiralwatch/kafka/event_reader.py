@@ -33,22 +33,24 @@ async def export_events(
 ) -> Counter[str]:
     """Emit the chosen events up to the present end of the topic, each session's in order.
 
-    Returns how many events were `exported`, and how many records skipped as `invalid`, of an `other_type`,
-    `misplaced` (a worker copies these to their session's partition) or `repeated` (copied twice).
+    Returns how many events were `exported`, and how many records skipped as `invalid`, of an `other_type`
+    or `other_group`, `misplaced` (a worker copies these to their session's partition) or `repeated`.
     """
     async with open_reader(settings, deadline=_SILENCE_SECONDS) as reader:
         topic = settings.topics.events
         try:
             if await reader.assign(topic):
                 raise KafkaProblem(f"there is no topic {topic}; check --namespace and --events-topic")
-            return await _export(reader, selection, emit)
+            return await _export(reader, settings.topics.state, selection, emit)
         except KafkaTimeoutError:
             raise KafkaProblem(
                 f"{topic} sent nothing for {_SILENCE_SECONDS} seconds; check the brokers, and export again"
             ) from None
 
 
-async def _export(reader: Reader, selection: Selection, emit: Callable[[Event], object]) -> Counter[str]:
+async def _export(
+    reader: Reader, state_topic: str, selection: Selection, emit: Callable[[Event], object]
+) -> Counter[str]:
     partitions = len(reader.positions)
     if homes := {home_partition(name, partitions) for name in selection.sessions}:
         reader.assign_partitions([tp for tp in reader.positions if tp.partition in homes])
@@ -64,7 +66,7 @@ async def _export(reader: Reader, selection: Selection, emit: Callable[[Event], 
             # The one event that names the agent may be older than `since`, or come late in its session.
             named = await _sessions_of(selection.agents, _records(reader, tp, oldest[tp], ends[tp]))
             wanted = named & wanted if wanted else named
-        counter = EventCounter(partitions, counts)
+        counter = EventCounter(partitions, state_topic, counts)
         async for record in _records(reader, tp, starts[tp], ends[tp]):
             for event in counter.events_of(record):
                 if wanted is None or event.session_id in wanted:

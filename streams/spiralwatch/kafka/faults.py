@@ -16,6 +16,7 @@ class Fault:
     message: str
     fatal: bool = True
     """Whether a worker refuses to start, or only warns."""
+    topic: str | None = None
 
 
 def access_faults(settings: KafkaSettings, states: States, group: Allowed = None) -> Iterator[Fault]:
@@ -40,14 +41,15 @@ def partition_faults(settings: KafkaSettings, states: States) -> Iterator[Fault]
         if spec.co_partitioned and wanted and count and count != wanted:
             yield Fault(
                 f"the topic {spec.name} has {count} partitions and {events} has {wanted}; "
-                f"recreate it with {wanted}, or name another topic"
+                f"recreate it with {wanted}, or name another topic",
+                topic=spec.name,
             )
 
 
 def config_faults(spec: TopicSpec, config: Mapping[str, str]) -> Iterator[Fault]:
     def fault(key: str, harm: str, *, fatal: bool) -> Fault:
         cure = f"set {key}={spec.config[key]} on it"
-        return Fault(f"the topic {spec.name} has {key}={config[key]}, so {harm}; {cure}", fatal)
+        return Fault(f"the topic {spec.name} has {key}={config[key]}, so {harm}; {cure}", fatal, spec.name)
 
     def differs(key: str) -> bool:
         return key in spec.config and key in config and config[key] != spec.config[key]
@@ -81,5 +83,6 @@ def config_faults(spec: TopicSpec, config: Mapping[str, str]) -> Iterator[Fault]
 def _denied(grant: Grant, lacking: list[str], role: Role) -> Fault:
     return Fault(
         f"this principal lacks {', '.join(lacking)} on the {grant.resource} {grant.name}; "
-        f"grant it the {role} ACLs that `spiralwatch topics` prints"
+        f"grant it the {role} ACLs that `spiralwatch topics` prints",
+        topic=grant.name,
     )

@@ -22,6 +22,8 @@ _CHANGELOG = _LOG | {
     # Only closed segments are compacted, and recovery reads the rest in full.
     "segment.bytes": str(64 * 1024 * 1024),
 }
+# Every server reads it whole as it starts, and heartbeats would pile up in a segment that is slow to fill.
+_STATUSES = _CHANGELOG | {"segment.ms": str(60 * 60 * 1000)}
 
 
 @dataclass(frozen=True)
@@ -41,4 +43,5 @@ def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
         TopicSpec(topics.advice, _LOG),
         TopicSpec(topics.dead_letters, _LOG),
         TopicSpec(topics.state, _CHANGELOG),
+        TopicSpec(topics.status, _STATUSES),
     ]

@@ -24,9 +24,9 @@ PURPOSES = {
     Role.WORKER: "runs `worker`",
     Role.SENDER: "a trusted agent or an operator; runs `send` and `control`",
     Role.AGENT: "an untrusted agent, which cannot send operators' commands",
-    Role.READER: "reads signals; runs `tail`",
+    Role.READER: "reads signals and statuses; runs `tail`, and hears what became of a `control`",
     Role.EXPORTER: "reads events, which are not masked; runs `export`",
-    Role.SERVE: "writes events, operators' commands included, and reads signals; runs `serve`",
+    Role.SERVE: "writes events, operators' commands included, and reads as a reader; runs `serve`",
     Role.NOTIFIER: "reads alerts, and notes which it has delivered; runs `notify`",
 }
 
@@ -52,7 +52,7 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
             written = (topics.events, topics.alerts, topics.advice, topics.state)
             return [
                 *on(written, "Read", "Write", "DescribeConfigs"),
-                *on((topics.dead_letters,), "Write", "DescribeConfigs"),
+                *on((topics.dead_letters, topics.status), "Write", "DescribeConfigs"),
                 *on(topics.forwarded, "Read", "DescribeConfigs"),
                 Grant("group", settings.group, ("Read",)),
             ]
@@ -61,7 +61,7 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
         case Role.AGENT:
             return on(topics.forwarded, "Write")
         case Role.READER:
-            return on((topics.alerts, topics.advice), "Read")
+            return on((topics.alerts, topics.advice, topics.status), "Read")
         case Role.EXPORTER:
             return on((topics.events,), "Read")
         case Role.SERVE:

@@ -1,6 +1,7 @@
 """Sends events to the events topic."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from types import TracebackType
 from typing import Self
@@ -13,10 +14,12 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
+from spiralwatch.kafka.wire import REPLY
 from spiralwatch.model.codec import MAX_EVENT_BYTES, InvalidEvent, encode_event
 from spiralwatch.model.events import Event
 
 PATIENCE_SECONDS = 30
+_REQUEST_SECONDS = 5
 _BATCH_BYTES = 256 * 1024
 
 
@@ -33,7 +36,7 @@ class EventSender:
         self.acknowledged = 0
 
     async def __aenter__(self) -> Self:
-        await ensure_topics(self._settings)
+        self._partitions = await ensure_topics(self._settings)
         producer = AIOKafkaProducer(
             **self._settings.client_options(),
             enable_idempotence=True,
@@ -98,3 +101,34 @@ class EventSender:
             f"cannot write to {self._settings.topics.events} at {self._settings.broker}: {cause}; "
             f"{self.acknowledged:,} events were acknowledged"
         )
+
+
+class RequestSender(EventSender):
+    """For a caller that waits: each request gets its own acknowledgements, and a failure harms no other."""
+
+    @property
+    def partitions(self) -> int:
+        return self._partitions
+
+    async def deliver(self, events: Sequence[Event], *, ask_for_replies: bool) -> dict[str, int]:
+        """Returns the offset of each session's last event."""
+        topic = self._settings.topics.events
+        lasts = {event.session_id: index for index, event in enumerate(events)}
+        asking = set(lasts.values()) if ask_for_replies else ()
+        try:
+            async with asyncio.timeout(_REQUEST_SECONDS):
+                receipts = [
+                    await self._producer.send(
+                        topic,
+                        encode_event(event),
+                        key=event.session_id.encode(),
+                        headers=[(REPLY, b"")] if index in asking else None,
+                    )
+                    for index, event in enumerate(events)
+                ]
+                written = await asyncio.shield(asyncio.gather(*receipts))
+        except TimeoutError:
+            raise KafkaProblem(f"Kafka did not acknowledge the events in {_REQUEST_SECONDS} s") from None
+        except KafkaError as error:
+            raise KafkaProblem(f"Kafka refused the events: {error}") from None
+        return {name: written[index].offset for name, index in lasts.items()}

@@ -28,6 +28,13 @@ class TopicNames:
     state: str = "spiralwatch.state"
     spans: tuple[str, ...] = ()
     """Where an OpenTelemetry Collector writes its traces."""
+    status: str = ""
+    """By default it goes by `advice`, so that a group with its own output topics has its own statuses."""
+
+    def __post_init__(self) -> None:
+        if not self.status:
+            is_usual = self.advice == TopicNames.advice
+            object.__setattr__(self, "status", "spiralwatch.status" if is_usual else f"{self.advice}.status")
 
     @property
     def forwarded(self) -> tuple[str, ...]:
@@ -35,7 +42,8 @@ class TopicNames:
         return (*self.intake, *self.spans)
 
     def all(self) -> tuple[str, ...]:
-        return (self.events, *self.forwarded, self.alerts, self.advice, self.dead_letters, self.state)
+        outputs = (self.alerts, self.advice, self.dead_letters, self.state, self.status)
+        return (self.events, *self.forwarded, *outputs)
 
     def prefixed(self, prefix: str) -> "TopicNames":
         return TopicNames(
@@ -45,6 +53,7 @@ class TopicNames:
             advice=prefix + self.advice,
             dead_letters=prefix + self.dead_letters,
             state=prefix + self.state,
+            status=prefix + self.status,
             spans=tuple(prefix + name for name in self.spans),
         )
 
@@ -84,6 +93,7 @@ class KafkaSettings:
                 advice=given.text("advice_topic", TopicNames.advice),
                 dead_letters=given.text("dead_letters_topic", TopicNames.dead_letters),
                 state=given.text("state_topic", TopicNames.state),
+                status=given.text("status_topic"),
             ),
             base_group=given.text("group", cls.base_group),
             partitions=given.count("partitions") or DEFAULT_PARTITIONS,

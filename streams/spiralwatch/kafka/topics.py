@@ -52,10 +52,18 @@ async def ensure_topics(settings: KafkaSettings) -> int:
             faults = (await _inspect(admin, settings, states)).faults
         else:
             faults = [*access_faults(settings, states), *partition_faults(settings, states)]
-    _refuse(fault for fault in faults if fault.fatal)
+    _refuse(settings, faults)
     for fault in faults:
-        _worker_log.warning("Carrying on, but %s", fault.message)
+        if not fault.fatal:
+            _worker_log.warning("Carrying on, but %s", fault.message)
     return partitions
+
+
+async def status_fault(admin: AIOKafkaAdminClient, settings: KafkaSettings) -> str | None:
+    """Why the role cannot use the status topic, if it cannot."""
+    inspection = await _inspect(admin, settings, await topic_states(admin, settings.topics.all()))
+    own = (fault for fault in inspection.faults if fault.fatal and fault.topic == settings.topics.status)
+    return next((fault.message for fault in own), None)
 
 
 async def require_access(settings: KafkaSettings) -> None:
@@ -63,7 +71,7 @@ async def require_access(settings: KafkaSettings) -> None:
     async with open_admin(settings) as admin:
         groups = [grant.name for grant in grants_of(settings.role, settings) if grant.resource == "group"]
         group = await allowed_on_group(admin, groups[0]) if groups else None
-        _refuse(access_faults(settings, await topic_states(admin, settings.topics.all()), group))
+        _refuse(settings, access_faults(settings, await topic_states(admin, settings.topics.all()), group))
 
 
 async def inspect_cluster(settings: KafkaSettings) -> Inspection:
@@ -85,8 +93,14 @@ def _used_topics(settings: KafkaSettings) -> Collection[str]:
     return {grant.name for grant in grants_of(settings.role, settings) if grant.resource == "topic"}
 
 
-def _refuse(faults: Iterable[Fault]) -> None:
-    if messages := [fault.message for fault in faults]:
+def _optional_topics(settings: KafkaSettings) -> Collection[str]:
+    """On a cluster that was set up before there was a status topic, all but the server can do without."""
+    return () if settings.role is Role.SERVE else (settings.topics.status,)
+
+
+def _refuse(settings: KafkaSettings, faults: Iterable[Fault]) -> None:
+    optional = _optional_topics(settings)
+    if messages := [fault.message for fault in faults if fault.fatal and fault.topic not in optional]:
         others = f" (`spiralwatch topics --check` lists {len(messages) - 1} more)" if messages[1:] else ""
         raise KafkaProblem(messages[0] + others)
 
@@ -102,7 +116,7 @@ async def _inspect(admin: AIOKafkaAdminClient, settings: KafkaSettings, states: 
     configs = await topic_configs(admin, used)
     for spec in (spec for spec in topic_specs(settings) if spec.name in used):
         if states[spec.name].missing:
-            faults.append(Fault(f"the topic {spec.name} does not exist; {_HAVE_IT_MADE}"))
+            faults.append(Fault(f"the topic {spec.name} does not exist; {_HAVE_IT_MADE}", topic=spec.name))
             continue
         if states[spec.name].allowed is None:
             unchecked.append(f"permissions on {spec.name}")
@@ -118,7 +132,7 @@ async def _ensure(
 ) -> States:
     """The state of every topic, once those of `specs` that are open to the principal have leaders."""
     states = await topic_states(admin, settings.topics.all())
-    _refuse(access_faults(settings, states))
+    _refuse(settings, access_faults(settings, states))
     awaited = {spec.name for spec in specs if not states[spec.name].hidden}
     if missing := [spec for spec in specs if states[spec.name].missing]:
         awaited -= await _create(admin, settings, missing, partitions)
@@ -141,13 +155,14 @@ async def _create(
     response = await admin.create_topics(
         [NewTopic(spec.name, partitions, replication, topic_configs=dict(spec.config)) for spec in specs]
     )
-    denied = set()
+    denied, optional = set(), _optional_topics(settings)
     for name, code, detail in response.topic_errors:
-        if code == TopicAuthorizationFailedError.errno:
-            denied.add(name)
-        elif code not in (0, TopicAlreadyExistsError.errno):
+        if code in (0, TopicAlreadyExistsError.errno):
+            continue
+        if code != TopicAuthorizationFailedError.errno and name not in optional:
             raise KafkaProblem(f"cannot create the topic {name}: {detail or for_code(code).message}")
-    if needed := denied.intersection(_used_topics(settings)):
+        denied.add(name)
+    if needed := denied.intersection(_used_topics(settings)).difference(optional):
         raise KafkaProblem(
             f"the topic {min(needed)} does not exist, and this principal may not create it; {_HAVE_IT_MADE}"
         )

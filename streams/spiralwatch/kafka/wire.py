@@ -6,7 +6,7 @@ Headers are all in ASCII, so that any Kafka tool shows them.
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -20,7 +20,13 @@ An event made from a span adds `:index`, its place among that record's events.
 SOURCE = "spiralwatch-source"
 """On a signal: `offset:index`, the event that caused it and its place among that event's signals."""
 OFFSET = "spiralwatch-offset"
-"""On stored state and tombstones: the last offset applied to the session."""
+"""On stored state, statuses and their tombstones: the last offset applied to the session."""
+REPLY = "spiralwatch-reply"
+"""On an event whose sender waits: the worker publishes the session's status at once, whatever the change."""
+
+HEARTBEAT_KEY = b""
+"""In the status topic. No session has an empty id."""
+HEARTBEAT_SECONDS = 3
 
 MAX_EVENTS_PER_RECORD = 100_000
 MAX_ORIGINS = 1024
@@ -87,6 +93,10 @@ def read_offset(headers: Iterable[Header]) -> int | None:
     return int(value) if value.isdigit() else None
 
 
+def wants_reply(headers: Iterable[Header]) -> bool:
+    return any(key == REPLY for key, _ in headers)
+
+
 def _find(headers: Iterable[Header], name: str) -> bytes:
     for key, value in headers:
         if key == name:
@@ -94,17 +104,7 @@ def _find(headers: Iterable[Header], name: str) -> bytes:
     return b""
 
 
-class _ExpireRecord(msgspec.Struct):
-    type: Literal["expire"]
-    session_id: str
-    last_offset: Annotated[int, msgspec.Meta(ge=0)]
-    cause: Cause = "idle"
-
-
-_expire_decoder = msgspec.json.Decoder(_ExpireRecord)
-
-
-class Expire(NamedTuple):
+class Expire(msgspec.Struct, tag_field="type", tag="expire", frozen=True):
     """The record that a worker appends to the events topic to have a session deleted.
 
     Deleting a session deletes its replay guard, so the decision goes through the log like any other change.
@@ -113,22 +113,23 @@ class Expire(NamedTuple):
     """
 
     session_id: str
-    last_offset: int
+    last_offset: Annotated[int, msgspec.Meta(ge=0)]
+    cause: Cause = "idle"
+    state_topic: str | None = None
+    """Whose session it is, since several groups may read one events topic. Older workers do not say."""
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self)
 
 
-def encode_expire(session_id: str, last_offset: int, cause: Cause = "idle") -> bytes:
-    return msgspec.json.encode(_ExpireRecord("expire", session_id, last_offset, cause))
+class _Typed(msgspec.Struct):
+    type: Literal["expire"]
 
 
 def read_expire(raw: bytes) -> Expire | None:
     """None for any other record."""
     try:
-        record = _expire_decoder.decode(raw)
+        msgspec.json.decode(raw, type=_Typed)  # a struct that stands alone does not insist on its tag
+        return msgspec.json.decode(raw, type=Expire)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
-    return Expire(record.session_id, record.last_offset)
-
-
-def read_cause(raw: bytes) -> Cause:
-    """Of a record that `read_expire` accepts."""
-    return _expire_decoder.decode(raw).cause

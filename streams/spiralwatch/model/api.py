@@ -1,6 +1,5 @@
 """The bodies of the HTTP API. `schemas/openapi.json` is generated from these models."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -8,16 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from spiralwatch.model.codec import RefusalReason
 from spiralwatch.model.signals import (
-    Action,
     Advice,
     Alert,
-    Mode,
-    PatternMatch,
-    Recommendation,
-    Severity,
     Signal,
     Wasted,
 )
+from spiralwatch.model.status import SessionSummary, SessionVerdict
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 """As sent, and again once unzipped."""
@@ -35,27 +30,13 @@ class Body(BaseModel):
     )
 
 
-class SessionVerdict(Body):
-    """Where a session stands. The defaults say that all is well."""
+class CommandReceipt(SessionVerdict):
+    """The verdict after a command, and what became of the command."""
 
-    session_id: str
-    event_id: str | None = None
-    """The last event that this verdict covers. On Kafka it can be an earlier one than the last sent."""
-    mode: Mode = "advise"
-    action: Action = "continue"
-    level: int = 0
-    """The commitment level, from 0 (free) to 5 (take the work as it stands)."""
-    should_stop: bool = False
-    """Whether the agent's run should end here."""
-    halted: bool = False
-    """An operator's halt stands."""
-    warning: str | None = None
-    """What was seen, in words fit for the agent's prompt. Null when all is well."""
-    suggestion: str | None = None
-    patterns: list[PatternMatch] = []
-    recommendation: Recommendation | None = None
-    advice: list[Signal] = []
-    """That event's signals of the advice topic."""
+    applied: bool
+    """False if it was refused, or if it is durable but no worker has come to it yet."""
+    refusal: str | None
+    """Why it was refused."""
 
 
 class Rejection(Body):
@@ -94,37 +75,13 @@ class AlertPage(Body):
     """Pass it as `before` for the next page. Null on the last."""
 
 
-class SessionSummary(Body):
-    """A session as an operator sees it. Nothing is hidden under `observe`."""
-
-    session_id: str
-    agent: str | None
-    labels: dict[str, str]
-    mode: Mode
-    severity: Severity | None
-    """The worst of its open alerts. Null if it has none."""
-    patterns: list[str]
-    summary: str | None
-    """What the worst open alert found."""
-    level: int
-    wasted: Wasted
-    """As of the latest alert of each open episode."""
-    halted: bool
-    held: bool
-    """It broke its pipeline's plan, and is told to stop until an operator answers."""
-    waiting: list[str]
-    """The stages that wait on approval."""
-    steps_after_halt: int
-    """Tool calls and iterations that this server has taken since the halt that stands."""
-    time: datetime | None
-    """Of its latest signal."""
-
-
 class SessionDetail(SessionSummary):
     """One session, with the signals behind its summary."""
 
+    trouble: str | None
+    """Why this may be out of date: the broker is gone, no worker runs, or the workers lag."""
     open_alerts: list[Alert]
-    """The latest alert of each open episode, and the one that it is held for. The worst comes first."""
+    """The latest alert of each open episode and of its hold, if still kept. The worst comes first."""
     history: list[Signal]
     """Its latest 100 signals other than passes, newest first."""
 
@@ -143,6 +100,8 @@ class Overview(Body):
     agents: list[str]
     """What there is to filter by."""
     patterns: list[str]
+    trouble: str | None
+    """Why this may be out of date: the broker is gone, no worker runs, or the workers lag."""
 
 
 class Problem(Body):
@@ -159,6 +118,11 @@ class Query(BaseModel):
 class EventsQuery(Query):
     verdict: bool = False
     """Answer with a verdict for each session of the batch."""
+
+
+class CommandQuery(Query):
+    force: bool = False
+    """Apply the command even to an id that is unknown or has ended, so that it holds for the next run."""
 
 
 class OverviewQuery(Query):

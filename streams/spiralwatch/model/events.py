@@ -14,6 +14,8 @@ MAX_NAME = 256
 MAX_TAGS = 32
 UNVERIFIED = "unverified"
 """The tag of a `user` message that an agent passed on. It cannot approve or change a plan."""
+EXPIRED = "expired"
+"""The `outcome` of the `session_end` that stands for an expiry in an export."""
 MAX_GLOBS = 200
 MAX_GLOB_BYTES = 32_768
 
@@ -84,6 +86,8 @@ class BaseEvent(BaseModel):
     """The named set of thresholds to judge by. Stays with the session."""
     labels: Labels | None = None
     """Up to 16 short strings, such as a team or a link to the run. They stay with the session."""
+    retry_key: tuple[Annotated[str, Field(max_length=32)], Count] | None = None
+    """A name for the session's part of a batch, and this event's place in it. A place counts once."""
 
 
 class ToolAction(BaseEvent):
@@ -222,6 +226,8 @@ class Control(BaseEvent):
     command: Command
     stage: StageName | None = None
     by: Name | None = None
+    if_running: bool | None = None
+    """Do nothing if the session is unknown or has ended. Otherwise the command starts a run."""
 
 
 AnyEvent = (

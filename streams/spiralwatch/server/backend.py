@@ -1,87 +1,55 @@
 """What the routes need from whatever judges the events."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from spiralwatch.core import Verdict
-from spiralwatch.model.api import SessionVerdict
+from spiralwatch.core import Engine, Session
+from spiralwatch.core.retries import with_retry_keys
 from spiralwatch.model.events import Event
-from spiralwatch.model.signals import ALERT_TYPES, Advice, Signal
+from spiralwatch.model.status import SessionStatus
+from spiralwatch.server.database import Database
 from spiralwatch.server.signal_log import SignalLog
+from spiralwatch.server.status_store import read_status
 
-MOST_ANSWERS = 32
+KEEP_SIGNALS_SECONDS = 7 * 24 * 3600
 
 
 class Unavailable(Exception):
     """The events could not be made durable just now. The sender should try again."""
 
 
-@dataclass(frozen=True)
-class Retention:
-    idle_seconds: float = 24 * 3600
-    max_sessions: int = 100_000
-    signal_seconds: float = 7 * 24 * 3600
+class Reply(NamedTuple):
+    status: SessionStatus
+    is_current: bool = True
+    """False if no worker came to the session's events in time, so that the status is from before them."""
 
 
-@dataclass
-class SessionView:
-    """The current run of a session, as its agent may see it."""
+class Backend(ABC):
+    def __init__(self, database: Database, engine: Engine) -> None:
+        self.database = database
+        self.signals = SignalLog(database)
+        self._engine = engine
 
-    verdict: SessionVerdict
-    answers: list[Advice] = field(default_factory=list)
-    steps_after_halt: int = 0
-    """Tool calls and iterations that have come through this server since the halt that stands."""
-    held: bool = False
-    waiting: list[str] = field(default_factory=list)
-    """The stages that wait on approval."""
+    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[Reply]:
+        """Returns once every event is durable, with a reply for each session if verdicts are wanted."""
+        return await self._submit(with_retry_keys(events), verdicts)
 
-    @property
-    def is_paused(self) -> bool:
-        """Whether it cannot go on until an operator answers."""
-        return self.verdict.halted or self.held or bool(self.waiting)
+    async def status(self, session_id: str) -> SessionStatus:
+        stored = await self.database.run(lambda db: read_status(db, session_id))
+        return stored or self._engine.status(Session(session_id))
 
+    def trouble(self) -> str | None:
+        """Why statuses may be out of date, if they may."""
+        return self.problem()
 
-class Backend(Protocol):
-    signals: SignalLog
-
-    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[SessionVerdict]:
-        """Returns once every event is durable, with a verdict for each session if they are wanted."""
-
-    async def session(self, session_id: str) -> SessionView:
-        """A session that is not known is one with nothing wrong."""
-
-    async def paused(self) -> list[SessionView]:
-        """Every session that cannot go on until an operator answers."""
-
-    async def run(self) -> None:
-        """The work that goes on between requests. It never returns, and the server ends if it fails."""
-
+    @abstractmethod
     def problem(self) -> str | None:
         """Why events cannot be taken just now, if they cannot."""
 
+    @abstractmethod
+    async def run(self) -> None:
+        """The work that goes on between requests. It never returns, and the server ends if it fails."""
 
-def tell_agent(session_id: str, event_id: str | None, verdict: Verdict) -> SessionVerdict:
-    told = verdict.for_agent()
-    return SessionVerdict(
-        session_id=session_id,
-        event_id=event_id,
-        mode=told.mode,
-        action=told.action,
-        level=told.level,
-        should_stop=told.should_stop,
-        halted=told.halted,
-        warning=told.warning,
-        suggestion=told.suggestion,
-        patterns=list(told.patterns),
-        recommendation=told.recommendation,
-        advice=[signal for signal in told.signals if signal.type not in ALERT_TYPES],
-    )
-
-
-def answers_in(signals: Iterable[Signal]) -> list[Advice]:
-    return [signal for signal in signals if isinstance(signal, Advice) and signal.reason == "operator"]
-
-
-def is_step(event: Event) -> bool:
-    return event.type in ("tool_action", "iteration")
+    @abstractmethod
+    async def _submit(self, events: Sequence[Event], verdicts: bool) -> list[Reply]: ...

@@ -41,6 +41,57 @@ MIGRATIONS = (
     CREATE INDEX signals_by_topic ON signals (is_alert);
     CREATE INDEX signals_by_episode ON signals (episode_id) WHERE episode_id IS NOT NULL;
     """,
+    """
+    CREATE TABLE views_to_upgrade AS SELECT id, view FROM sessions;  -- emptied by upgrade.py
+    ALTER TABLE sessions RENAME TO old_sessions;
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        seen_at REAL NOT NULL,
+        kept_as INTEGER NOT NULL,  -- 0 ended, 1 live, 2 halted: the order of eviction
+        spiralling INTEGER NOT NULL,
+        state BLOB NOT NULL
+    );
+    INSERT INTO sessions SELECT id, seen_at, standing, spiralling, state FROM old_sessions;
+    DROP TABLE old_sessions;
+    CREATE INDEX sessions_by_retention ON sessions (kept_as, seen_at, spiralling);
+    CREATE INDEX signals_alone ON signals (is_alert, episode_id) WHERE episode_id IS NULL;
+
+    CREATE TABLE statuses (session_id TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE listed (
+        session_id TEXT PRIMARY KEY,
+        agent TEXT NOT NULL,
+        patterns TEXT NOT NULL,  -- a JSON array
+        urgency INTEGER NOT NULL,
+        critical INTEGER, warning INTEGER, stopped INTEGER, waiting INTEGER,
+        micro_usd INTEGER, steps INTEGER, ms INTEGER, tokens INTEGER
+    ) WITHOUT ROWID;
+    CREATE INDEX listed_by_urgency
+        ON listed (urgency DESC, micro_usd DESC, steps DESC, session_id, agent, patterns);
+    CREATE TABLE totals (
+        agent TEXT, patterns TEXT, total INTEGER,
+        critical INTEGER, warning INTEGER, stopped INTEGER, waiting INTEGER,
+        micro_usd INTEGER, steps INTEGER, ms INTEGER, tokens INTEGER,
+        PRIMARY KEY (agent, patterns)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER add_to_totals AFTER INSERT ON listed BEGIN
+        INSERT OR IGNORE INTO totals VALUES (new.agent, new.patterns, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+        UPDATE totals SET
+            total = total + 1, critical = critical + new.critical, warning = warning + new.warning,
+            stopped = stopped + new.stopped, waiting = waiting + new.waiting,
+            micro_usd = micro_usd + new.micro_usd, steps = steps + new.steps,
+            ms = ms + new.ms, tokens = tokens + new.tokens
+        WHERE agent = new.agent AND patterns = new.patterns;
+    END;
+    CREATE TRIGGER take_from_totals AFTER DELETE ON listed BEGIN
+        UPDATE totals SET
+            total = total - 1, critical = critical - old.critical, warning = warning - old.warning,
+            stopped = stopped - old.stopped, waiting = waiting - old.waiting,
+            micro_usd = micro_usd - old.micro_usd, steps = steps - old.steps,
+            ms = ms - old.ms, tokens = tokens - old.tokens
+        WHERE agent = old.agent AND patterns = old.patterns;
+        DELETE FROM totals WHERE agent = old.agent AND patterns = old.patterns AND total = 0;
+    END;
+    """,
 )
 SCHEMA_VERSION = len(MIGRATIONS)
 

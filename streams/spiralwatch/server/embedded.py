@@ -12,15 +12,16 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine, UnreadableState
+from spiralwatch.core.status import Retention
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
-from spiralwatch.model.api import SessionVerdict
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
-from spiralwatch.server.backend import Backend, Retention, SessionView, Unavailable
+from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import SCHEMA_VERSION, Database, open_database
 from spiralwatch.server.session_store import Outcome, SessionStore
-from spiralwatch.server.signal_log import SignalLog, prune_signals
+from spiralwatch.server.signal_log import prune_signals
+from spiralwatch.server.upgrade import add_statuses
 
 _MOST_WAITING = 2048  # requests
 _GROUP_EVENTS = 2000
@@ -35,20 +36,24 @@ class _Request(NamedTuple):
     answer: asyncio.Future[Outcome | Unavailable]
 
 
-class EmbeddedBackend:
+class EmbeddedBackend(Backend):
     def __init__(
-        self, database: Database, policy: Policy, retention: Retention, registry: CollectorRegistry
+        self,
+        database: Database,
+        policy: Policy,
+        retention: Retention,
+        keep_signals: float,
+        registry: CollectorRegistry,
     ) -> None:
-        self.signals = SignalLog(database)
-        self._database = database
-        self._retention = retention
         self._metrics = DetectionMetrics(registry)
-        self._store = SessionStore(Engine(policy, DetectorFaults(self._metrics, _log).note), retention)
+        super().__init__(database, Engine(policy, DetectorFaults(self._metrics, _log).note))
+        self._keep_signals = keep_signals
+        self._store = SessionStore(self._engine, retention)
         self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
         self._problem: str | None = None
 
-    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[SessionVerdict]:
+    async def _submit(self, events: Sequence[Event], verdicts: bool) -> list[Reply]:
         if self._waiting.full():
             raise Unavailable("too many events are waiting to be written")
         request = _Request(events, time.monotonic(), asyncio.get_running_loop().create_future())
@@ -56,13 +61,7 @@ class EmbeddedBackend:
         outcome = await asyncio.shield(request.answer)
         if isinstance(outcome, Unavailable):
             raise outcome
-        return list(outcome.verdicts.values()) if verdicts else []
-
-    async def session(self, session_id: str) -> SessionView:
-        return await self._database.run(lambda db: self._store.view(db, session_id))
-
-    async def paused(self) -> list[SessionView]:
-        return await self._database.run(self._store.paused)
+        return [Reply(status) for status in outcome.statuses] if verdicts else []
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -85,7 +84,7 @@ class EmbeddedBackend:
     async def _commit(self, group: list[_Request]) -> None:
         batches = [request.events for request in group]
         try:
-            outcomes = await self._database.run(lambda db: self._store.apply(db, batches))
+            outcomes = await self.database.run(lambda db: self._store.apply(db, batches))
         except sqlite3.Error as error:
             problem = self._note_problem(error)
             for request in group:
@@ -114,7 +113,7 @@ class EmbeddedBackend:
     async def _sweep_often(self) -> None:
         while True:
             try:
-                expired, (live, spiralling) = await self._database.run(self._sweep)
+                expired, (live, spiralling) = await self.database.run(self._sweep)
             except sqlite3.Error as error:
                 self._note_problem(error)
             else:
@@ -126,7 +125,7 @@ class EmbeddedBackend:
     def _sweep(self, db: sqlite3.Connection) -> tuple[list[Signal], tuple[int, int]]:
         if self._problem:  # A server that is not ready is sent no events, so it tries a write of its own.
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        prune_signals(db, self._retention.signal_seconds)
+        prune_signals(db, self._keep_signals)
         return self._store.expire(db), self._store.census(db)
 
     def _published(self, signals: Sequence[Signal], delay_seconds: float | None) -> None:
@@ -145,7 +144,8 @@ class EmbeddedBackend:
 
 @asynccontextmanager
 async def open_embedded(
-    path: Path, policy: Policy, retention: Retention, registry: CollectorRegistry
+    path: Path, policy: Policy, retention: Retention, keep_signals: float, registry: CollectorRegistry
 ) -> AsyncIterator[Backend]:
     async with open_database(path) as database:
-        yield EmbeddedBackend(database, policy, retention, registry)
+        await database.run(lambda db: add_statuses(db, Engine(policy)))
+        yield EmbeddedBackend(database, policy, retention, keep_signals, registry)

@@ -29,11 +29,11 @@ async def post_hook(request: web.Request) -> web.Response:
     call = await _read(request, dialect)
     if call.event:
         events = [admit(event, request[CALLER]) for event in (call.continuation, call.event) if event]
-        *_, verdict = await backend.submit(events, verdicts=True)
+        verdict = (await backend.submit(events, verdicts=True))[-1].status.verdict
     else:
-        verdict = (await backend.session(call.session_id)).verdict
+        verdict = (await backend.status(call.session_id)).verdict
     if call.parent_id and call.moment in ANSWERED:
-        parent = (await backend.session(call.parent_id)).verdict
+        parent = (await backend.status(call.parent_id)).verdict
         verdict = parent if is_halt(parent) else verdict
     return web.json_response(reply_to(call, verdict))
 

@@ -1,140 +1,222 @@
-"""A door to Kafka: events go to the workers, and what is known of sessions comes from their signals."""
+"""A door to Kafka: events go to the workers, and their statuses and signals are copied to SQLite."""
 
 import asyncio
+import heapq
 import logging
-import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+import re
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from operator import attrgetter
 from sqlite3 import Connection
 
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+
+from spiralwatch.core import Engine, Session
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.reader import Batch, open_reader
 from spiralwatch.kafka.roles import Role
+from spiralwatch.kafka.sender import RequestSender
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.model.api import SessionVerdict
+from spiralwatch.kafka.signal_records import SignalRecords, signal_in
+from spiralwatch.kafka.status_feed import StatusFeed, StatusUpdate
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import Signal
-from spiralwatch.server.backend import Backend, Retention, SessionView, Unavailable, is_step
+from spiralwatch.model.status import SessionStatus
+from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import Database, open_database
-from spiralwatch.server.kafka_clients import RequestSender, SignalFollower
-from spiralwatch.server.signal_log import SignalLog, append_signals, position_of, prune_signals
-from spiralwatch.server.standing import Standing, certain_cause
+from spiralwatch.server.signal_log import append_signals, delete_all_signals, prune_signals
+from spiralwatch.server.status_store import delete_all_statuses, delete_status, read_status, write_status
 
 VERDICT_SECONDS = 2
-_SWEEP_SECONDS = 2
+STEP_VERDICT_SECONDS = 1
+"""For events other than iterations and commands. It is less than a hook will wait."""
+_CHECK_SECONDS = 2
+_ANSWER_SECONDS = 5
+_NUMBERS = re.compile(r"[\d,]")
+_UNREACHABLE = "cannot reach Kafka"
+_REREADING = "Kafka's topics have been replaced, and are being read again"
 
 _log = logging.getLogger("spiralwatch.serve")
 
+_Updates = asyncio.Queue[StatusUpdate]
 
-class KafkaBackend:
-    def __init__(
-        self, sender: RequestSender, follower: SignalFollower, database: Database, retention: Retention
-    ) -> None:
-        self.signals = SignalLog(database)
-        self._sender = sender
-        self._follower = follower
-        self._database = database
-        self._retention = retention
-        self._standings: OrderedDict[str, Standing] = OrderedDict()  # the idlest first
+
+class KafkaBackend(Backend):
+    def __init__(self, database: Database, settings: KafkaSettings, keep_signals: float) -> None:
+        super().__init__(database, Engine())
+        self.connections = AsyncExitStack()
+        self._settings = settings
+        self._keep_signals = keep_signals
+        self._listeners: dict[str, list[_Updates]] = {}
         self._problem: str | None = None
+        self._is_stale = True
 
-    async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[SessionVerdict]:
-        if self._problem:
-            raise Unavailable(self._problem)
-        latest = {event.session_id: event for event in events}
-        awaited = {event.session_id: event for event in events if certain_cause(event)}
-        heard = {name: self._standing(name).heard for name in awaited}
-        await self._sender.deliver(events)
-        if verdicts:
-            await self._wait_for_signals(awaited, heard)
-        for event in events:
-            self._note(event)
-        return [self._standing(name).view().verdict for name in latest] if verdicts else []
+    async def connect(self) -> None:
+        """Returns once the topics have been read through, so that no halt is missed."""
+        settings, topics, enter = self._settings, self._settings.topics, self.connections.enter_async_context
+        self._sender = await enter(RequestSender(settings))
+        self._reader = await enter(open_reader(settings, deadline=_ANSWER_SECONDS))
+        self._topics = (topics.alerts, topics.advice, topics.status)
+        if missing := await self._reader.assign(*self._topics):
+            raise KafkaProblem(f"the topic {missing[0]} does not exist; check --namespace")
+        self._cluster_id = await self._ask_cluster_id()
+        self._is_replaced = False
+        self._records = SignalRecords(self._reader)
+        self._records.on_replaced = lambda _tp: setattr(self, "_is_replaced", True)
+        self._feed = StatusFeed(_log.warning)
+        await self.database.run(_forget_everything)
+        async for batch in self._records.read_to_end():
+            await self._copy(batch)
+        self._feed.is_live, self._is_stale, self._problem = True, False, None
 
-    async def session(self, session_id: str) -> SessionView:
-        return self._standing(session_id).view()
-
-    async def paused(self) -> list[SessionView]:
-        return [one.view() for one in self._standings.values() if one.halted or one.held or one.waiting]
-
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._follow())
-            tasks.create_task(self._sweep_often())
+    async def status(self, session_id: str) -> SessionStatus:
+        if self._is_stale:
+            raise Unavailable(_REREADING)
+        return await super().status(session_id)
 
     def problem(self) -> str | None:
         return self._problem
 
-    async def hear(self, signals: list[Signal]) -> None:
-        if signals:
-            for signal in await self._database.run(lambda db: _append_new(db, signals)):
-                self._touch(signal.session_id).hear(signal)
-            self.signals.announce()
+    def trouble(self) -> str | None:
+        return self._problem or self._feed.trouble(self._sender.partitions)
 
-    async def _wait_for_signals(self, awaited: dict[str, Event], heard: dict[str, int]) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(VERDICT_SECONDS):
-                for name, event in awaited.items():
-                    while not self._standing(name).covers(event, heard[name]):
-                        await self.signals.news().wait()
+    async def run(self) -> None:
+        while True:
+            async with asyncio.TaskGroup() as tasks:
+                following = tasks.create_task(self._follow())
+                await self._watch()
+                following.cancel()
+            _log.warning("%s", _REREADING)
+            self._problem, self._is_stale = _REREADING, True
+            while self._is_stale:
+                await self.connections.aclose()
+                try:
+                    await self.connect()
+                except (KafkaProblem, KafkaError, OSError) as error:
+                    self._problem = str(error) or _UNREACHABLE
+                    await asyncio.sleep(_CHECK_SECONDS)
 
-    def _note(self, event: Event) -> None:
-        """Learn what no signal tells: that a session is still going, or that it ended quietly."""
-        if event.session_id in self._standings:
-            standing = self._touch(event.session_id)
-            standing.steps_after_halt += standing.halted and is_step(event)
-            if event.type == "session_end":
-                standing.end(event.event_id)
+    async def _submit(self, events: Sequence[Event], verdicts: bool) -> list[Reply]:
+        if self._problem:
+            raise Unavailable(self._problem)
+        names = dict.fromkeys(event.session_id for event in events) if verdicts else {}
+        with self._listening(names) as heard:
+            try:
+                offsets = await self._sender.deliver(events, ask_for_replies=verdicts)
+            except KafkaProblem as problem:
+                raise Unavailable(str(problem)) from None
+            replies = await self._await_replies(heard, offsets, self._patience(events))
+        return [replies.get(name) or Reply(await self.status(name), is_current=False) for name in names]
 
-    def _standing(self, session_id: str) -> Standing:
-        return self._standings.get(session_id) or Standing(session_id)
+    def _patience(self, events: Sequence[Event]) -> float:
+        if any(event.type in ("iteration", "control") for event in events):
+            return VERDICT_SECONDS
+        return 0 if self.trouble() else STEP_VERDICT_SECONDS
 
-    def _touch(self, session_id: str) -> Standing:
-        standing = self._standings[session_id] = self._standing(session_id)
-        standing.seen_at = time.monotonic()
-        self._standings.move_to_end(session_id)
-        if len(self._standings) > self._retention.max_sessions:
-            idlest_free = (name for name, other in self._standings.items() if not other.halted)
-            del self._standings[next(idlest_free, next(iter(self._standings)))]
-        return standing
+    @contextmanager
+    def _listening(self, session_ids: Iterable[str]) -> Iterator[dict[str, _Updates]]:
+        """From before the events are sent, since their statuses can come sooner than their receipts."""
+        heard = {name: _Updates() for name in session_ids}
+        for name, updates in heard.items():
+            self._listeners.setdefault(name, []).append(updates)
+        try:
+            yield heard
+        finally:
+            for name, updates in heard.items():
+                self._listeners[name].remove(updates)
+                if not self._listeners[name]:
+                    del self._listeners[name]
+
+    async def _await_replies(
+        self, heard: dict[str, _Updates], offsets: dict[str, int], seconds: float
+    ) -> dict[str, Reply]:
+        replies, deadline = {}, asyncio.get_running_loop().time() + seconds
+        for name, updates in heard.items():
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    while (update := await updates.get()).offset < offsets[name]:
+                        pass
+                    replies[name] = Reply(update.status or self._engine.status(Session(name)))
+        return replies
 
     async def _follow(self) -> None:
         while True:
-            await self.hear(await self._follower.poll())
+            try:
+                await self._copy(await self._records.poll())
+            except KafkaError as error:
+                if not error.retriable and not isinstance(error, KafkaTimeoutError):
+                    raise
+                await asyncio.sleep(_CHECK_SECONDS)
 
-    async def _sweep_often(self) -> None:
-        while True:
-            await asyncio.sleep(_SWEEP_SECONDS)
-            idle_before = time.monotonic() - self._retention.idle_seconds
-            while self._standings and next(iter(self._standings.values())).seen_at < idle_before:
-                self._standings.popitem(last=False)
-            await self._database.run(lambda db: prune_signals(db, self._retention.signal_seconds))
-            problem = None if await self._follower.is_reachable() else "cannot reach Kafka"
-            if problem != self._problem:
-                _log.warning("%s", problem or "Kafka answers again")
-            self._problem = problem
+    async def _copy(self, batch: Batch) -> None:
+        if not batch:
+            return
+        status_topic = self._settings.topics.status
+        statuses = [record for tp, records in batch.items() if tp.topic == status_topic for record in records]
+        updates = list(self._feed.updates(statuses))
+        # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
+        others = (records for tp, records in batch.items() if tp.topic != status_topic)
+        merged = heapq.merge(*others, key=attrgetter("timestamp"))
+        signals = [signal for record in merged if (signal := signal_in(record, _log.warning))]
+        for update in await self.database.run(lambda db: _store(db, signals, updates)):
+            for listener in self._listeners.get(update.session_id, ()):
+                listener.put_nowait(update)
+        if signals:
+            self.signals.announce()
+
+    async def _watch(self) -> None:
+        """Returns once the topics are no longer those that were copied."""
+        was_missing, said = False, None
+        while not self._is_replaced:
+            await asyncio.sleep(_CHECK_SECONDS)
+            await self.database.run(lambda db: prune_signals(db, self._keep_signals))
+            try:
+                is_missing = bool(await self._reader.assign(*self._topics))
+                # Twice running, since a broker that has just started may not know every topic yet.
+                if (is_missing and was_missing) or await self._ask_cluster_id() != self._cluster_id:
+                    return
+                if not (was_missing := is_missing):
+                    await self._reader.ends()
+                    self._problem = None
+            except (KafkaError, OSError):
+                self._problem = _UNREACHABLE
+            trouble = self.trouble()
+            if (gist := trouble and _NUMBERS.sub("", trouble)) != said:
+                _log.warning("%s", trouble or "Kafka and the workers are well")
+                said = gist
+
+    async def _ask_cluster_id(self) -> object:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            return (await self._reader.admin.describe_cluster())["cluster_id"]
 
 
-def _append_new(db: Connection, signals: list[Signal]) -> list[Signal]:
-    """A worker may publish a signal twice. With no event id or time, though, equal ids prove nothing."""
-    new = []
-    for signal in signals:
-        if not ((signal.event_id or signal.time) and position_of(db, signal.signal_id)):
-            append_signals(db, [signal])
-            new.append(signal)
-    return new
+def _store(db: Connection, signals: list[Signal], updates: list[StatusUpdate]) -> list[StatusUpdate]:
+    """Returns each update with the status that stood after it."""
+    append_signals(db, signals)
+    latest: dict[str, SessionStatus | None] = {}
+    stored = []
+    for update in updates:
+        name = update.session_id
+        status = latest[name] = update.over(latest[name] if name in latest else read_status(db, name))
+        stored.append(update._replace(status=status))
+    for name, status in latest.items():
+        if status:
+            write_status(db, status)
+        else:
+            delete_status(db, name)
+    return stored
+
+
+def _forget_everything(db: Connection) -> None:
+    delete_all_signals(db)
+    delete_all_statuses(db)
 
 
 @asynccontextmanager
-async def open_on_kafka(settings: KafkaSettings, retention: Retention) -> AsyncIterator[Backend]:
-    """Ready only when it has read the signal topics through, so that no halt is missed."""
-    settings = replace(settings, role=Role.SERVE)
-    async with (
-        open_database(None) as database,
-        RequestSender(settings) as sender,
-        SignalFollower(settings, from_beginning=True, notify=_log.warning) as follower,
-    ):
-        backend = KafkaBackend(sender, follower, database, retention)
-        async for signals in follower.backlog():
-            await backend.hear(signals)
-        yield backend
+async def open_on_kafka(settings: KafkaSettings, keep_signals: float) -> AsyncIterator[Backend]:
+    async with open_database(None) as database:
+        backend = KafkaBackend(database, replace(settings, role=Role.SERVE), keep_signals)
+        async with backend.connections:
+            await backend.connect()
+            yield backend

@@ -9,6 +9,7 @@ from spiralwatch.hooks.dialects import DIALECTS
 from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
 from spiralwatch.model import api
 from spiralwatch.model.events import Control, Event
+from spiralwatch.model.status import SessionVerdict
 from spiralwatch.server import otlp_routes
 
 Json = dict[str, Any]
@@ -17,6 +18,8 @@ _REFUSALS = {
     400: "The request is malformed.",
     401: "The token is missing or unknown.",
     403: "The token's role, the Origin or the Host is not allowed.",
+    404: "A halt was not applied, since the session is unknown.",
+    409: "A halt was not applied, since the session has ended.",
     413: f"Over {api.MAX_BODY_BYTES:,} bytes, as sent or unzipped, or over {api.MAX_BATCH_EVENTS:,} events.",
     415: "The Content-Type is not JSON, or the Content-Encoding not gzip.",
     503: "The events are not known to be durable. Send them again after Retry-After seconds.",
@@ -39,7 +42,8 @@ _LAST_EVENT = {
 def openapi_document() -> Json:
     answers = (
         api.Receipt,
-        api.SessionVerdict,
+        SessionVerdict,
+        api.CommandReceipt,
         api.Answers,
         api.AlertPage,
         api.Overview,
@@ -74,7 +78,9 @@ def _paths() -> Json:
     }
     verdict = _operation("getVerdict", "Where a session stands.", _json("SessionVerdict"), [_SESSION])
     answers = _operation("getAnswers", "A session's latest commands.", _json("Answers"), [_SESSION])
-    control = _operation("sendCommand", "Operators: command a session.", _json("SessionVerdict"), [_SESSION])
+    command = [_SESSION, *_query(api.CommandQuery)]
+    control = _operation("sendCommand", "Operators: command a session.", _json("CommandReceipt"), command)
+    control["responses"] |= _refusals(404, 409)
     alerts = _operation("listAlerts", "Operators: list alerts.", _json("AlertPage"), _query(api.AlertsQuery))
     sessions = _operation(
         "listSessions",
@@ -140,9 +146,8 @@ def _public(name: str, summary: str) -> Json:
 
 def _command(control: Json) -> Json:
     """A control event, less what the route supplies."""
-    fields = {
-        name: field for name, field in control["properties"].items() if name not in ("type", "session_id")
-    }
+    supplied = ("type", "session_id", "if_running")
+    fields = {name: field for name, field in control["properties"].items() if name not in supplied}
     return control | {"title": "Command", "properties": fields, "required": ["command"]}
 
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client import CollectorRegistry
 
+from spiralwatch.core.status import Retention
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.metrics.endpoint import CannotListen
 from spiralwatch.metrics.recorders import new_registry
 from spiralwatch.model.policy import Policy
 from spiralwatch.server.access import VARIABLES, Tokens, is_loopback
 from spiralwatch.server.app import build_app
-from spiralwatch.server.backend import Backend, Retention
+from spiralwatch.server.backend import KEEP_SIGNALS_SECONDS, Backend
 from spiralwatch.server.embedded import open_embedded
 
 _DRAIN_SECONDS = 10
@@ -33,6 +34,8 @@ class ServerSettings:
     store: Path | KafkaSettings
     policy: Policy
     retention: Retention
+    keep_signals: float = KEEP_SIGNALS_SECONDS
+    """In seconds."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,12 @@ def _open_backend(
     settings: ServerSettings, registry: CollectorRegistry
 ) -> AbstractAsyncContextManager[Backend]:
     if isinstance(settings.store, Path):
-        return open_embedded(settings.store, settings.policy, settings.retention, registry)
+        return open_embedded(
+            settings.store, settings.policy, settings.retention, settings.keep_signals, registry
+        )
     from spiralwatch.server.on_kafka import open_on_kafka
 
-    return open_on_kafka(settings.store, settings.retention)
+    return open_on_kafka(settings.store, settings.keep_signals)
 
 
 async def _listen(runner: web.AppRunner, settings: ServerSettings) -> str:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import orjson
 from aiohttp import web
 
-from spiralwatch.model.api import Answers, EventsQuery, OverviewQuery, Receipt
+from spiralwatch.model.api import Answers, CommandQuery, CommandReceipt, EventsQuery, OverviewQuery, Receipt
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.server.intake import admit, read_batch, read_body
 from spiralwatch.server.overview import describe_session, overview
@@ -27,18 +27,19 @@ async def post_events(request: web.Request) -> web.Response:
         events, rejected = await asyncio.to_thread(read_batch, body, caller)
     if not events:
         return respond(Receipt(accepted=0, rejected=rejected), 400)
-    verdicts = await request.app[BACKEND].submit(events, verdicts=query.verdict)
+    replies = await request.app[BACKEND].submit(events, verdicts=query.verdict)
+    verdicts = [reply.status.verdict for reply in replies]
     return respond(Receipt(accepted=len(events), rejected=rejected, verdicts=verdicts))
 
 
 async def get_verdict(request: web.Request) -> web.Response:
-    view = await request.app[BACKEND].session(request.match_info["id"])
-    return respond(view.verdict)
+    status = await request.app[BACKEND].status(request.match_info["id"])
+    return respond(status.verdict)
 
 
 async def get_answers(request: web.Request) -> web.Response:
-    view = await request.app[BACKEND].session(request.match_info["id"])
-    return respond(Answers(session_id=view.verdict.session_id, answers=view.answers))
+    status = await request.app[BACKEND].status(request.match_info["id"])
+    return respond(Answers(session_id=status.session_id, answers=status.answers))
 
 
 async def list_sessions(request: web.Request) -> web.Response:
@@ -50,6 +51,7 @@ async def get_session(request: web.Request) -> web.Response:
 
 
 async def post_control(request: web.Request) -> web.Response:
+    query = read_query(request, CommandQuery)
     try:
         fields = orjson.loads(await read_body(request))
     except orjson.JSONDecodeError:
@@ -57,13 +59,21 @@ async def post_control(request: web.Request) -> web.Response:
     if not isinstance(fields, dict):
         raise Refusal(400, 'send one JSON object, such as {"command": "halt"}')
     stamps = {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)}
-    fixed = {"type": "control", "session_id": request.match_info["id"]}
+    fixed = {"type": "control", "session_id": request.match_info["id"], "if_running": not query.force}
     try:
         event = admit(parse_event(stamps | fields | fixed), request[CALLER])
     except InvalidEvent as error:
         raise Refusal(400, str(error)) from None
-    [verdict] = await request.app[BACKEND].submit([event], verdicts=True)
-    return respond(verdict)
+    [(status, is_current)] = await request.app[BACKEND].submit([event], verdicts=True)
+    refusal = status.refusal if is_current and status.verdict.event_id == event.event_id else None
+    if is_current and not status.is_running:
+        code, why = (409, "has ended") if status.phase == "ended" else (404, "is unknown")
+        refusal = f"the session {why}, so nothing was done; ?force=true commands its next run"
+        if fields["command"] == "halt":  # no script must take this for a halt that stands
+            raise Refusal(code, refusal)
+    return respond(
+        CommandReceipt(**dict(status.verdict), applied=is_current and not refusal, refusal=refusal)
+    )
 
 
 FOR_AGENTS = [

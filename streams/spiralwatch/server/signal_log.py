@@ -1,7 +1,6 @@
 """The recent signals of every session, in order of arrival. Both back ends keep one."""
 
 import asyncio
-import json
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -29,6 +28,7 @@ class Selection:
 
     alerts_only: bool = True
     session_id: str | None = None
+    episode_id: str | None = None
     agent: str | None = None
     type: str | None = None
     pattern: str | None = None
@@ -42,6 +42,7 @@ class Selection:
 _CONDITIONS = {
     "alerts_only": "is_alert = 1",
     "session_id": "session_id = :session_id",
+    "episode_id": "episode_id = :episode_id",
     "agent": "agent = :agent",
     "type": "type = :type",
     "pattern": """EXISTS (SELECT 1 FROM json_each(body, '$.patterns')
@@ -73,21 +74,14 @@ class SignalLog:
     async def after(self, selection: Selection, limit: int, position: int) -> list[Entry]:
         return await self._read(selection, "position > :edge", "ASC", position, limit)
 
-    async def latest_of(self, session_ids: Iterable[str], *, lone_alert: bool = False) -> list[Entry]:
-        """The last signal of each session that has one; or its last alert that stands alone."""
-        only = "AND +is_alert = 1 AND episode_id IS NULL" if lone_alert else ""
-        query = f"""SELECT position, signal_id, body FROM signals WHERE position IN
-            (SELECT (SELECT max(position) FROM signals WHERE session_id = value {only}) FROM json_each(?))"""
-        names = json.dumps(list(session_ids))
-        return await self._database.run(lambda db: [Entry(*row) for row in db.execute(query, (names,))])
-
     async def end(self) -> int:
         query = "SELECT coalesce(max(position), 0) FROM signals"
         return await self._database.run(lambda db: int(db.execute(query).fetchone()[0]))
 
     async def position_of(self, signal_id: str) -> int:
         """0, which is before every signal, if it is not in the log."""
-        return await self._database.run(lambda db: position_of(db, signal_id))
+        query = "SELECT coalesce(max(position), 0) FROM signals WHERE signal_id = ?"
+        return await self._database.run(lambda db: int(db.execute(query, (signal_id,)).fetchone()[0]))
 
     async def _read(self, selection: Selection, side: str, order: str, edge: int, limit: int) -> list[Entry]:
         values = asdict(selection)
@@ -95,11 +89,6 @@ class SignalLog:
         query = f"SELECT position, signal_id, body FROM signals WHERE {where} ORDER BY 1 {order} LIMIT :limit"
         values |= {"edge": edge, "limit": limit}
         return await self._database.run(lambda db: [Entry(*row) for row in db.execute(query, values)])
-
-
-def position_of(db: Connection, signal_id: str) -> int:
-    query = "SELECT coalesce(max(position), 0) FROM signals WHERE signal_id = ?"
-    return int(db.execute(query, (signal_id,)).fetchone()[0])
 
 
 def append_signals(db: Connection, signals: Iterable[Signal]) -> None:
@@ -118,6 +107,10 @@ def append_signals(db: Connection, signals: Iterable[Signal]) -> None:
         for signal in signals
     )
     db.executemany("INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def delete_all_signals(db: Connection) -> None:
+    db.execute("DELETE FROM signals")
 
 
 def prune_signals(db: Connection, keep_seconds: float) -> None:

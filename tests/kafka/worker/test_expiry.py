@@ -6,7 +6,7 @@ import pytest
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.wire import ORIGIN, encode_expire, read_expire, read_source
+from spiralwatch.kafka.wire import ORIGIN, Expire, read_expire, read_source
 from spiralwatch.kafka.worker.partition import FetchCounts, Partition
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import Shard
@@ -59,8 +59,8 @@ def log_of(*values):
 
 
 def test_the_record_is_no_event():
-    raw = encode_expire("s", 7, "cap")
-    assert read_expire(raw) == ("s", 7)
+    raw = Expire("s", 7, "cap").encode()
+    assert read_expire(raw) == Expire("s", 7, "cap")
     with pytest.raises(InvalidEvent) as refusal:
         decode_event(raw)
     assert refusal.value.reason == "unknown_type"
@@ -68,26 +68,26 @@ def test_the_record_is_no_event():
 
 @pytest.mark.parametrize(
     "raw",
-    [b"", b"\xff", b"[" * 10_000, STEP, b'{"type": "expire", "session_id": "s"}', encode_expire("s", -1)],
+    [b"", b"\xff", b"[" * 10_000, STEP, b'{"type": "expire", "session_id": "s"}', Expire("s", -1).encode()],
 )
 def test_nothing_else_passes_for_it(raw):
     assert read_expire(raw) is None
 
 
 def test_a_later_event_voids_it():
-    topics = Topics().run(log_of(*[STEP] * 9, encode_expire("s", 7), encode_expire("unknown", 0)))
+    topics = Topics().run(log_of(*[STEP] * 9, Expire("s", 7).encode(), Expire("unknown", 0).encode()))
     assert list(topics.recover().sessions) == ["s"]
     assert "spiral_cleared" not in {found.type for found in topics.signals}
 
 
 def test_a_second_copy_of_a_forwarded_event_voids_it():
     copies = [record(STEP, offset=n, headers=[(ORIGIN, b"intake:0:5")]) for n in range(2)]
-    topics = Topics().run([*copies, record(encode_expire("s", 0), offset=2)])
+    topics = Topics().run([*copies, record(Expire("s", 0).encode(), offset=2)])
     assert list(topics.recover().sessions) == ["s"]
 
 
 def test_any_crash_round_a_tombstone_and_a_second_life_changes_nothing():
-    log = log_of(*[STEP] * 8, encode_expire("s", 7), encode_expire("s", 7), *[STEP] * 8)
+    log = log_of(*[STEP] * 8, Expire("s", 7).encode(), Expire("s", 7).encode(), *[STEP] * 8)
     clean = Topics().run(log)
     first_life = Topics().run(log[:8]).signals
     assert [found.type for found in clean.signals] == [

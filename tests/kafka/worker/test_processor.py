@@ -4,10 +4,10 @@ import pytest
 from aiokafka import TopicPartition
 from prometheus_client import CollectorRegistry
 
+from spiralwatch.core.status import Retention
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import Fetch
-from spiralwatch.kafka.worker.expiry import Retention
 from spiralwatch.kafka.worker.processor import Processor
 from spiralwatch.kafka.worker.stored import summarise
 from spiralwatch.kafka.worker.table import Shard
@@ -30,7 +30,7 @@ class Kafka:
         self.acknowledged = []
         self.refused_topic = None
         self.ends, self.commits = {}, {}
-        self._waiting = set()
+        self.muted, self._waiting = set(), set()
 
     def assignment(self):
         return {EVENTS}
@@ -95,14 +95,26 @@ def fetch(values, *, start=0, epoch=1):
 
 async def test_signals_go_at_once_then_state_then_offsets(kafka, processor):
     await processor.process(fetch([*[STEP] * 8, b"bad"]))
-    assert kafka.acknowledged == [{TOPICS.alerts, TOPICS.dead_letters}]
+    assert kafka.acknowledged == [{TOPICS.alerts, TOPICS.dead_letters, TOPICS.status}]
     await processor.checkpoint()
     await processor.checkpoint()
     assert kafka.acknowledged[1:] == [{TOPICS.state}, {EVENTS: 9}]
     assert summarise(kafka.shards[0].sessions["s"])[:2] == (7, 1007)
 
 
-@pytest.mark.parametrize(("topic", "written"), [(TOPICS.alerts, []), (TOPICS.state, [{TOPICS.alerts}])])
+async def test_a_status_that_changes_nothing_waits_for_the_checkpoint_and_precedes_its_state(
+    kafka, processor
+):
+    await processor.process(fetch([STEP]))
+    await processor.process(fetch([STEP], start=1))
+    assert kafka.acknowledged == [{TOPICS.status}]
+    await processor.checkpoint()
+    assert kafka.acknowledged[1:] == [{TOPICS.status}, {TOPICS.state}, {EVENTS: 2}]
+
+
+@pytest.mark.parametrize(
+    ("topic", "written"), [(TOPICS.alerts, []), (TOPICS.state, [{TOPICS.alerts, TOPICS.status}])]
+)
 async def test_nothing_is_saved_after_a_failed_write(kafka, processor, topic, written):
     async def work():
         await processor.process(fetch([STEP] * 8))

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
+from spiralwatch.core.status import Retention
 from spiralwatch.kafka.worker import expiry
-from spiralwatch.kafka.worker.expiry import Retention
 from spiralwatch.kafka.worker.stored import StoredSession, pack, summarise
 from spiralwatch.kafka.worker.table import Shard
 from tests.kafka.worker.records import FAILING_CALL, session_after
@@ -20,7 +20,10 @@ def partition(**sessions):
 
 
 def due(partitions, *, at, idle=1000, cap=1000):
-    return [(found.session_id, cause) for found, cause in Retention(idle, cap).due(partitions, at * 1000)]
+    return [
+        (found.session_id, cause)
+        for found, cause in expiry.due(Retention(idle, cap, idle), partitions, at * 1000)
+    ]
 
 
 def fleet():

@@ -1,8 +1,8 @@
 """`spiralwatch control`: an operator's answer to a session, or to all of an agent's open episodes."""
 
 import asyncio
-import sys
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from spiralwatch.cli.common import fail, warn
-from spiralwatch.cli.kafka_options import kafka_options
+from spiralwatch.cli.kafka_options import KAFKA_PROBLEM, kafka_options
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -19,6 +19,9 @@ from spiralwatch.text.terminal import printable
 if TYPE_CHECKING:
     from spiralwatch.model.events import Event
     from spiralwatch.model.signals import Alert
+    from spiralwatch.model.status import SessionStatus
+
+NOT_APPLIED = 3
 
 app = typer.Typer()
 
@@ -41,8 +44,14 @@ def control(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be sent, and stop.")] = False,
     stage: Annotated[str | None, typer.Option(help="The stage that a pipeline's command is about.")] = None,
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="How long to wait for a worker to apply it.")
+    ] = 10,
+    force: Annotated[
+        bool, typer.Option("--force", help="If the id is unknown or has ended, command its next run.")
+    ] = False,
 ) -> None:
-    """Answer an escalation, or halt a session."""
+    """Answer an escalation, or halt a session, and wait until a worker has applied it."""
     from spiralwatch.model.events import ANSWERS, Command
     from spiralwatch.views.signals import plural
 
@@ -61,21 +70,55 @@ def control(
             typer.echo(f"The agent {printable(agent)} has no open episodes. Nothing was sent.")
             return
         whom = f"{plural(len(sessions), 'session')} of {printable(agent)}"
-    events = [_event(session, command, stage, by) for session in sessions]
-    if not dry_run:
-        asyncio.run(_send(kafka, events))
-    typer.echo(f"{'Would send' if dry_run else 'Sent'} {command} to {whom}.")
-    if not dry_run and sys.stderr.isatty():
-        warn("it takes effect once a worker applies it, which `spiralwatch tail --from-beginning` shows")
+    fields = {"command": command, "stage": stage, "by": by, "if_running": not force}
+    events = [_event(session, fields) for session in sessions]
+    if dry_run:
+        typer.echo(f"Would send {command} to {whom}.")
+        return
+    from spiralwatch.kafka.control import send_commands
+
+    after = asyncio.run(send_commands(kafka, events, wait, warn))
+    if after is not None:
+        _check_outcome(command, sessions, after, wait)
+    typer.echo(f"Sent {command} to {whom}.")
+    if after is None:
+        warn("it takes effect once a worker applies it, if the session is running")
+    else:
+        warn(f"applied; now {', '.join(sorted({status.phase for status in after.values()}))}")
+
+
+def _check_outcome(command: str, sessions: list[str], after: dict[str, "SessionStatus"], wait: float) -> None:
+    """Fail unless every session took the command. Of several, one that has just ended needs none."""
+    if late := [session for session in sessions if session not in after]:
+        whom = f"{len(late)} of the {len(sessions)} sessions" if sessions[1:] else f"session {late[0]}"
+        fail(
+            f"no worker has applied {command} to {whom} in {wait:g} s; "
+            "it waits in Kafka until one does, so check that workers run and keep up",
+            KAFKA_PROBLEM,
+        )
+    for session, status in after.items():
+        if status.refusal:
+            fail(f"session {session}: {status.refusal}", NOT_APPLIED)
+        if not status.is_running and len(sessions) == 1:
+            why = "has ended" if status.phase == "ended" else "is unknown"
+            code = 0 if command == "continue" else NOT_APPLIED  # there is no halt, which is what was wanted
+            fail(f"session {session} {why}, so nothing was done; --force commands its next run", code)
 
 
 def _list_spiralling(kafka: KafkaSettings, agent: str) -> list[str]:
     """A session may have two open episodes, and one answer serves both."""
-    latest = {alert.session_id: alert for alert in asyncio.run(_open_episodes(kafka, agent))}
-    for session, alert in sorted(latest.items()):
-        patterns = ", ".join(match.pattern for match in alert.patterns)
-        typer.echo(printable(f"{session}  {alert.severity}  {patterns}"))
-    return sorted(latest)
+    from spiralwatch.kafka.control import looping_sessions
+
+    if (statuses := asyncio.run(looping_sessions(kafka, agent, warn))) is not None:
+        found = {status.session_id: (status.severity, status.patterns) for status in statuses}
+    else:
+        found = {
+            alert.session_id: (alert.severity, [match.pattern for match in alert.patterns])
+            for alert in asyncio.run(_open_episodes(kafka, agent))
+        }
+    for session, (severity, patterns) in sorted(found.items()):
+        typer.echo(printable(f"{session}  {severity}  {', '.join(patterns)}"))
+    return sorted(found)
 
 
 async def _open_episodes(kafka: KafkaSettings, agent: str) -> list["Alert"]:
@@ -89,19 +132,11 @@ async def _open_episodes(kafka: KafkaSettings, agent: str) -> list["Alert"]:
         return await open_episodes(log, agent)
 
 
-def _event(session: str, command: str, stage: str | None, by: str | None) -> "Event":
+def _event(session: str, command: Mapping[str, object]) -> "Event":
     from spiralwatch.model.codec import InvalidEvent, parse_event
 
-    fields = {"type": "control", "session_id": session, "command": command, "stage": stage, "by": by}
+    stamps = {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)}
     try:
-        return parse_event(fields | {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)})
+        return parse_event({"type": "control", "session_id": session, **command, **stamps})
     except InvalidEvent as error:
         fail(str(error))
-
-
-async def _send(kafka: KafkaSettings, events: list["Event"]) -> None:
-    from spiralwatch.kafka.sender import EventSender
-
-    async with EventSender(kafka) as sender:
-        for event in events:
-            await sender.send(event)

@@ -22,6 +22,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _SKIPPED = {
     "invalid": "not valid as events",
     "other_type": "of no public event type",
+    "other_group": "expiries of workers with another --state-topic",
     "misplaced": "on the wrong partition (the copy that a worker forwards is exported)",
     "repeated": "forwarded a second time",
 }

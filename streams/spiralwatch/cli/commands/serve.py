@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, setting, warn
+from spiralwatch.cli.common import HaltTimeoutOption, PolicyOption, fail, policy_or_fail, setting, warn
 from spiralwatch.cli.kafka_options import optional_kafka_options
 from spiralwatch.http_client import DEFAULT_PORT
 from spiralwatch.kafka.settings import KafkaSettings
@@ -42,6 +42,7 @@ def serve(
     idle_timeout: Annotated[
         float, setting("idle-timeout", "SECONDS", "Forget a session that is silent for this long.", min=0.1)
     ] = 24 * 3600,
+    halt_timeout: HaltTimeoutOption = 30 * 24 * 3600,
     max_sessions: Annotated[
         int, setting("max-sessions", "COUNT", "Ended ones go first, then the idlest.", min=1)
     ] = 100_000,
@@ -56,10 +57,10 @@ def serve(
 
     import asyncio
 
+    from spiralwatch.core.status import Retention
     from spiralwatch.kafka.logs import set_up_logging
     from spiralwatch.metrics.endpoint import CannotListen
     from spiralwatch.server.access import InvalidTokens, load_tokens
-    from spiralwatch.server.backend import Retention
     from spiralwatch.server.database import UnusableDatabase
     from spiralwatch.server.run import ServerSettings, log, run_server
 
@@ -72,7 +73,8 @@ def serve(
             tokens=load_tokens(tokens, os.environ),
             store=kafka or db or _default_database(),
             policy=rules,
-            retention=Retention(idle_timeout, max_sessions, keep_signals),
+            retention=Retention(idle_timeout, max_sessions, halt_timeout),
+            keep_signals=keep_signals,
         )
         asyncio.run(run_server(settings))
     except (CannotListen, InvalidTokens, UnusableDatabase) as error:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
+from spiralwatch.cli.common import HaltTimeoutOption, PolicyOption, fail, policy_or_fail
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -50,6 +50,7 @@ def worker(
             help="Forget a session that has sent nothing for this long.",
         ),
     ] = 24 * 3600,
+    halt_timeout: HaltTimeoutOption = 30 * 24 * 3600,
     max_sessions: Annotated[
         int,
         typer.Option(
@@ -66,8 +67,8 @@ def worker(
     """Watch the events on Kafka and publish signals. Start more workers to share the load."""
     rules = policy_or_fail(policy)
 
+    from spiralwatch.core.status import Retention
     from spiralwatch.kafka.logs import set_up_logging
-    from spiralwatch.kafka.worker.expiry import Retention
     from spiralwatch.kafka.worker.run import WorkerSettings, run_worker
     from spiralwatch.metrics.endpoint import CannotListen
 
@@ -75,7 +76,7 @@ def worker(
     settings = WorkerSettings(
         kafka=kafka,
         policy=rules,
-        retention=Retention(idle_timeout, max_sessions),
+        retention=Retention(idle_timeout, max_sessions, halt_timeout),
         session_timeout=session_timeout,
         metrics_host=metrics_host,
         metrics_port=metrics_port,

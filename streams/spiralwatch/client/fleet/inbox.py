@@ -25,6 +25,10 @@ class Inbox:
         self._heard: Counter[str] | None = None
         """Counted, because a second run under the session's id may repeat a signal id."""
 
+    @property
+    def is_new(self) -> bool:
+        return self._heard is None
+
     def deliver(self, answers: Sequence[Advice]) -> None:
         """`answers` are the session's latest, whether heard before or not."""
         if self._heard is None:

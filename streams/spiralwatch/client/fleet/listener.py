@@ -61,6 +61,8 @@ class Listener:
         # The least recently tried go first, so that one session's failure cannot starve the others.
         for inbox in sorted(due, key=lambda inbox: inbox.tried_at):
             inbox.tried_at = now
+            if inbox.is_new:
+                self._source.forget_ended_run(inbox.session_id)
             inbox.deliver(self._source.answers(inbox.session_id))
             with self._asked:
                 inbox.asked_at = now

@@ -55,6 +55,9 @@ class HttpTransport:
     def refresh(self) -> None:
         """The server is asked afresh for each session."""
 
+    def forget_ended_run(self, session_id: str) -> None:
+        """The server gives the answers of the current run alone."""
+
     def answers(self, session_id: str) -> Sequence[Advice]:
         status, body = self._http.request("GET", f"{session_path(session_id)}/answers")
         if status != HTTPStatus.OK:

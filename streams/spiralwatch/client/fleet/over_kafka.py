@@ -5,20 +5,32 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from aiokafka import ConsumerRecord
+
+from spiralwatch.core.retries import with_retry_keys
+from spiralwatch.kafka.control import halt_is_over
+from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.sender import EventSender
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.signal_records import SignalRecords
+from spiralwatch.kafka.wire import read_source
 from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal
 from spiralwatch.model.signals import Advice
 
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 60
+_LOOK_UP_SECONDS = 10
 _MOST_SESSIONS = 50_000
 _ANSWERS_PER_SESSION = 32
+
+
+class _Answer(NamedTuple):
+    advice: Advice
+    source_offset: int
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -62,10 +74,15 @@ class KafkaWriter(_Client):
         if not self._sender:
             self._sender = await self._open.enter_async_context(EventSender(self._settings))
             self._open.callback(setattr, self, "_sender", None)
-        refused = {}
-        for index, event in enumerate(events):
+        refused, decoded = {}, {}
+        for index, raw in enumerate(events):
             try:
-                await self._sender.send(decode_event(event))
+                decoded[index] = decode_event(raw)
+            except InvalidEvent as error:
+                refused[index] = str(error)
+        for index, event in zip(decoded, with_retry_keys(list(decoded.values())), strict=True):
+            try:
+                await self._sender.send(event)
             except InvalidEvent as error:
                 refused[index] = str(error)
         await self._sender.flush()
@@ -79,19 +96,28 @@ class KafkaAnswers(_Client):
         super().__init__(settings)
         self._records: SignalRecords | None = None
         self._is_connected = False
-        self._answers: OrderedDict[str, deque[Advice]] = OrderedDict()
+        self._answers: OrderedDict[str, deque[_Answer]] = OrderedDict()
 
     def refresh(self) -> None:
         self._run(self._read_to_end())
 
+    def forget_ended_run(self, session_id: str) -> None:
+        """No signal tells of a run's end, so a halt is checked against the status. In doubt, it stands."""
+        answers = self._answers.get(session_id)
+        if answers and answers[-1].advice.details.get("halted"):
+            with suppress(TimeoutError, KafkaProblem):
+                look_up = halt_is_over(self._settings, session_id, answers[-1].source_offset)
+                if self._loop.run_until_complete(asyncio.wait_for(look_up, _LOOK_UP_SECONDS)):
+                    del self._answers[session_id]
+
     def answers(self, session_id: str) -> Sequence[Advice]:
-        return list(self._answers.get(session_id, ()))
+        return [answer.advice for answer in self._answers.get(session_id, ())]
 
     async def _read_to_end(self) -> None:
         if records := self._records if self._is_connected else await self._connect():
             async for batch in records.read_to_end():
                 for record in chain.from_iterable(batch.values()):
-                    self._keep(record.value or b"")
+                    self._keep(record)
 
     async def _connect(self) -> SignalRecords | None:
         """None while there is no advice topic, and so no answer."""
@@ -106,14 +132,14 @@ class KafkaAnswers(_Client):
         self._open.callback(setattr, self, "_is_connected", False)
         return records
 
-    def _keep(self, record: bytes) -> None:
-        if b'"operator"' not in record:  # nearly all are passed checks, and not worth decoding
+    def _keep(self, record: ConsumerRecord) -> None:
+        if b'"operator"' not in (record.value or b""):  # nearly all are passed checks, and not worth decoding
             return
         with suppress(ValueError):
-            signal = decode_signal(record)
+            signal = decode_signal(record.value)
             if isinstance(signal, Advice) and signal.reason == "operator":
                 kept = self._answers.setdefault(signal.session_id, deque(maxlen=_ANSWERS_PER_SESSION))
-                kept.append(signal)
+                kept.append(_Answer(signal, (read_source(record.headers) or (0, 0))[0]))
                 self._answers.move_to_end(signal.session_id)
                 if len(self._answers) > _MOST_SESSIONS:
                     self._answers.popitem(last=False)

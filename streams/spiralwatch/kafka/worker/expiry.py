@@ -1,17 +1,17 @@
 """Chooses the sessions to expire. The cost follows the number chosen, not the number stored."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from heapq import merge
-from itertools import chain, islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
+from spiralwatch.core.status import RETENTION_CLASSES, Retention, RetentionClass
 from spiralwatch.kafka.wire import Cause
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.partition import Partition, now_ms
-from spiralwatch.kafka.worker.stored import RETENTION_CLASSES, RetentionClass, summarise
+from spiralwatch.kafka.worker.stored import summarise
 
 MAX_OUTSTANDING = 10_000
 """`expire` records that a worker has appended and not yet read back."""
@@ -24,37 +24,35 @@ class Candidate(NamedTuple):
     partition: Partition
 
 
-@dataclass(frozen=True)
-class Retention:
-    idle_timeout: float
-    """In seconds."""
-    max_sessions: int
-    """For one worker, markers included."""
+def due(
+    retention: Retention, partitions: Collection[Partition], watermark: int
+) -> Iterator[tuple[Candidate, Cause]]:
+    """What should go, if the group has committed everything appended before `watermark`."""
+    asked = sum(len(partition.expiring) for partition in partitions)
+    excess = sum(len(partition.shard.sessions) for partition in partitions) - asked - retention.max_sessions
+    return islice(_choose(retention, partitions, watermark, excess), max(0, MAX_OUTSTANDING - asked))
 
-    def due(self, partitions: Collection[Partition], watermark: int) -> Iterator[tuple[Candidate, Cause]]:
-        """What should go, if the group has committed everything appended before `watermark`."""
-        asked = sum(len(partition.expiring) for partition in partitions)
-        excess = sum(len(partition.shard.sessions) for partition in partitions) - asked - self.max_sessions
-        return islice(self._choose(partitions, watermark, excess), max(0, MAX_OUTSTANDING - asked))
 
-    def _choose(
-        self, partitions: Collection[Partition], watermark: int, excess: int
-    ) -> Iterator[tuple[Candidate, Cause]]:
-        idle_before = watermark - self.idle_timeout * 1000
-        for retention_class in RETENTION_CLASSES:
-            for idle in takewhile(
-                lambda c: c.appended_at < idle_before, _idlest(partitions, retention_class)
-            ):
-                excess -= 1
-                yield idle, "idle"
-        in_order = chain.from_iterable(
-            _idlest(partitions, retention_class) for retention_class in RETENTION_CLASSES
-        )
-        others = (candidate for candidate in in_order if candidate.appended_at >= idle_before)
-        for surplus in islice(others, max(0, excess)):
-            # One that is too fresh keeps its turn: a session further down the order must not go for it.
-            if surplus.appended_at < watermark:
-                yield surplus, "cap"
+def _choose(
+    retention: Retention, partitions: Collection[Partition], watermark: int, excess: int
+) -> Iterator[tuple[Candidate, Cause]]:
+    idle_before = {name: watermark - retention.timeout(name) * 1000 for name in RETENTION_CLASSES}
+    for name in RETENTION_CLASSES:
+        for idle in _idlest(partitions, name):
+            if idle.appended_at >= idle_before[name]:
+                break
+            excess -= 1
+            yield idle, "idle"
+    others = (
+        candidate
+        for name in RETENTION_CLASSES
+        for candidate in _idlest(partitions, name)
+        if candidate.appended_at >= idle_before[name]
+    )
+    for surplus in islice(others, max(0, excess)):
+        # One that is too fresh keeps its turn: a session further down the order must not go for it.
+        if surplus.appended_at < watermark:
+            yield surplus, "cap"
 
 
 def _idlest(partitions: Collection[Partition], retention_class: RetentionClass) -> Iterator[Candidate]:

@@ -13,7 +13,9 @@ from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES
 from spiralwatch.kafka.metadata import topic_configs, topic_states
+from spiralwatch.kafka.retry import with_retries
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import status_fault
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.takeover import start_afresh
 
@@ -41,6 +43,7 @@ class ClusterWatch:
         self._admin = admin
         self._settings = settings
         self._missing: set[str] = set()
+        self._watched = [name for name in settings.topics.all() if name != settings.topics.status]
 
     async def record_limit(self) -> int:
         """The largest batch that the events topic takes, in bytes."""
@@ -48,10 +51,17 @@ class ClusterWatch:
         config = (await topic_configs(self._admin, [topic])).get(topic, {})
         return int(config.get("max.message.bytes", MAX_RECORD_BYTES))
 
+    async def adopt_status_topic(self) -> str | None:
+        """Why it cannot be written. If it can, it is from now on as necessary as any other topic."""
+        fault = await with_retries(lambda: status_fault(self._admin, self._settings))
+        if fault is None:
+            self._watched.append(self._settings.topics.status)
+        return fault
+
     async def check(self) -> None:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
-                states = await topic_states(self._admin, self._settings.topics.all())
+                states = await topic_states(self._admin, self._watched)
                 await self._admin.find_coordinator(self._settings.group)
         except GroupAuthorizationFailedError:
             raise

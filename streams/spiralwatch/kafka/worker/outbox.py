@@ -27,13 +27,16 @@ _Record = tuple[bytes | None, bytes | None, list[Header]]
 
 class Outbox:
     def __init__(self, producer: AIOKafkaProducer) -> None:
+        self.muted: set[str] = set()
+        """Topics that cannot be written yet. Their records are thrown away."""
         self._producer = producer
         self._waiting: defaultdict[tuple[str, int], list[_Record]] = defaultdict(list)
 
     def add(
         self, topic: str, partition: int, key: bytes | None, value: bytes | None, *headers: Header
     ) -> None:
-        self._waiting[topic, partition].append((key, value, list(headers)))
+        if topic not in self.muted:
+            self._waiting[topic, partition].append((key, value, list(headers)))
 
     async def flush(self) -> None:
         waiting, self._waiting = self._waiting, defaultdict(list)

@@ -3,12 +3,15 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
 
 from spiralwatch.core import Engine, Session
+from spiralwatch.core.status import RetentionClass, retention_class_of
 from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import (
     LOG_APPEND_TIME,
@@ -16,14 +19,14 @@ from spiralwatch.kafka.wire import (
     Expire,
     Source,
     admit_origin,
-    encode_expire,
     offset_header,
-    read_cause,
     read_origin,
     source_header,
+    wants_reply,
 )
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.stored import RetentionClass, StoredSession, pack, retention_class_of, unpack
+from spiralwatch.kafka.worker.status import StatusWriter
+from spiralwatch.kafka.worker.stored import StoredSession, may_hide_a_checkpoint, pack, unpack
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, missing_part
 from spiralwatch.model.codec import encode_signal
@@ -37,7 +40,7 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _appended_at(record: ConsumerRecord) -> int:
+def appended_at(record: ConsumerRecord) -> int:
     """A topic on CreateTime holds the sender's word, so there the time of reading stands in."""
     return record.timestamp if record.timestamp_type == LOG_APPEND_TIME else now_ms()
 
@@ -58,8 +61,8 @@ class FetchCounts:
 
     def report(self, detection: DetectionMetrics, content: ContentMetrics, kafka: KafkaMetrics) -> None:
         now = time.time()
-        for signal, appended_at in self.signals:
-            detection.count_signal(signal, now - appended_at / 1000)
+        for signal, unix_ms in self.signals:
+            detection.count_signal(signal, now - unix_ms / 1000)
         for reason in self.refusals:
             kafka.count_dead_letter(reason)
         for cause, retention_class in self.expiries:
@@ -89,6 +92,7 @@ class Partition:
         """Sessions in use. The others stay in the shard, as bytes, until an event comes for them."""
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
+        self.statuses = StatusWriter(topics.status, number, engine, outbox)
         self._changed: set[str] = set()
         self._tombstones: dict[str, int] = {}
         self._unacknowledged: dict[str, bytes] = {}
@@ -106,12 +110,23 @@ class Partition:
                 self._expire(record, content, counts)
             else:
                 self._judge(record, content, ahead, counts)
+        self.statuses.write_if_changed({content.session_id: None for _, content in entries})
 
     def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
         """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
+        raw = self.shard.sessions[session_id]
+        if may_hide_a_checkpoint(raw) and (stored := unpack(raw)).session.waiting:
+            self.shard.put(session_id, pack(stored))
+            return
         self.expiring.add(session_id)
-        raw = encode_expire(session_id, last_offset, cause)
-        self._outbox.add(self._topics.events, self.number, session_id.encode(), raw)
+        expire = Expire(session_id, last_offset, cause, self._topics.state)
+        self._outbox.add(self._topics.events, self.number, session_id.encode(), expire.encode())
+
+    def restate(self, session_id: str) -> None:
+        """Publish a stored session's status again."""
+        with suppress(KafkaProblem):  # state that cannot be read is reported when it is needed
+            if stored := self.decoded.get(session_id) or self._load(session_id):
+                self.statuses.write(stored)
 
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
@@ -143,7 +158,7 @@ class Partition:
             return
         # Even a second copy moves the offset, or a replay could find it behind the session's tombstone.
         stored.offset = record.offset
-        stored.appended_at = _appended_at(record)
+        stored.appended_at = appended_at(record)
         self._changed.add(session_id)
         origin = read_origin(record.headers) if record.headers else None
         if origin and not admit_origin(stored.origins, *origin):
@@ -156,14 +171,24 @@ class Partition:
         counts.redeliveries += verdict.duplicate
         if verdict.signals:
             self._publish(verdict.signals, record, counts)
+        if not verdict.duplicate:
+            self.statuses.note(stored, verdict)
+        if record.headers and wants_reply(record.headers):
+            self.statuses.write(stored)
 
     def _expire(self, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:
         session_id = expire.session_id
+        if expire.state_topic not in (None, self._topics.state):
+            return
         self.expiring.discard(session_id)
         stored = self.decoded.get(session_id) or self._load(session_id)
         if stored is None or not stored.offset == expire.last_offset < record.offset:
             return
-        counts.expiries.append((read_cause(record.value), retention_class_of(stored.session)))
+        kept_as = retention_class_of(stored.session)
+        if kept_as == "halted" and expire.state_topic is None:  # an older worker, which lets halts go idle
+            return
+        counts.expiries.append((expire.cause, kept_as))
+        self.statuses.delete(session_id, record.offset)
         self._publish(self._engine.expire(stored.session), record, counts)
         self.decoded.pop(session_id, None)
         self._changed.discard(session_id)
@@ -189,4 +214,4 @@ class Partition:
             if source > self._published[topic]:
                 key = signal.session_id.encode()
                 self._outbox.add(topic, self.number, key, encode_signal(signal), source_header(source))
-                counts.signals.append((signal, _appended_at(record)))
+                counts.signals.append((signal, appended_at(record)))

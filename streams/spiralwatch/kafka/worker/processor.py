@@ -1,6 +1,7 @@
 """The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -8,18 +9,22 @@ from aiokafka import TopicPartition
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine
+from spiralwatch.core.status import RETENTION_CLASSES, Retention
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
-from spiralwatch.kafka.worker.expiry import CommitWatermark, Retention
+from spiralwatch.kafka.worker.expiry import CommitWatermark, due
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.partition import FetchCounts, Partition, now_ms
+from spiralwatch.kafka.worker.partition import FetchCounts, Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.router import RecordRouter
+from spiralwatch.kafka.worker.status import Heartbeats
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
 from spiralwatch.model.policy import Policy
+
+_RESTATED_AT_ONCE = 400
 
 
 class Processor:
@@ -56,6 +61,8 @@ class Processor:
         self._closed = False
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
+        self._heartbeats = Heartbeats(topics.status, outbox)
+        self._to_restate: deque[tuple[Partition, str]] = deque()
         self._uncommitted: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
 
@@ -98,6 +105,7 @@ class Processor:
             for number in numbers
         }
         self._epoch = epoch
+        self.restate_all()
         self._consumer.open(epoch, sources)
         self._kafka_metrics.count_rebalance()
         self._report_sessions()
@@ -118,6 +126,7 @@ class Processor:
                 else:
                     self._router.route(records, partition, counts)
                 self._uncommitted[tp] = records[-1].offset + 1
+                self._heartbeats.note_processed(tp, appended_at(records[-1]))
             self._uncommitted.update(fetch.positions)
             await self._outbox.flush()
             counts.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
@@ -129,17 +138,44 @@ class Processor:
 
     async def sweep(self) -> None:
         """Ask for idle and surplus sessions to be expired."""
-        if not any(self._retention.due(self._partitions.values(), now_ms())):
+        if not any(due(self._retention, self._partitions.values(), now_ms())):
             return
         await self._watermark.advance()
         async with self._turn():
             # The choice is made from the shards, which only a checkpoint brings up to date.
             await self._checkpoint()
-            due = list(self._retention.due(self._partitions.values(), self._watermark.reached))
-            for (_, session_id, offset, partition), cause in due:
+            chosen = list(due(self._retention, self._partitions.values(), self._watermark.reached))
+            for (_, session_id, offset, partition), cause in chosen:
                 if offset < self._committed.get(TopicPartition(self._topics.events, partition.number), 0):
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()
+
+    def restate_all(self) -> None:
+        """Have every status published again, halted sessions first.
+
+        That covers state from before there was a status topic. It also puts the true status behind whatever
+        a woken worker wrote before it rejoined, which compaction would otherwise keep.
+        """
+        self._heartbeats = Heartbeats(self._topics.status, self._outbox)
+        partitions = () if self._topics.status in self._outbox.muted else self._partitions.values()
+        self._to_restate = deque(
+            (partition, session_id)
+            for kept_as in reversed(RETENTION_CLASSES)
+            for partition in partitions
+            for session_id in partition.shard.queues[kept_as]
+        )
+
+    async def report_status(self) -> None:
+        """Restate a few statuses at a time, so that events do not wait, and send any heartbeats due."""
+        async with self._turn():
+            count = min(_RESTATED_AT_ONCE, len(self._to_restate))
+            for _ in range(count):
+                partition, session_id = self._to_restate.popleft()
+                partition.restate(session_id)
+            self._heartbeats.write_if_due(self._partitions, now_ms())
+            await self._outbox.flush()
+            if count and not self._to_restate:
+                log.info("Published the status of every stored session")
 
     async def hand_over(self) -> None:
         """Save everything and keep nothing: the next owner may change any of it."""
@@ -152,13 +188,19 @@ class Processor:
         await self.hand_over()
 
     async def report_lag(self) -> None:
-        self._kafka_metrics.set_lag(await self._consumer.lag())
+        lag = await self._consumer.lag()
+        self._kafka_metrics.set_lag(lag)
+        self._heartbeats.note_lag(lag, now_ms())
 
     async def _checkpoint(self) -> None:
         """Each step is acknowledged before the next starts, so a crash between any two loses nothing."""
         if not self._uncommitted:
             return
         # 1. Signals, forwarded events and dead letters. `process` has seen them all acknowledged.
+        #    Then the statuses that could wait, since stored state does not hold their verdicts.
+        for partition in self._partitions.values():
+            partition.statuses.write_all()
+        await self._outbox.flush()
         # 2. Changed sessions. From here on, a replay skips the events that they have seen.
         for partition in self._partitions.values():
             partition.write_changes()
@@ -185,6 +227,7 @@ class Processor:
     def _forget(self) -> None:
         self._epoch = None
         self._partitions = {}
+        self._to_restate.clear()
         self._uncommitted = {}
         self._committed = {}
         self._report_sessions()

@@ -12,14 +12,14 @@ from typing import Any, NoReturn
 
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
+from spiralwatch.core.status import Retention
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.kafka.worker.app import WorkerApp
-from spiralwatch.kafka.worker.expiry import Retention
-from spiralwatch.kafka.worker.health import Watchdog, explain_denial, open_cluster_watch
-from spiralwatch.kafka.worker.outbox import open_outbox
+from spiralwatch.kafka.worker.health import ClusterWatch, Watchdog, explain_denial, open_cluster_watch
+from spiralwatch.kafka.worker.outbox import Outbox, open_outbox
 from spiralwatch.kafka.worker.processor import Processor
 from spiralwatch.kafka.worker.takeover import open_takeover
 from spiralwatch.metrics.endpoint import serve_monitoring
@@ -29,6 +29,7 @@ from spiralwatch.model.policy import Policy
 # A busy session is written whole at each checkpoint, so this trades work against the length of a replay.
 CHECKPOINT_SECONDS = 2.0
 UPKEEP_SECONDS = 1.0
+STATUS_SECONDS = 0.25
 CLUSTER_CHECK_SECONDS = 3.0
 DRAIN_SECONDS = 20
 DISCONNECT_SECONDS = 5
@@ -104,6 +105,7 @@ class _Worker:
         partition_count = await ensure_topics(settings.kafka)
         cluster = await enter(open_cluster_watch(settings.kafka))
         app = WorkerApp(settings.kafka, settings.session_timeout)
+        outbox = await enter(open_outbox(settings.kafka))
         processor = self._processor = Processor(
             policy=settings.policy,
             retention=settings.retention,
@@ -112,10 +114,14 @@ class _Worker:
             record_limit=await cluster.record_limit(),
             consumer=app.batch_consumer,
             store=app.sessions.data,
-            outbox=await enter(open_outbox(settings.kafka)),
+            outbox=outbox,
             takeover=await enter(open_takeover(settings.kafka)),
             registry=self._registry,
         )
+        if fault := await cluster.adopt_status_topic():
+            log.warning("Detecting, but publishing no status for `serve` and `control`: %s", fault)
+            outbox.muted.add(settings.kafka.topics.status)
+            self._spawn(_await_status_topic(cluster, outbox, processor))
         await self._serve_metrics()
         app.attach(processor, self._fail)
         self._watchdog = Watchdog(app.batch_consumer, cluster)
@@ -125,6 +131,7 @@ class _Worker:
         self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
         self._spawn(_every(UPKEEP_SECONDS, processor.report_lag))
         self._spawn(_every(UPKEEP_SECONDS, processor.sweep))
+        self._spawn(_every(STATUS_SECONDS, processor.report_status))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
         log.info("Judging by the policy with digest %s", settings.policy.digest)
@@ -183,6 +190,17 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoRetur
     while True:
         await asyncio.sleep(seconds)
         await step()
+
+
+async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox, processor: Processor) -> None:
+    while True:
+        await asyncio.sleep(CLUSTER_CHECK_SECONDS)
+        with suppress(KafkaError, OSError):  # an outage, which the other checks judge
+            if await cluster.adopt_status_topic() is None:
+                break
+    log.info("The status topic can now be written")
+    outbox.muted.clear()
+    processor.restate_all()
 
 
 async def _outlive(app: WorkerApp) -> NoReturn:

@@ -8,11 +8,13 @@ The fixed part can be read without decoding the rest, which keeps recovery quick
 
 import struct
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import orjson
 
 from spiralwatch.core import Session, UnreadableState, dump_session, load_session
+from spiralwatch.core.status import RetentionClass, retention_class_of
+from spiralwatch.core.storage import is_positional
 from spiralwatch.kafka.errors import KafkaProblem
 
 FORMAT_VERSION = 1
@@ -21,10 +23,7 @@ _FIXED = struct.Struct(">BBqqI")
 _LIVE = 1
 _SPIRALLING = 2
 _HALTED = 4
-
-RetentionClass = Literal["ended", "live", "halted"]
-RETENTION_CLASSES: tuple[RetentionClass, ...] = get_args(RetentionClass)
-"""In the order in which the cap evicts."""
+_FLAGS: dict[RetentionClass, int] = {"ended": 0, "live": _LIVE, "halted": _LIVE | _HALTED}
 
 
 class Summary(NamedTuple):
@@ -48,15 +47,13 @@ class StoredSession:
     """When the broker appended that record, in Unix milliseconds."""
     origins: dict[str, int] = field(default_factory=dict)
     """The highest position forwarded from each stream, as `read_origin` gives them."""
-
-
-def retention_class_of(session: Session) -> RetentionClass:
-    return "ended" if session.ended else "halted" if session.halted else "live"
+    gist_written: int | None = None
+    """Stands for the status that was published last. It is not stored."""
 
 
 def pack(stored: StoredSession) -> bytes:
     session = stored.session
-    flags = 0 if session.ended else _LIVE | _SPIRALLING * session.spiralling | _HALTED * session.halted
+    flags = _FLAGS[retention_class_of(session)] | _SPIRALLING * session.spiralling
     origins = orjson.dumps(stored.origins) if stored.origins else b""
     fixed = _FIXED.pack(FORMAT_VERSION, flags, stored.offset, stored.appended_at, len(origins))
     return fixed + origins + dump_session(session)
@@ -70,6 +67,12 @@ def unpack(raw: bytes) -> StoredSession:
         return StoredSession(load_session(raw[end:]), offset, appended_at, origins)
     except UnreadableState as error:
         raise KafkaProblem(str(error)) from error
+
+
+def may_hide_a_checkpoint(raw: bytes) -> bool:
+    """Beside a session of version 1 or 2, the flags do not say that it awaits approval."""
+    flags, _, _, length = _read_fixed(raw)
+    return flags & (_LIVE | _HALTED) == _LIVE and is_positional(raw[_FIXED.size + length :])
 
 
 def summarise(raw: bytes) -> Summary:

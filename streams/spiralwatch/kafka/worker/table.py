@@ -10,8 +10,9 @@ from aiokafka import ConsumerRecord
 from faust.stores import memory
 from faust.types import TP
 
+from spiralwatch.core.status import RETENTION_CLASSES, RetentionClass
 from spiralwatch.kafka.wire import read_offset
-from spiralwatch.kafka.worker.stored import RETENTION_CLASSES, RetentionClass, Summary, summarise
+from spiralwatch.kafka.worker.stored import Summary, summarise
 
 
 class Shard:

@@ -26,8 +26,8 @@ class Footprint(NamedTuple):
 
 def start_afresh(topics: TopicNames) -> str:
     return (
-        f"use a new --namespace, or stop the workers and delete {topics.state}, {topics.alerts} and "
-        f"{topics.advice}, which hold offsets into the old log"
+        f"use a new --namespace, or stop the workers and delete {topics.state}, {topics.status}, "
+        f"{topics.alerts} and {topics.advice}, which hold offsets into the old log"
     )
 
 

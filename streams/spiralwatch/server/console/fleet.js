@@ -6,6 +6,8 @@ import {
   stillRunning, words,
 } from "./parts.js";
 
+const STATES = { halted: "Halted by an operator.", held: "Held for breaking its plan.", looping: "Going round in circles." };
+
 export function fleetPage(refresh) {
   const given = new URLSearchParams(location.search);
   const chosen = new URLSearchParams([...given].filter(([name, value]) => value && ["agent", "pattern"].includes(name)));
@@ -71,12 +73,12 @@ function sessionList({ sessions, counts }) {
 function sessionRow(session) {
   const { wasted, waiting } = session;
   const tone = session.halted && !session.steps_after_halt ? "stopped" : (session.severity ?? (session.halted ? "critical" : "waiting"));
-  const state = session.halted ? "Halted by an operator." : `Stage ${waiting.join(", ")} waits on approval.`;
+  const state = session.phase === "awaiting_approval" ? `Stage ${waiting.join(", ")} waits on approval.` : STATES[session.phase];
   const cost = [wasted.steps > 0 && plural(wasted.steps, "step"), wasted.cost_usd > 0 && money(wasted.cost_usd)];
   return h(
     `li.${tone}`,
     h("div", sessionLink(session.session_id), h("p.muted", session.agent), h("p.tags", badges(session))),
-    h("div", finding(session.patterns, session.summary ?? state), h("p.alarm", stillRunning(session))),
+    h("div", finding(session.patterns, session.summary ?? state ?? words(session.phase)), h("p.alarm", stillRunning(session))),
     h("div.amounts", levelMeter(session.level), h("span", cost.filter(Boolean).join(" · ")), moment(session.time)),
   );
 }
@@ -92,7 +94,7 @@ function loneAlerts(alerts) {
     );
   return [
     h("h2", "Recent one-off alerts"),
-    h("p.muted", "Alerts about planning and pipelines open no episode, so nothing clears them."),
+    h("p.muted", "Alerts about planning, pipelines and dropped halts open no episode, so nothing clears them."),
     h("ol.rows", { "aria-label": "One-off alerts" }, alerts.map(row)),
   ];
 }

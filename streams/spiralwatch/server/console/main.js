@@ -22,7 +22,8 @@ async function refresh() {
     if (turn !== latest) return;
     page.draw(data);
     show("page");
-    report("Live");
+    if (data.trouble) report("Delayed", `${data.trouble[0].toUpperCase()}${data.trouble.slice(1)}. What you see may be out of date, and answers may not be applied.`);
+    else report("Live");
   } catch (error) {
     if (turn !== latest) return;
     if (error.status in REFUSALS) return askForToken(token.get() ? REFUSALS[error.status] : "");

@@ -13,6 +13,8 @@ const ANSWERS = {
   skip: "Drop this item",
   halt: "Stop the agent",
 };
+const NOT_RUNNING = { 404: "Nothing was done: no session has this id.", 409: "Nothing was done: this session has ended." };
+const QUIET_PHASES = { working: "Working", ended: "Ended", unknown: "Unknown" };
 const LEVELS = ["Free", "Free", "Works to a hard budget", "Unfinished items only", "Bug fixes only", "Stops; its work is taken as it stands"];
 
 export function sessionPage(id, refresh) {
@@ -31,12 +33,13 @@ export function sessionPage(id, refresh) {
     redraw(outcome, `Sending ${command}…`);
     try {
       const eventId = crypto.getRandomValues(new Uint32Array(4)).join("-");
-      const verdict = await call(`${path}/control`, { command, stage, event_id: eventId });
-      const refusal = verdict.advice.find((advice) => advice.reason === "command_refused");
-      if (verdict.event_id !== eventId) redraw(outcome, `Sent ${command}. It shows in the history once a worker has applied it.`);
-      else redraw(outcome, refusal ? h("span.alarm", prose(refusal.message)) : `Sent ${command}.`);
+      const { applied, refusal } = await call(`${path}/control`, { command, stage, event_id: eventId });
+      if (applied) redraw(outcome, `Applied ${command}.`);
+      else if (refusal) redraw(outcome, h("span.alarm", prose(refusal)));
+      else redraw(outcome, h("span.alarm", `Sent ${command}, but no worker has applied it yet. It shows in the history once one has.`));
     } catch (error) {
-      redraw(outcome, h("span.alarm", `${words(command)} was not confirmed (${error.message}). Try again.`));
+      const why = NOT_RUNNING[error.status] ?? `${words(command)} was not confirmed (${error.message}). Try again.`;
+      redraw(outcome, h("span.alarm", why));
     }
     isSending = false;
     refresh();
@@ -54,13 +57,13 @@ export function sessionPage(id, refresh) {
     source: () => path,
     draw(session) {
       const isOpen = session.open_alerts.length > 0;
-      const alerts = isOpen ? session.open_alerts : session.history.filter((signal) => signal.patterns).slice(0, 1);
+      const alerts = isOpen || session.severity ? session.open_alerts : session.history.filter((signal) => signal.patterns).slice(0, 1);
       const drawn = alerts.filter((alert) => alert.recent_steps.length);
-      redraw(tags, badges(session), !isOpen && !session.halted && badge("quiet", "No open alert"));
+      redraw(tags, badges(session), session.phase in QUIET_PHASES && badge("quiet", QUIET_PHASES[session.phase]));
       redraw(banners, notices(session, send));
       redraw(steps, drawn.map((alert) => stepsCard(alert, isOpen)));
       redraw(evidence, alerts.length ? evidenceCard(alerts, isOpen) : noAlerts(session));
-      redraw(facts, factsCard(session, isOpen ? session.wasted : session.history.find((signal) => signal.wasted)?.wasted));
+      redraw(facts, factsCard(session, session.severity ? session.wasted : session.history.find((signal) => signal.wasted)?.wasted));
       redraw(past, session.history.length > 0 && card("History", h("ol.history", session.history.map(historyEntry))));
     },
   };
@@ -83,10 +86,14 @@ function notices(session, send) {
   ];
 }
 
-function noAlerts({ history }) {
-  return card("No alerts", h("p.muted", history.length
-    ? "This session has raised none."
-    : "No signal is kept for this id. The session is healthy, long over or unknown."));
+function noAlerts({ phase, severity, patterns, summary }) {
+  if (severity) {
+    return card("Evidence", h("h3", patterns.map(words).join(" · ")), summary && h("p", prose(summary)),
+      h("p.muted", "The alert itself is no longer kept."));
+  }
+  return phase === "unknown"
+    ? card("Unknown session", h("p.muted", "Nothing has come under this id, or it has expired. Check its spelling."))
+    : card("No alerts", h("p.muted", "None is kept for this session."));
 }
 
 function evidenceCard(alerts, isOpen) {
@@ -114,6 +121,7 @@ function factsCard(session, wasted) {
     )),
     card("Session", pairs([
       ["Level", [levelMeter(session.level), ` ${session.level} · ${LEVELS[session.level]}`]],
+      ["Phase", words(session.phase)],
       ["Agent", session.agent ?? "–"],
       ["Mode", session.mode],
       ...Object.entries(session.labels).map(([name, value]) => [name, labelValue(name, value)]),
@@ -136,7 +144,9 @@ function historyEntry(signal) {
     const names = signal.patterns.map((match) => words(match.pattern)).join(" · ");
     return entry(badge(severityOf(signal), words(severityOf(signal))), `Step ${signal.step}: ${names}`);
   }
-  if (signal.type === "spiral_cleared") return entry(badge("cleared", "Cleared"), prose(signal.message));
+  if (signal.type === "spiral_cleared") {
+    return entry(signal.reason === "expired" ? badge("quiet", "Dropped") : badge("cleared", "Cleared"), prose(signal.message));
+  }
   if (signal.reason !== "operator") return entry(badge("quiet", words(signal.type)), prose(signal.message));
   const { command, by } = signal.details;
   return entry(badge("stopped", by ? `${words(command)} by ${by}` : words(command)), prose(signal.message));

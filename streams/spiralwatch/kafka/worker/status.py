@@ -1,0 +1,102 @@
+"""What a worker writes to the status topic: each session's status, and a heartbeat for each partition."""
+
+from collections.abc import Iterable, Mapping
+
+from aiokafka import TopicPartition
+
+from spiralwatch.core import Engine, Verdict
+from spiralwatch.core.status import phase_of
+from spiralwatch.kafka.layout import MIN_RECORD_BYTES
+from spiralwatch.kafka.wire import HEARTBEAT_KEY, HEARTBEAT_SECONDS, offset_header
+from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.stored import StoredSession
+from spiralwatch.model.status import Heartbeat, SessionStatus
+
+_MOST_BYTES = MIN_RECORD_BYTES - 4096
+
+
+class StatusWriter:
+    """For one partition. A change that anyone would act on goes out with its fetch; the rest can wait."""
+
+    def __init__(self, topic: str, partition: int, engine: Engine, outbox: Outbox) -> None:
+        self._topic = topic
+        self._partition = partition
+        self._engine = engine
+        self._outbox = outbox
+        self._unwritten: dict[str, tuple[StoredSession, Verdict]] = {}
+
+    def note(self, stored: StoredSession, verdict: Verdict) -> None:
+        self._unwritten[stored.session.id] = stored, verdict
+
+    def write_if_changed(self, session_ids: Iterable[str]) -> None:
+        for session_id in session_ids:
+            if unwritten := self._unwritten.get(session_id):
+                stored, verdict = unwritten
+                if _gist(stored, verdict) != stored.gist_written:
+                    self.write(stored)
+
+    def write_all(self) -> None:
+        for stored, _ in list(self._unwritten.values()):
+            self.write(stored)
+
+    def write(self, stored: StoredSession) -> None:
+        """With no new verdict this restates the status, and readers keep the one that they have."""
+        session = stored.session
+        _, verdict = self._unwritten.pop(session.id, (None, None))
+        if verdict is not None:
+            stored.gist_written = _gist(stored, verdict)
+        self._add(session.id, _encode(self._engine.status(session, verdict)), stored.offset)
+
+    def delete(self, session_id: str, offset: int) -> None:
+        self._unwritten.pop(session_id, None)
+        self._add(session_id, None, offset)
+
+    def _add(self, session_id: str, value: bytes | None, offset: int) -> None:
+        self._outbox.add(self._topic, self._partition, session_id.encode(), value, offset_header(offset))
+
+
+def _gist(stored: StoredSession, verdict: Verdict) -> int:
+    session = stored.session
+    return hash((phase_of(session), verdict.level, verdict.action, session.answers[-1:]))
+
+
+def _encode(status: SessionStatus) -> bytes:
+    raw = status.model_dump_json().encode()
+    if len(raw) <= _MOST_BYTES:
+        return raw
+    # Each signal repeats the labels. A write that is refused would stop the worker at every restart.
+    verdict = status.verdict.model_copy(update={"advice": status.verdict.advice[-1:]})
+    return (
+        status.model_copy(update={"verdict": verdict, "answers": status.answers[-1:]})
+        .model_dump_json()
+        .encode()
+    )
+
+
+class Heartbeats:
+    """Tells readers that a partition has a worker, and how far behind it is. Times are Unix ms."""
+
+    def __init__(self, topic: str, outbox: Outbox) -> None:
+        self._topic = topic
+        self._outbox = outbox
+        self._reached: dict[TopicPartition, int] = {}
+        self._lag: Mapping[TopicPartition, int] = {}
+        self._due = 0
+
+    def note_processed(self, source: TopicPartition, appended_at: int) -> None:
+        self._reached[source] = appended_at
+
+    def note_lag(self, lag: Mapping[TopicPartition, int], now: int) -> None:
+        self._lag = lag
+        for source, records in lag.items():
+            if not records or source not in self._reached:
+                self._reached[source] = now
+
+    def write_if_due(self, partitions: Iterable[int], now: int) -> None:
+        if now < self._due:
+            return
+        self._due = now + HEARTBEAT_SECONDS * 1000
+        behind = [self._reached[source] for source, records in self._lag.items() if records]
+        beat = Heartbeat(delay_seconds=max(0, now - min(behind, default=now)) / 1000)
+        for partition in partitions:
+            self._outbox.add(self._topic, partition, HEARTBEAT_KEY, beat.model_dump_json().encode())

@@ -1,0 +1,88 @@
+"""Every session's latest status, and the list of those that need a person. Both back ends keep one.
+
+Triggers keep totals by agent and patterns, so a page costs the same however many sessions are listed.
+"""
+
+import json
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from spiralwatch.core.status import PHASES
+from spiralwatch.detectors.meter import MICRO
+from spiralwatch.model.api import OverviewQuery
+from spiralwatch.model.signals import Wasted
+from spiralwatch.model.status import SessionStatus, SessionSummary
+
+_COUNTS = ("total", "critical", "warning", "stopped", "waiting")
+_MOST_SUMMED = 2**43  # so that a million sessions add up within SQLite's integers
+_FILTER = "(:agent = '' OR agent = :agent) AND (:pattern = '\"\"' OR instr(patterns, :pattern))"
+
+
+class Listing(NamedTuple):
+    worst: list[SessionSummary]
+    counts: dict[str, int]
+    wasted: Wasted
+    agents: set[str]
+    """Of every listed session, whatever the filters; and so are `patterns`."""
+    patterns: set[str]
+
+
+def read_status(db: Connection, session_id: str) -> SessionStatus | None:
+    row = db.execute("SELECT body FROM statuses WHERE session_id = ?", (session_id,)).fetchone()
+    return SessionStatus.model_validate_json(row[0]) if row else None
+
+
+def write_status(db: Connection, status: SessionStatus) -> None:
+    db.execute("INSERT OR REPLACE INTO statuses VALUES (?, ?)", (status.session_id, status.model_dump_json()))
+    db.execute("DELETE FROM listed WHERE session_id = ?", (status.session_id,))
+    if PHASES[status.phase].is_listed:
+        wasted = status.wasted
+        amounts = (round(wasted.cost_usd * MICRO), wasted.steps, wasted.time_ms, wasted.tokens)
+        db.execute(
+            "INSERT INTO listed VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(
+                    status.session_id,
+                    status.agent or "",
+                    json.dumps(sorted(status.patterns)),
+                    _urgency(status),
+                ),
+                *(status.severity == "critical", status.severity == "warning"),
+                *(status.halted or status.held, bool(status.waiting)),
+                *(min(amount, _MOST_SUMMED) for amount in amounts),
+            ),
+        )
+
+
+def delete_status(db: Connection, session_id: str) -> None:
+    db.execute("DELETE FROM statuses WHERE session_id = ?", (session_id,))
+    db.execute("DELETE FROM listed WHERE session_id = ?", (session_id,))
+
+
+def delete_all_statuses(db: Connection) -> None:
+    db.execute("DELETE FROM statuses")
+    db.execute("DELETE FROM listed")
+
+
+def list_statuses(db: Connection, query: OverviewQuery, limit: int) -> Listing:
+    chosen = {"agent": query.agent or "", "pattern": json.dumps(query.pattern or ""), "limit": limit}
+    sums = ", ".join(f"coalesce(sum({name}), 0)" for name in (*_COUNTS, "micro_usd", "steps", "ms", "tokens"))
+    *counts, micro_usd, steps, ms, tokens = db.execute(
+        f"SELECT {sums} FROM totals WHERE {_FILTER}", chosen
+    ).fetchone()
+    worst = f"""SELECT (SELECT body FROM statuses WHERE statuses.session_id = listed.session_id) FROM listed
+        WHERE {_FILTER} ORDER BY urgency DESC, micro_usd DESC, steps DESC, session_id LIMIT :limit"""
+    patterns = db.execute("SELECT DISTINCT patterns FROM totals")
+    return Listing(
+        worst=[SessionSummary.model_validate_json(body) for (body,) in db.execute(worst, chosen)],
+        counts=dict(zip(_COUNTS, counts, strict=True)),
+        wasted=Wasted(steps=steps, time_ms=ms, tokens=tokens, cost_usd=micro_usd / MICRO),
+        agents={agent for (agent,) in db.execute("SELECT DISTINCT agent FROM totals WHERE agent != ''")},
+        patterns={name for (names,) in patterns for name in json.loads(names)},
+    )
+
+
+def _urgency(status: SessionStatus) -> int:
+    """An agent that ignores its halt comes first, and one that obeys it last."""
+    severity = (None, "warning", "critical").index(status.severity)
+    return 1000 * (status.steps_after_halt > 0) + 100 * (not status.halted) + 10 * severity + status.level
