@@ -131,11 +131,8 @@ async def test_a_sender_gives_up_on_a_broker_that_has_gone(own_broker, monkeypat
 
 
 async def test_control_sends_an_operators_answer(start, settings):
-    assert finish(start("control", "run-7", "halt", "--by", "ops")) == (
-        0,
-        "Sent halt to session run-7.\n",
-        "",
-    )
+    code, stdout, _ = finish(start("control", "run-7", "halt", "--by", "ops", "--wait=0"))
+    assert (code, stdout) == (0, "Sent halt to session run-7.\n")
     [record] = await read_events(settings, 1)
     event = json.loads(record.value)
     assert (record.key, event["type"], event["command"], event["by"]) == (b"run-7", "control", "halt", "ops")

@@ -37,7 +37,7 @@ def test_each_session_with_an_open_episode_is_answered_once(broker, namespace, t
         assert "no open episodes" in control("--agent=nobody", "halt", *place).stdout
         assert site.read(site.topics.events) == []
 
-        assert control("--agent=coder", "halt", "--by=ops", *place).exit_code == 0
+        assert control("--agent=coder", "halt", "--by=ops", "--wait=0", *place).exit_code == 0
         sent = [json.loads(record.value) for record in site.read(site.topics.events)]
     assert sorted((event["session_id"], event["command"], event["by"]) for event in sent) == [
         ("a", "halt", "ops"),

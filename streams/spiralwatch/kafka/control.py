@@ -42,7 +42,7 @@ async def send_commands(
 
 
 async def looping_sessions(settings: KafkaSettings, agent: str, warn: Warn) -> list[SessionStatus] | None:
-    """An agent's sessions that have an open episode. None if the status topic cannot be read."""
+    """An agent's sessions that have an open episode. None if statuses cannot be read, or there are none."""
     async with _statuses(settings, warn) as reader:
         if reader is None:
             return None
@@ -53,7 +53,7 @@ async def looping_sessions(settings: KafkaSettings, agent: str, warn: Warn) -> l
                     looping[name] = status
                 else:
                     looping.pop(name, None)
-        return list(looping.values())
+        return list(looping.values()) if any(reader.positions.values()) else None
 
 
 async def halt_is_over(settings: KafkaSettings, session_id: str, offset: int) -> bool:
