@@ -19,7 +19,12 @@ class OverHttp:
     def __init__(self, server):
         self._server = server
         self.settings = {"url": server.url, "token": AGENT_TOKEN}
-        self.answer = server.control
+
+    def answer(self, session_id, command):
+        self._server.control(session_id, command, force=True)
+
+    def wait_applied(self):
+        pass
 
     def alerts(self, session_id):
         return [alert for alert in self._server.alerts() if alert["session_id"] == session_id]
@@ -36,6 +41,9 @@ class OverKafka:
         self._deployment.send(
             [parse_event({"type": "control", "session_id": session_id, "command": command, **stamp})]
         )
+        self._deployment.wait_drained()
+
+    def wait_applied(self):
         self._deployment.wait_drained()
 
     def alerts(self, session_id):
@@ -111,6 +119,19 @@ def test_each_answer_is_applied_once(fleet):
     assert guard.flush(60)
     assert fail(guard, 1)[0].action == "constrain"  # heard again, it would have wiped the evidence
     assert guard.flush(60)
+
+
+def test_the_halt_of_a_run_that_has_ended_does_not_come_back(fleet):
+    with Guard(**fleet.settings) as guard:
+        fail(guard, 1)
+        assert guard.flush(60)
+        fleet.answer(guard.session_id, "halt")
+        wait_until(lambda: guard.status.phase == "halted", "the halt")
+    assert guard.flush(60)
+    fleet.wait_applied()
+    successor = Guard(guard.session_id, **fleet.settings)
+    assert successor.flush(60)
+    assert (successor.verdict.should_stop, successor.status.phase) == (False, "unknown")
 
 
 @pytest.mark.parametrize(("answers", "halted"), [(["halt", "skip"], True), (["halt", "continue"], False)])

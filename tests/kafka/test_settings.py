@@ -27,6 +27,15 @@ def invoke(*arguments, env=None, decorator=kafka_options):
     return CliRunner().invoke(app, arguments, env=env), given
 
 
+def test_a_group_with_its_own_advice_topic_has_its_own_status_topic():
+    def status(**flags):
+        return KafkaSettings.from_environment(broker="a:1", namespace="n", **flags).topics.status
+
+    assert status() == status(alerts_topic="pages") == "n.spiralwatch.status"
+    assert status(advice_topic="trial") == "n.trial.status"
+    assert status(advice_topic="trial", status_topic="mine") == "n.mine"
+
+
 def test_the_namespace_prefixes_every_name():
     settings = KafkaSettings(broker="127.0.0.1:1", namespace="staging")
     assert settings.topics.all() == tuple(f"staging.{name}" for name in TopicNames().all())

@@ -1,5 +1,6 @@
 """The console, in a real browser."""
 
+import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +14,10 @@ from spiralwatch import Guard
 from spiralwatch.demo import console as demo_console
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.notify.payloads import for_webhook
+from tests.cli.running import spiralwatch
 from tests.notify.stuck import critical, notice_of
 from tests.server.events import failing
+from tests.support.hook_payloads import failed_build, hook
 from tests.support.run import Run
 from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
 from tests.support.tools import require_tool, wait_until
@@ -99,22 +102,65 @@ def test_an_operator_signs_in_halts_and_approves(page, server, name):
 
 
 @pytest.fixture
-def kafka_server(broker, namespace, tmp_path):
+def deployment(broker, namespace, tmp_path):
     # Playwright keeps an event loop running in this thread, and a Deployment needs its own.
     with ThreadPoolExecutor(1) as aside, ExitStack() as stack:
-        deployment = Deployment(broker, namespace, tmp_path, partitions=1)
-        aside.submit(stack.enter_context, deployment).result().launch()
-        server = stack.enter_context(Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}"))
-        aside.submit(deployment.wait_ready).result()
-        yield server
+        yield aside.submit(
+            stack.enter_context, Deployment(broker, namespace, tmp_path, partitions=1)
+        ).result()
 
 
-def test_the_same_on_kafka_with_no_token(page, kafka_server, name):
-    page.goto(kafka_server.url)
-    halt_a_looping_guard(page, kafka_server, name)
-    approve_a_checkpoint(page, kafka_server, name)
-    kafka_server.kill()
+def click_halt(page, server, name):
+    page.goto(f"{server.url}/console/sessions/{name}")
+    expect(page.locator(".title .badge")).to_have_text("Working")
+    button(page, "Halt").click()
+    expect(page.get_by_text("The agent is told to stop")).to_be_visible()
+
+
+def halt_a_guard_on_the_broker(page, server, broker, name):
+    with Guard(name, broker=broker) as guard:
+        guard.record_action("read", "a.py", "text")
+        click_halt(page, server, name)
+        wait_until(lambda: guard.verdict.should_stop, "the halt to reach the guard")
+        assert guard.record_action("read", "b.py", "more text").should_stop
+    expect(page.locator(".title .badge")).to_have_text("Ended")
+
+
+def halt_a_coding_agent(page, server, name):
+    def reply_to(payload):
+        done = spiralwatch("hook", "forward", "codex", f"--url={server.url}", stdin=json.dumps(payload))
+        return json.loads(done.stdout)
+
+    before_a_call = hook("PreToolUse", name, tool_name="Bash", tool_input={"command": "make"})
+    assert reply_to(failed_build("codex", name)) == reply_to(before_a_call) == {}
+    click_halt(page, server, name)
+    # A hook that gets no answer in good time lets the agent go on.
+    denial = wait_until(lambda: reply_to(before_a_call), "the hook's reply")["hookSpecificOutput"]
+    assert denial["permissionDecision"] == "deny"
+    assert wait_until(lambda: reply_to(failed_build("codex", name)), "the hook's reply")["continue"] is False
+
+
+def test_the_same_on_kafka_with_no_token(page, deployment, name, tmp_path, monkeypatch):
+    broker, namespace = deployment.settings.broker, deployment.settings.namespace
+    with Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}") as server:
+        page.goto(server.url)
+        expect(page.locator("#connection")).to_have_text("Delayed")
+        expect(page.locator("#problem")).to_contain_text("No worker is running")
+        deployment.launch()
+        halt_a_looping_guard(page, server, name)
+        approve_a_checkpoint(page, server, name)
+        monkeypatch.setenv("SPIRALWATCH_NAMESPACE", namespace)
+        halt_a_guard_on_the_broker(page, server, broker, f"{name}-guard")
+        halt_a_coding_agent(page, server, f"{name}-hook")
     expect(page.get_by_text("Cannot reach the server")).to_be_visible()
+
+
+def test_a_halt_of_a_mistyped_id_does_nothing_and_says_so(page, server, name):
+    page.goto(f"{server.url}/console/sessions/{name}")
+    sign_in(page)
+    button(page, "Halt").click()
+    expect(page.get_by_role("status").filter(has_text="Nothing was done")).to_be_visible()
+    expect(page.locator(".title .badge")).to_have_text("Unknown")
 
 
 def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):

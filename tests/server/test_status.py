@@ -32,17 +32,13 @@ class Site:
     def send(self, events):
         """The last session's status, once it covers the events."""
         last = events[-1]
-        self.server.send(events)
-        if self.deployment and not self.shows(last):
+        verdict = self.server.send(events)
+        if self.deployment and not (verdict["event_id"] and verdict["event_id"] == last.get("event_id")):
+            # There is one partition, so what is published after a checkpoint is read after it.
             self.deployment.wait_drained()
-            wait_until(lambda: self.shows(last) or not last.get("event_id"), "the status", timeout=20)
+            mark = self.server.control(name := uuid.uuid4().hex, "continue", force=True)["event_id"]
+            wait_until(lambda: mark or self.server.verdict(name)["event_id"], "the server to catch up")
         return self.server.status(last["session_id"])
-
-    def shows(self, event):
-        return (
-            event.get("event_id")
-            and self.server.verdict(event["session_id"])["event_id"] == event["event_id"]
-        )
 
     def answer(self, name, command):
         return self.send(
@@ -88,7 +84,7 @@ def test_a_limit_of_planning_is_about_its_own_event(site, name):
     site.send([event | {"event_id": f"r{number}"} for number, event in enumerate(revisions)])
     assert site.server.verdict(name)["action"] == "force_complete"
     site.server.send(healthy(name, 10))
-    wait_until(lambda: site.server.verdict(name)["action"] == "continue", "the verdict to pass", timeout=20)
+    wait_until(lambda: site.server.verdict(name)["action"] == "continue", "the verdict to pass")
 
 
 def test_a_skipped_checkpoint_waits_on_approval(site, name):
@@ -103,16 +99,16 @@ def test_a_second_run_with_no_ids_or_times_can_be_halted_too(site, name):
     for run in (1, 2):
         site.server.send(failing(name, 6, event_id=None))
         site.server.control(name, "halt")
-        wait_until(lambda: site.server.verdict(name)["halted"], f"the halt of run {run}", timeout=20)
+        wait_until(lambda: site.server.verdict(name)["halted"], f"the halt of run {run}")
         halts += site.server.answers(name)
-        site.send(ending(name))
+        site.send(ending(name, event_id=f"end{run}"))
     assert len({halt["signal_id"] for halt in halts}) == 2
     assert site.server.status(name)["run"] == 2
 
 
 def test_waste_is_up_to_date_between_alerts(site, name):
     site.server.send(failing(name, 39, cost_usd=2))
-    wait_until(lambda: site.server.status(name)["wasted"]["cost_usd"] == 78, "all the waste", timeout=20)
+    wait_until(lambda: site.server.status(name)["wasted"]["cost_usd"] == 78, "all the waste")
     assert site.server.alerts(f"session_id={name}")[-1]["wasted"]["cost_usd"] < 78
 
 
@@ -178,7 +174,7 @@ def test_a_looping_session_stays_listed_when_its_alerts_are_pruned(site, name, t
 @on_kafka
 def test_a_new_server_agrees_on_who_is_stopped_however_long_the_topics(site, name, tmp_path):
     reused, ended, released = (f"{name}-{story}" for story in ("reused", "ended", "released"))
-    site.send(ballast(f"{name}-first"))
+    site.send(ballast(name) + ending(name, event_id="end"))
     site.send(failing(reused, 5) + ending(reused, event_id="end") + failing(reused, first=6))
     site.answer(reused, "halt")
     site.send(healthy(ended))
@@ -198,7 +194,7 @@ def test_a_new_server_agrees_on_who_is_stopped_however_long_the_topics(site, nam
 @on_kafka
 def test_a_woken_workers_late_writes_change_nothing(site, name):
     deployment, topics = site.deployment, site.deployment.topics
-    site.send(failing(name, 12))
+    site.send(failing(name, 12, event_id=None))
     stale = {topic: deployment.read(topic) for topic in topics.all() if topic.endswith(("alerts", "status"))}
     site.send(healthy(name, 8, first=13))
     alerts = wait_until(lambda: (found := site.server.alerts(f"session_id={name}"))[2:] and found, "the end")
@@ -254,8 +250,8 @@ def test_whoever_waits_on_an_operator_outlives_the_idle_timeout(hasty_site):
     )
     for run in (1, 2):
         server.send(failing("idle", 5, event_id=None))
-        wait_until(lambda run=run: len(server.alerts("session_id=idle")) == 2 * run, "its expiry", timeout=30)
-    wait_until(lambda: hasty_site.listed() == {"halted", "held", "waiting"}, "three to be left", timeout=10)
+        wait_until(lambda run=run: len(server.alerts("session_id=idle")) == 2 * run, "its expiry")
+    wait_until(lambda: hasty_site.listed() == {"halted", "held", "waiting"}, "three to be left")
     assert [server.verdict(one)["should_stop"] for one in ("halted", "held")] == [True, True]
     assert server.status("waiting")["waiting"] == ["1"]
 

@@ -5,10 +5,12 @@ from spiralwatch.kafka.worker import expiry
 from spiralwatch.kafka.worker.stored import StoredSession, pack, summarise
 from spiralwatch.kafka.worker.table import Shard
 from tests.kafka.worker.records import FAILING_CALL, session_after
+from tests.server.events import reaching_a_checkpoint
 
 LIVE = session_after(FAILING_CALL)
 ENDED = session_after({"type": "session_end"})
 HALTED = session_after({"type": "control", "command": "halt"})
+WAITING = session_after(*reaching_a_checkpoint("s"))
 
 
 def partition(**sessions):
@@ -44,6 +46,18 @@ def test_sessions_that_are_idle_or_already_going_make_room():
     partitions = fleet()
     partitions[0].expiring.add("ended")
     assert due(partitions, at=10, cap=3) == [("idlest", "cap")]
+
+
+def test_whoever_waits_on_an_operator_has_the_longer_timeout():
+    partitions = [partition(halted=(HALTED, 1), waiting=(WAITING, 2), live=(LIVE, 3))]
+
+    def idle_at(second):
+        return [
+            found.session_id for found, _ in expiry.due(Retention(5, 1000, 50), partitions, second * 1000)
+        ]
+
+    assert idle_at(51) == ["live"]
+    assert idle_at(53) == ["live", "halted", "waiting"]
 
 
 def test_no_live_session_goes_for_a_marker_that_is_past_the_watermark():
