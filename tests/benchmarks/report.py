@@ -2,6 +2,7 @@
 
 import statistics
 
+from tests.benchmarks.listing import OURS, THEIRS
 from tests.benchmarks.scale import FEW, MANY
 from tests.benchmarks.stage import FIRST_RELEASE
 
@@ -34,6 +35,13 @@ _ROWS = [
     ("Stored bytes per session, p99", "state p99 bytes", None, "≤", 12_000),
     (f"Recovery of {MANY:,} sessions, s; a bare read", "recovery seconds", "bare read seconds", "≤", 4),
     ("A 1 MB result, ms; a 100 KB result", "1 MB ms", "100 KB ms", "≤", 12),
+    (
+        f"A page of the list, CPU ms, of {OURS:,} open episodes; the first release, of {THEIRS:,}",
+        "list ms",
+        "first release's list ms",
+        "≤",
+        1 / 20,
+    ),
     ("Full load, events a second", "full load", None, None, None),
 ]
 

@@ -103,7 +103,7 @@ SESSIONS_STORED = Gauge(
     "spiralwatch_sessions_stored", "Sessions that count towards `--max-sessions`, ended ones included."
 )
 SESSIONS_EXPIRED = Counter(
-    "spiralwatch_sessions_expired_total", "Sessions deleted after `--idle-timeout`.", ("state",)
+    "spiralwatch_sessions_expired_total", "Sessions deleted for being idle.", ("state",)
 )
 SESSIONS_EVICTED = Counter(
     "spiralwatch_sessions_evicted_total", "Sessions deleted to keep to `--max-sessions`.", ("state",)

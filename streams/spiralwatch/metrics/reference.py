@@ -56,7 +56,7 @@ No label holds a session id.
 | `outcome` | {_code(OUTCOMES)}: the `reason` of the `spiral_cleared` |
 | `missing` | {_code(MISSING_PARTS)}: what the action lacks. A digest counts as content. A tracer may need \
 [content capture](opentelemetry.md#content) turned on. |
-| `state` | {_code(SESSION_STATES)}: what the session was when it was deleted |
+| `state` | {_code(SESSION_STATES)}: what it was when deleted; `halted` includes held and waiting |
 | `reason` | {_code(REFUSAL_REASONS)} |
 
 Series start at zero when their labels are known in advance. Those of a pattern or a named agent appear
