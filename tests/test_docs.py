@@ -6,6 +6,7 @@ import inspect
 import json
 import re
 import shlex
+import tomllib
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -17,14 +18,13 @@ from spiralwatch import Guard, Policy, decode_signal, load_policy, parse_event
 from spiralwatch.formats.labels_file import read_labels
 from tests.cli.running import commands, spiralwatch
 from tests.support.doc_agents import Stage
+from tests.support.plug_ins import register
 
 ROOT = Path(__file__).parent.parent
 PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = {path: MarkdownIt().enable("table").parse(path.read_text(encoding="utf-8")) for path in PATHS}
 COMMANDS = commands()
 
-# This page shows how to extend the package from the inside.
-MAY_IMPORT_INTERNALS = "adding-a-detector.md"
 PUBLIC_MODULE = re.compile(r"spiralwatch(\.client\.adapters(\.\w+)?)?")
 PROGRAM = re.compile(r"(?:^|(?<=[\s(/]))spiralwatch +([a-z-].*)", re.MULTILINE)
 EVENT = re.compile(r'\{\s*"type"')
@@ -52,6 +52,15 @@ def replays():
     ]
 
 
+@pytest.fixture
+def _plug_in(tmp_path, monkeypatch):
+    """The docs' own plug-in, installed as they say."""
+    (code,), (project,) = blocks("python", holding=r"= Detector\("), blocks("ini", holding="entry-points")
+    (entry_points,) = tomllib.loads(project.values[1])["project"]["entry-points"].values()
+    (tmp_path / "my_detectors.py").write_text(code.values[1], encoding="utf-8")
+    register(tmp_path, monkeypatch, entry_points)
+
+
 @pytest.mark.parametrize(("script", "promised"), replays())
 def test_a_replay_gives_what_the_page_says(script, promised):
     line, *events, _end_of_input = script.splitlines()
@@ -62,6 +71,7 @@ def test_a_replay_gives_what_the_page_says(script, promised):
     assert re.search(".*".join(f'"{name}"' for name in names), done.stdout, re.DOTALL)
 
 
+@pytest.mark.usefixtures("_plug_in")
 @pytest.mark.parametrize(("page", "text"), blocks("toml"))
 def test_every_policy_loads_and_changes_something(page, text, tmp_path):
     (path := tmp_path / "policy.toml").write_text(text, encoding="utf-8")
@@ -83,6 +93,7 @@ def test_every_event_is_valid_and_has_no_unknown_field(page, text):
         assert fields.keys() <= type(read).model_fields.keys()
 
 
+@pytest.mark.usefixtures("_plug_in")
 @pytest.mark.parametrize(("page", "code"), blocks("python"))
 def test_every_python_example_runs(page, code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -90,7 +101,7 @@ def test_every_python_example_runs(page, code, tmp_path, monkeypatch):
     tree = ast.parse(code)
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     ours = [node.module for node in imports if node.module.startswith("spiralwatch")]
-    assert page.name == MAY_IMPORT_INTERNALS or all(map(PUBLIC_MODULE.fullmatch, ours))
+    assert all(map(PUBLIC_MODULE.fullmatch, ours))
 
     if NEEDS_A_SERVICE.search(code):
         check_calls(tree, run(ast.Module(imports, []), {}))

@@ -19,7 +19,8 @@ A name in capitals is a pattern of an alert. One in lower case is the `reason` o
 `converge`. Any can be switched off by `disabled`.
 Thresholds are set in a profile of [the policy](policy.md), and
 [tuning](tuning.md) says which way to move them. `spiralwatch explain PATTERN` prints the same text,
-with the values in force under `--policy FILE` and `--profile NAME`."""
+with the values in force under `--policy FILE` and `--profile NAME`.
+[Plug-ins](adding-a-detector.md) add patterns of your own."""
 
 
 def render_page() -> str:

@@ -1,10 +1,11 @@
+from spiralwatch.server.standing import Standing
+
 from spiralwatch import Guard
 from spiralwatch.client.fleet.digests import without_content
 from spiralwatch.client.fleet.inbox import Inbox
 from spiralwatch.core import InMemorySessions
 from spiralwatch.model.codec import encode_event
 from spiralwatch.model.policy import Policy
-from spiralwatch.server.standing import Standing
 from tests.support.run import Run
 from tests.support.scenarios import broken_rules, scenario_events
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from spiralwatch.core import Engine
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Mode
-from spiralwatch.model.thresholds import Profile
+from spiralwatch.model.thresholds import Profile, overlaid
 
 PolicySource = Policy | str | os.PathLike[str] | None
 
@@ -55,6 +55,10 @@ def _overridden(policy: Policy, mode: Mode | None, thresholds: Mapping[str, Any]
         _check_name(name)
     fields = policy.model_dump()
     fields["profiles"] = {name: {**profile, **thresholds} for name, profile in fields["profiles"].items()}
+    if isinstance(plug_ins := thresholds.get("detectors"), dict):  # naming one also switches it on
+        fields["detectors"] = overlaid(policy.detectors, plug_ins)
+        for name, profile in policy.profiles.items():
+            fields["profiles"][name]["detectors"] = overlaid(profile.detectors, plug_ins)
     if mode is not None:
         if mode not in get_args(Mode):
             raise ValueError(f"mode {mode!r} is not one of {', '.join(get_args(Mode))}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from spiralwatch.core import escalation, wording
+from spiralwatch.core.containment import contain
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
 from spiralwatch.core.handlers.exploration import on_exploration, on_exploration_words
@@ -18,6 +19,7 @@ from spiralwatch.core.status import PHASES, phase_of, status_of
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
+from spiralwatch.detectors.plug_ins import plug_ins_of, with_defaults
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
 from spiralwatch.model.events import EXPIRED, UNVERIFIED, Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
@@ -93,7 +95,8 @@ class Engine:
 
     def __init__(self, policy: Policy | None = None, on_fault: FaultHandler = _log_fault) -> None:
         """`on_fault` is told of a bug in detection, with the pattern or event type that it was in."""
-        self.policy = policy or Policy()
+        self.policy = with_defaults(policy or Policy())
+        self._plug_ins = tuple(contain(plug_in, self.policy) for plug_in in plug_ins_of(self.policy))
         self._on_fault = on_fault
 
     def fingerprint(self, event: Event) -> Fingerprint | None:
@@ -116,7 +119,7 @@ class Engine:
         report.pause_ms = session.meter.ms - clock_ms
         if report.pause_ms:
             session.window.note_pause(report.pause_ms, report.profile)
-        report.fingerprint = ahead
+        report.fingerprint, report.plug_ins = ahead, self._plug_ins
         report.verdict.duplicate = not is_new
         if is_new:
             try:

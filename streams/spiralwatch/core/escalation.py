@@ -8,6 +8,7 @@ from spiralwatch.core import wording
 from spiralwatch.core.episode import Concern, Episode
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.verdict import Verdict
+from spiralwatch.detectors.base import proposed
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.events import ANSWERS
 from spiralwatch.model.signals import (
@@ -24,7 +25,7 @@ from spiralwatch.model.status import Phase
 
 
 def open_episode(report: Report, findings: Findings) -> Episode:
-    since = min((finding.since for finding in findings.values()), key=lambda meter: meter.steps)
+    since = min((finding.since or Meter() for finding in findings.values()), key=lambda meter: meter.steps)
     return Episode(xxh3_64_hexdigest(report.identity("episode")), since, until=Meter())
 
 
@@ -44,7 +45,7 @@ def warn(
     ]
     constraints = {pattern: finding.constraint for pattern, finding in findings.items()}
     session.ladder.constraints |= constraints
-    options = next((finding.options for finding in findings.values() if finding.options), None)
+    options = next(filter(None, (proposed(finding).options for finding in findings.values())), None)
     verdict.recommendation = recommendation = _recommend(
         report, "halt" if session.halted else action, options
     )
@@ -68,7 +69,7 @@ def alert_alone(report: Report, findings: Findings) -> None:
     if findings:
         severity = worst(*(finding.severity for finding in findings.values()))
         action, delta = report.session.ladder.climb(severity, report.profile)
-        is_forced = any(finding.action == "force_complete" for finding in findings.values())
+        is_forced = any(proposed(finding).action == "force_complete" for finding in findings.values())
         warn(report, findings, "warning", "force_complete" if is_forced else action)
         alert(report, None, delta, report.session.events, [])
 

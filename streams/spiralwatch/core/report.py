@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 from xxhash import xxh3_128_hexdigest
 
 from spiralwatch.core import wording
+from spiralwatch.core.containment import Contained, Occasion, only_of
 from spiralwatch.core.episode import Episode
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, proposed
+from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
+from spiralwatch.model.events import Iteration, Message, ToolAction
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import (
     Advice,
@@ -19,6 +22,7 @@ from spiralwatch.model.signals import (
     Signal,
     SpiralCleared,
 )
+from spiralwatch.model.thresholds import Profile
 from spiralwatch.text.words import Utterance
 
 Seen = TypeVar("Seen")
@@ -32,6 +36,7 @@ class Report:
         "_on_fault",
         "fingerprint",
         "pause_ms",
+        "plug_ins",
         "policy",
         "profile",
         "session",
@@ -58,12 +63,13 @@ class Report:
         self.verdict = Verdict(policy.mode_for(session.agent), session.ladder.level, self.signals)
         self._event_id = event_id
         self.time = time
-        self.fingerprint: Fingerprint | None = None  # if it was taken ahead
+        self.fingerprint: Fingerprint | None = None  # of a tool call; it may have been taken ahead
+        self.plug_ins: Sequence[Contained] = ()
         self.pause_ms = 0  # since the event before
         self.spoken = False  # the event is a person's message, so its commands came in words
         self._on_fault = on_fault
 
-    def detect(self, detectors: Sequence[Detector[Seen]], seen: Seen) -> Findings:
+    def detect(self, detectors: Sequence[Detector[Seen, Profile]], seen: Seen) -> Findings:
         """Run detectors. A fault in one stops neither the others nor the stream."""
         findings: Findings = {}
         profile = self.profile
@@ -76,6 +82,22 @@ class Report:
                 except Exception as error:
                     self._on_fault(detector.pattern, error)
         return findings
+
+    def ask_plug_ins(self, event: ToolAction | Message | Iteration, before: Meter) -> Findings:
+        if not self.plug_ins:
+            return {}
+        states = only_of(self.plug_ins, self.session.plug_ins)  # one that was switched off leaves none behind
+        failed = bool(self.fingerprint and self.fingerprint.failed)
+        findings = self.detect(self.plug_ins, Occasion(event, before, failed, states))
+        self.session.plug_ins = states or None
+        return findings
+
+    def forget_actions(self) -> None:
+        """Forget tool calls and messages, as the built-in detectors and plug-ins remember them."""
+        self.session.forget_actions()
+        if self.session.plug_ins:
+            spared = [one for one in self.plug_ins if set(one.watches) == {Iteration}]
+            self.session.plug_ins = only_of(spared, self.session.plug_ins) or None
 
     def read(self, text: str | None) -> Utterance:
         book = self.policy.phrases
@@ -95,8 +117,9 @@ class Report:
 
     def advise_on(self, findings: Findings) -> None:
         for name, finding in findings.items():
-            action = finding.action or "continue"
-            self.advise(finding.reason or name, action, finding.summary, finding.options, **finding.evidence)
+            proposal = proposed(finding)
+            reason, action = proposal.reason or name, proposal.action or "continue"
+            self.advise(reason, action, finding.summary, proposal.options, **finding.evidence)
 
     def confirm(self, command: str, message: str, **details: Any) -> None:
         """Tell the agent of a command that was carried out, and whether it is still halted."""

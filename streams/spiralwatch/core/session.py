@@ -82,6 +82,8 @@ class Session(Struct, omit_defaults=True):
     walks: list[Walk] | None = None  # the mode used last comes last
     progress: Progress | None = None
 
+    plug_ins: dict[str, bytes] | None = None  # the state of each, which only it can read
+
     @property
     def is_running(self) -> bool:
         return bool(self.events) and not self.ended

@@ -14,6 +14,7 @@ FAILURE_SUGGESTION = (
 BLAMELESS_SUGGESTION = (
     "The fault seems to lie with the service. Ways forward: back off, do other work, or report it."
 )
+PLAIN_CONSTRAINT = "Try a different approach."
 HALTED = "An operator has halted this session."
 STILL_HALTED = "An operator's halt of this session still stands."
 HELD = "This session broke its pipeline's plan, and waits for an operator to answer."

@@ -5,7 +5,7 @@ from typing import Any
 from spiralwatch.detectors import actions, exploration, iterations, oversight, planning
 from spiralwatch.detectors.base import Detector
 
-FAMILIES: dict[str, tuple[Detector[Any], ...]] = {
+FAMILIES: dict[str, tuple[Detector[Any, Any], ...]] = {
     "Tool calls and messages": (
         *actions.ON_ACTION,
         *actions.ON_WAIT,

@@ -10,10 +10,11 @@ import tomli_w
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from spiralwatch.detectors.plug_ins import PlugInError, with_defaults
 from spiralwatch.formats.encodings import from_windows_1252
 from spiralwatch.formats.source import SourceError, read_text_chunks
 from spiralwatch.formats.spellings import snake_case
-from spiralwatch.model.policy import Policy
+from spiralwatch.model.policy import Policy, reason_for
 from spiralwatch.model.weights import Weights
 
 MAX_POLICY_BYTES = 1 << 20
@@ -36,14 +37,14 @@ class PolicyError(Exception):
 def load_policy(path: str | Path) -> Policy:
     try:
         settings = _respell_modes(_parse(_read_text(path)))
-        return Policy.model_validate(_read_weights(settings, Path(path).parent))
+        return with_defaults(Policy.model_validate(_read_weights(settings, Path(path).parent)))
     except ValidationError as error:
         faults = error.errors()
         # A fault in the default profile shows again in each profile that inherits it.
         others = len({fault["loc"][:1] + fault["loc"][2:] for fault in faults}) - 1
         more = f" (and {others} more to fix)" if others else ""
         raise PolicyError(f"{path}: {_explain(faults[0])}{more}") from None
-    except (SourceError, PolicyError) as error:
+    except (SourceError, PolicyError, PlugInError) as error:
         raise PolicyError(f"{path}: {error}") from None
 
 
@@ -112,11 +113,7 @@ def _explain(error: ErrorDetails) -> str:
     key = ".".join(map(str, location))
     if error["type"] == "extra_forbidden":
         return f"unknown key {key}; {_suggest_key(location)}"
-    reason = error["msg"].removeprefix("Value error, ")
-    reason = reason[:1].lower() + reason[1:]
-    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
-        reason += f", not {error['input']!r:.60}"
-    return f"{key}: {reason}" if key else reason
+    return f"{key}: {reason_for(error)}" if key else reason_for(error)
 
 
 def _suggest_key(location: Sequence[str | int]) -> str:

@@ -1,10 +1,13 @@
 """The policy: which thresholds judge which agent, and what is done about an alert."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 import orjson
 from pydantic import Field, field_validator, model_validator
+from pydantic_core import ErrorDetails
 from xxhash import xxh3_64_hexdigest
 
 from spiralwatch.model.phrases import Phrasebook
@@ -12,7 +15,16 @@ from spiralwatch.model.pipeline import Pipeline, Tier
 from spiralwatch.model.planning import PHASES, ExplorationReach, Phase
 from spiralwatch.model.shipped_pipelines import SHIPPED_PIPELINES
 from spiralwatch.model.signals import Mode
-from spiralwatch.model.thresholds import BUILT_IN_PROFILES, SHELL_LOOP, Profile, Section
+from spiralwatch.model.thresholds import (
+    BUILT_IN_PATTERNS,
+    BUILT_IN_PROFILES,
+    SHELL_LOOP,
+    PlugInTables,
+    Profile,
+    Section,
+    SectionWithPlugIns,
+    overlaid,
+)
 
 
 class AgentPolicy(Section):
@@ -38,7 +50,25 @@ class ToolHints(Section):
 _NO_HINTS = ToolHints()
 
 
-class Policy(Section):
+def reason_for(error: ErrorDetails) -> str:
+    """Why a value was refused, to follow its key."""
+    reason = error["msg"].removeprefix("Value error, ")
+    reason = reason[:1].lower() + reason[1:]
+    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+        reason += f", not {error['input']!r:.60}"
+    return reason
+
+
+def _unknown(pattern: str, known: Iterable[str]) -> str:
+    by_capitals = {name.upper(): name for name in reversed([*known])}
+    if close := get_close_matches(pattern.upper(), by_capitals, n=1, cutoff=0.8):
+        return f"unknown pattern {pattern!r:.70}; did you mean {by_capitals[close[0]]}?"
+    if pattern in BUILT_IN_PATTERNS:
+        return f"{pattern} is built in, so its thresholds are keys of the profile itself"
+    return f"unknown pattern {pattern!r:.70}; it is neither built in nor switched on under [detectors]"
+
+
+class Policy(SectionWithPlugIns):
     """Everything that decides which signals a stream of events gives."""
 
     mode: Mode = "advise"
@@ -50,6 +80,8 @@ class Policy(Section):
     tiers: dict[Tier, str] = Field(default={})
     """The profile of each tier of oversight, for sessions whose event and agent name none."""
     tools: dict[str, ToolHints] = Field(default={})
+    detectors: PlugInTables = Field(default={})
+    """The plug-in detectors that are switched on, each with its own thresholds."""
     phases: Annotated[tuple[Phase, ...], Field(max_length=16)] = PHASES
     """The phases of planning, in order."""
     exploration: ExplorationReach = ExplorationReach()
@@ -80,10 +112,12 @@ class Policy(Section):
             return given
         # A policy may have had a profile of this name before it was built in, and must keep its meaning.
         built_in = {**BUILT_IN_PROFILES, SHELL_LOOP: {}} if SHELL_LOOP in own else BUILT_IN_PROFILES
-        return {
-            name: own.get("default", {}) | built_in.get(name, {}) | own.get(name, {})
-            for name in built_in | own
-        }
+        default = own.get("default", {})
+        profiles = {name: default | built_in.get(name, {}) | own.get(name, {}) for name in built_in | own}
+        if "detectors" in default:
+            for profile in profiles.values():
+                profile["detectors"] = overlaid(default["detectors"], profile["detectors"])
+        return profiles
 
     @model_validator(mode="after")
     def _named_profiles_exist(self) -> Self:
@@ -92,6 +126,18 @@ class Policy(Section):
         for key, profile in named.items():
             if profile is not None and profile not in self.profiles:
                 raise ValueError(f"{key}: {profile!r} is not one of {', '.join(self.profiles)}")
+        return self
+
+    @model_validator(mode="after")
+    def _named_patterns_exist(self) -> Self:
+        for name, profile in self.profiles.items():
+            for key, known in (
+                ("disabled", (*BUILT_IN_PATTERNS, *self.detectors)),
+                ("detectors", self.detectors),
+            ):
+                for pattern in getattr(profile, key):
+                    if pattern not in known:
+                        raise ValueError(f"profiles.{name}.{key}: {_unknown(pattern, known)}")
         return self
 
     @cached_property

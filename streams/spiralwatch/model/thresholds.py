@@ -1,8 +1,16 @@
 """The numbers that detection goes by. A profile is one named set of them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    WithJsonSchema,
+    model_serializer,
+    model_validator,
+)
 
 from spiralwatch.model.weights import SHIPPED_WEIGHTS, Weights
 
@@ -55,6 +63,14 @@ PatternName = Literal[
     "ahead_of_estimate",
     "weak_thesis",
 ]
+BUILT_IN_PATTERNS: tuple[str, ...] = get_args(PatternName)
+PLUG_IN_NAME = r"^[A-Z][A-Z0-9_]{0,63}$"
+# Only the whole policy knows which plug-ins are on, so it checks these.
+AnyPattern = Annotated[
+    str,
+    WithJsonSchema({"type": "string", "anyOf": [{"enum": [*BUILT_IN_PATTERNS]}, {"pattern": PLUG_IN_NAME}]}),
+]
+PlugInTables = dict[str, dict[str, Any]]
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -69,11 +85,36 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
 
-class Profile(Section):
+class Thresholds(Section):
+    """A plug-in's thresholds are the fields of a subclass, each with a default and a docstring."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class SectionWithPlugIns(Section):
+    @model_serializer(mode="wrap")
+    def _leave_out_an_empty_table(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """So that a policy with no plug-in has the same digest, and the same file, in every release."""
+        return {key: value for key, value in dump(self).items() if key != "detectors" or value}
+
+
+def overlaid(under: Any, over: Any) -> Any:
+    """Plug-ins' tables, merged threshold by threshold. What is no table is left for validation to refuse."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {
+        name: under[name] | table if isinstance(table, dict) and isinstance(under.get(name), dict) else table
+        for name, table in over.items()
+    }
+
+
+class Profile(SectionWithPlugIns):
     """A named set of thresholds. What a profile leaves out, it takes from `default`."""
 
-    disabled: tuple[PatternName, ...] = ()
+    disabled: tuple[AnyPattern, ...] = ()
     """Patterns that are switched off."""
+    detectors: PlugInTables = Field(default={})
+    """Thresholds of plug-in detectors, where they differ from those in the policy's own `detectors`."""
 
     oscillation_file_count: AtLeastOne = 3
     """How many files must be modified in every iteration of the span."""

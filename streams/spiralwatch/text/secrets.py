@@ -77,9 +77,10 @@ class Masker:
     """Masks a JSON value, and keeps values apart that differed only by their secrets.
 
     Each mask ends in a tag of what it hides. Without `key`, a guess cannot be checked against a tag.
+    With None for a key there are no tags.
     """
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes | None) -> None:
         self._key = key
 
     def __call__(self, value: Any, depth: int = 0) -> Any:
@@ -114,6 +115,8 @@ class Masker:
         return "".join(parts)
 
     def _hide(self, secret: Any) -> str:
+        if self._key is None:
+            return MASK
         tag = hmac.digest(self._key, json.dumps(secret, sort_keys=True).encode(), "sha256")
         return MASK + as_letters(tag[:_TAG_BYTES].hex())
 

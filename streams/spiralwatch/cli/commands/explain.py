@@ -22,29 +22,43 @@ def explain(
     policy: PolicyOption = None,
 ) -> None:
     """List the patterns, or describe one: an example, its thresholds and its known false alarms."""
-    from spiralwatch.detectors.catalogue import DETECTORS
+    from spiralwatch.detectors.catalogue import FAMILIES
+    from spiralwatch.detectors.plug_ins import installed, plug_ins_of
     from spiralwatch.formats.spellings import snake_case
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.views.patterns import pattern_in_full, pattern_list
 
-    profiles = policy_or_fail(policy).profiles
-    if profile not in profiles:
-        fail(f"there is no profile {profile!r}; {_suggest(profile, profiles)}")
+    in_force = policy_or_fail(policy)
+    if profile not in in_force.profiles:
+        fail(f"there is no profile {profile!r}; {_suggest(profile, in_force.profiles)}")
+    chosen, plug_ins = in_force.profiles[profile], plug_ins_of(in_force)
+    families = FAMILIES | ({"Plug-ins": tuple(one.detector for one in plug_ins)} if plug_ins else {})
+    unused = sorted(installed().names - in_force.detectors.keys())
     if pattern is None:
-        parts = pattern_list(profiles[profile])
+        parts = pattern_list(families, chosen)
+        if unused:
+            parts = chain(parts, [f"Installed, but not in the policy's [detectors]: {', '.join(unused)}"])
     else:
-        # A name can stand for more than one detector: SCOPE_CREEP is in two families.
         letters = snake_case(pattern).replace("_", "")
-        found = [one for one in DETECTORS if one.pattern.replace("_", "").lower() == letters]
+        known = [one for family in families.values() for one in family]
+        # A name can stand for more than one detector: SCOPE_CREEP is in two families.
+        found = [one for one in known if _letters(one.pattern) == letters]
+        if not found and (name := next((name for name in unused if _letters(name) == letters), None)):
+            fail(f"{name} is installed, but not switched on: pass a --policy that has [detectors.{name}]")
         if not found:
-            fail(f"there is no pattern {pattern!r}; {_suggest(pattern, [one.pattern for one in DETECTORS])}")
+            fail(f"there is no pattern {pattern!r}; {_suggest(pattern, [one.pattern for one in known])}")
+        own = {one.detector.pattern: one.thresholds[profile] for one in plug_ins}
         parts = chain.from_iterable(
-            pattern_in_full(one, profiles[profile], printable(profile)) for one in found
+            pattern_in_full(one, own.get(one.pattern, chosen), chosen, printable(profile)) for one in found
         )
     with quiet_on_closed_pipe():
         console = plain_console()
         for part in parts:
             console.print(part)
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def _suggest(given: str, known: Collection[str]) -> str:

@@ -22,7 +22,10 @@ def on_action(report: Report, event: ToolAction) -> None:
     untimed_ms = 0 if event.time else round(event.duration_ms or 0)
     session.meter = before.plus(1, untimed_ms, event.tokens, event.cost_usd)
     hints = report.policy.hints_for(event.tool)
-    findings = {} if hints.ignore else _find_patterns(report, event, hints, before)
+    findings: Findings = {}
+    if not hints.ignore:
+        findings = _find_patterns(report, event, hints, before)
+        findings |= report.ask_plug_ins(event, before)
     findings |= check_budget(report, before)
     if findings:
         _looping_step(report, findings)
@@ -38,7 +41,7 @@ def on_message(report: Report, event: Message) -> None:
         _on_automatic_message(report, event, before)
     elif event.role == "user":
         _forgive(report, "user_turn")
-        session.forget_actions()
+        report.forget_actions()
     else:
         _on_remark(report, event, before)
 
@@ -50,6 +53,7 @@ def _on_remark(report: Report, event: Message, before: Meter) -> None:
     is_step, was_prompted = bool(session.talk.remarks), bool(session.talk.prompt)
     if event.text is not None and (own or event.text.strip()):
         findings = report.detect(ON_MESSAGE, session.talk.add(event.text, own, before, report.profile))
+        findings |= report.ask_plug_ins(event, before)
         if own:
             session.window.past.hear_narration(event.text)
         if is_step or findings:
@@ -86,12 +90,12 @@ def _hear_prompt(report: Report, event: Message, before: Meter) -> Findings:
         _show(session, CallExcerpt.of_message(before.steps, kind, text, report.policy.excerpts))
     told = talk.prompt if follows_action else Prompt.NONE
     session.window.note_automatic_message(text, bool(event.compaction), told, before)
-    return report.detect(ON_MESSAGE, latest)
+    return report.detect(ON_MESSAGE, latest) | report.ask_plug_ins(event, before)
 
 
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
-    action = report.fingerprint or fingerprint(event, hints)
+    action = report.fingerprint = report.fingerprint or fingerprint(event, hints)
     excerpt = CallExcerpt.of(session.meter.steps, event.tool, action, report.policy.excerpts)
     _show(session, excerpt)
     session.talk.clear()
@@ -128,7 +132,10 @@ def _looping_step(report: Report, findings: Findings) -> None:
         has_failures = any(excerpt.failed and excerpt.step > episode.since.steps for excerpt in session.trail)
         suggestion = wording.FAILURE_SUGGESTION if has_failures else wording.LOOP_SUGGESTION
         is_due = episode.count_looping_step(report.profile)
-        delta = escalation.climb(report, episode, episode.severity) if is_due else 0
+        blamed = (finding.severity for finding in findings.values() if not finding.blameless)
+        delta = (
+            escalation.climb(report, episode, escalation.worst(episode.severity, *blamed)) if is_due else 0
+        )
     escalation.warn(report, findings, episode.severity, episode.action, suggestion)
     if is_due:
         recent = [excerpt.as_recent_step(report.policy.excerpts) for excerpt in session.trail]

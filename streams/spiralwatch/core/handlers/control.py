@@ -47,7 +47,7 @@ def _restart_evidence(report: Report) -> None:
     session = report.session
     clear_episodes(report, "operator")
     session.forget_actions()
-    session.history = session.replies = None
+    session.history = session.replies = session.plug_ins = None
     session.plan = session.plan and session.plan.restarted()
     session.ladder.release(*session.ladder.held_for)
     session.budget_granted = session.meter

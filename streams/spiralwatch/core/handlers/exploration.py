@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spiralwatch.core.report import Report
+from spiralwatch.detectors.base import proposed
 from spiralwatch.detectors.exploration import NUDGES, REASONS
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.exploration.walk import Walk
@@ -35,7 +36,7 @@ def on_exploration(report: Report, event: Exploration) -> None:
         message = f"Integration pass {walk.passes_done} of {passes} is done."
         report.advise("next_pass", "integrate_again", message, done=walk.passes_done, passes=passes)
     elif reason and finding:
-        _converge(report, walk, reason, finding.summary, finding.options)
+        _converge(report, walk, reason, finding.summary, proposed(finding).options)
         return
     nudges = report.detect(NUDGES, stride)
     walk.told_budget_near |= "budget_near" in nudges

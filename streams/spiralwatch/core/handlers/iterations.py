@@ -23,7 +23,7 @@ def on_iteration(report: Report, event: Iteration) -> None:
     session.iteration_meter = Meter(own.steps, own.ms, session.meter.tokens, session.meter.micro_usd)
     history = session.history = session.history or History()
     latest = history.add(event, before, session.scope, report.profile, report.policy.excerpts)
-    findings = report.detect(ON_ITERATION, latest)
+    findings = report.detect(ON_ITERATION, latest) | report.ask_plug_ins(event, before)
     if not session.meter.steps:  # otherwise the tool calls answer for the budget
         session.meter = session.meter.plus(0, 0 if event.time else own.ms - before.ms, None, None)
         findings |= check_budget(report, before)

@@ -1,6 +1,6 @@
 """Reasons for an exploration to stop. The first that holds, in the order of `REASONS`, wins."""
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.exploration.walk import Stride
 from spiralwatch.model.thresholds import Profile
 
@@ -8,13 +8,13 @@ from spiralwatch.model.thresholds import Profile
 def _goal_met(stride: Stride, _profile: Profile) -> Finding | None:
     if not stride.event.goal_met:
         return None
-    return Finding("The goal has been met.", {}, options=("Report what was found.",))
+    return Proposal("The goal has been met.", {}, options=("Report what was found.",))
 
 
 def _insight(stride: Stride, _profile: Profile) -> Finding | None:
     if not stride.has_insight:
         return None
-    return Finding("An insight has been reached.", {}, options=("Test the insight, and act on it.",))
+    return Proposal("An insight has been reached.", {}, options=("Test the insight, and act on it.",))
 
 
 def _contradiction(stride: Stride, _profile: Profile) -> Finding | None:
@@ -22,7 +22,7 @@ def _contradiction(stride: Stride, _profile: Profile) -> Finding | None:
         return None
     claim = f"`{stride.disputed_claim}`" if stride.disputed_claim else "a claim"
     branches = tuple(f"Explore the branch in which {claim} is {truth}." for truth in ("true", "false"))
-    return Finding(f"It has been asserted that {claim} is both true and false.", {}, options=branches)
+    return Proposal(f"It has been asserted that {claim} is both true and false.", {}, options=branches)
 
 
 def _saturation(stride: Stride, profile: Profile) -> Finding | None:
@@ -36,21 +36,21 @@ def _saturation(stride: Stride, profile: Profile) -> Finding | None:
         summary = f"The last {span} steps all returned to visited nodes."
     else:
         return None
-    return Finding(summary, {}, options=("Sum up what was found, or take a new angle.",))
+    return Proposal(summary, {}, options=("Sum up what was found, or take a new angle.",))
 
 
 def _budget(stride: Stride, _profile: Profile) -> Finding | None:
     if stride.walk.tokens < stride.budget:
         return None
     summary = f"The exploration has used {stride.walk.tokens:,} of its {stride.budget:,} tokens."
-    return Finding(summary, {}, options=("Sum up what was found, or ask to keep going.",))
+    return Proposal(summary, {}, options=("Sum up what was found, or ask to keep going.",))
 
 
 def _depth_limit(stride: Stride, _profile: Profile) -> Finding | None:
     if (stride.event.depth or 0) < stride.walk.depth_limit:
         return None
     summary = f"The exploration has reached its depth limit of {stride.walk.depth_limit}."
-    return Finding(summary, {}, options=("Sum up what was found, or ask to go deeper.",))
+    return Proposal(summary, {}, options=("Sum up what was found, or ask to go deeper.",))
 
 
 REASONS = (

@@ -1,6 +1,6 @@
 """Advice to an exploration that goes on."""
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.exploration.walk import Stride
 from spiralwatch.model.thresholds import Profile
 
@@ -9,7 +9,7 @@ def _revisit(stride: Stride, _profile: Profile) -> Finding | None:
     if stride.walk.returns_running != 1:
         return None
     summary = "This node was visited before. It may be central, but another branch would bring more."
-    return Finding(summary, {"node": stride.walk.log[-1].node}, action="take_another_branch")
+    return Proposal(summary, {"node": stride.walk.log[-1].node}, action="take_another_branch")
 
 
 def _breadth_exceeded(stride: Stride, _profile: Profile) -> Finding | None:
@@ -17,7 +17,7 @@ def _breadth_exceeded(stride: Stride, _profile: Profile) -> Finding | None:
     if breadth is None or limit is None or breadth <= limit:
         return None
     summary = f"This level has {breadth} branches, and the limit is {limit}."
-    return Finding(summary, {"breadth": breadth, "limit": limit}, action="narrow")
+    return Proposal(summary, {"breadth": breadth, "limit": limit}, action="narrow")
 
 
 def _budget_near(stride: Stride, profile: Profile) -> Finding | None:
@@ -25,7 +25,9 @@ def _budget_near(stride: Stride, profile: Profile) -> Finding | None:
     if stride.walk.told_budget_near or round(used / limit, 9) < profile.budget_near_share:
         return None
     summary = f"The exploration has used {used:,} of its {limit:,} tokens."
-    return Finding(summary, {"measure": "exploration_tokens", "used": used, "limit": limit}, action="wrap_up")
+    return Proposal(
+        summary, {"measure": "exploration_tokens", "used": used, "limit": limit}, action="wrap_up"
+    )
 
 
 NUDGES = (

@@ -1,6 +1,6 @@
 """What a running pipeline shows that its plan did not foresee."""
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.oversight.progress import StageReport
 from spiralwatch.model.thresholds import Profile
 
@@ -20,7 +20,7 @@ def _adaptation(seen: StageReport, _profile: Profile) -> Finding | None:
     ]
     for cause, wanted in causes:
         if offer := next((stage for stage in open_stages if wanted in (None, stage)), None):
-            return Finding(
+            return Proposal(
                 f"At stage {seen.stage}, {cause}. A checkpoint can be added at stage {offer}.",
                 {"stage": offer, "seen_at": seen.stage, "cause": cause},
                 action="offer_checkpoint",
@@ -35,7 +35,7 @@ def _gate_required(seen: StageReport, _profile: Profile) -> Finding | None:
             summary = (
                 f"The gate at stage {gate.stage} must run, since {gate.when.measure} is {gate.when.wanted}."
             )
-            return Finding(summary, {"stage": gate.stage}, action="run_gate")
+            return Proposal(summary, {"stage": gate.stage}, action="run_gate")
     return None
 
 
@@ -44,14 +44,14 @@ def _ahead_of_estimate(seen: StageReport, _profile: Profile) -> Finding | None:
     if not seen.completed or share is None or share >= seen.pipeline.early_factor:
         return None
     summary = f"Stage {seen.stage} took {share:.0%} of its estimate. The checkpoints stay as they are."
-    return Finding(summary, {"stage": seen.stage, "share_of_estimate": round(share, 3)}, action="continue")
+    return Proposal(summary, {"stage": seen.stage, "share_of_estimate": round(share, 3)}, action="continue")
 
 
 def _weak_thesis(seen: StageReport, _profile: Profile) -> Finding | None:
     for check in seen.pipeline.checks:
         if check.holds(seen.stage, seen.measures):
             summary = f"At stage {seen.stage}, {check.measure} is {check.wanted}. A person should decide."
-            return Finding(
+            return Proposal(
                 summary, {"stage": seen.stage}, action="decide", options=check.options, reason=check.reason
             )
     return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.planning.plan import PlanningStep
 from spiralwatch.model.thresholds import Profile
 
@@ -34,7 +34,7 @@ def _hard_limit(step: PlanningStep, profile: Profile) -> Finding | None:
         case (left, words, evidence) if left <= 0:
             options = ("finalise", "second_review", "hand_over")
             constraint = "Plan no further: finalise, get a second review, or hand over."
-            return Finding(
+            return Proposal(
                 words, evidence, constraint, severity="critical", action="force_complete", options=options
             )
     return None
@@ -44,7 +44,7 @@ def _limit_near(step: PlanningStep, profile: Profile) -> Finding | None:
     match _standing(step, profile):
         case (1, words, evidence):
             options = ("finalise", "revise_once", "second_review") if step.activity == "revision" else ()
-            return Finding(words, evidence, action="wrap_up", options=options)
+            return Proposal(words, evidence, action="wrap_up", options=options)
     return None
 
 
@@ -52,7 +52,7 @@ def _revision_ladder(step: PlanningStep, profile: Profile) -> Finding | None:
     match _standing(step, profile):
         case (left, words, evidence) if left > 1 and step.revisions == profile.clarify_at_revision:
             questions = "Is the issue clear? Is it the right problem? Should we return to the requirements?"
-            return Finding(f"{words} {questions}", evidence, action="clarify")
+            return Proposal(f"{words} {questions}", evidence, action="clarify")
     return None
 
 

@@ -1,6 +1,6 @@
 """Whether it is time to leave a phase."""
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.planning.plan import PlanningStep
 from spiralwatch.model.thresholds import Profile
 
@@ -9,7 +9,7 @@ def _phase_complete(step: PlanningStep, _profile: Profile) -> Finding | None:
     if not (phase := step.completed):
         return None
     evidence = {"phase": phase.name, "facts": list(phase.exit_test)}
-    return Finding(f"The {phase.name} phase has met its exit test.", evidence, action="next_phase")
+    return Proposal(f"The {phase.name} phase has met its exit test.", evidence, action="next_phase")
 
 
 def _phase_left_early(step: PlanningStep, _profile: Profile) -> Finding | None:
@@ -19,7 +19,7 @@ def _phase_left_early(step: PlanningStep, _profile: Profile) -> Finding | None:
     if not blockers:
         return None
     summary = f"The {phase.name} phase was left while this still stood: {', '.join(blockers)}."
-    return Finding(summary, {"phase": phase.name, "blockers": blockers}, action="go_back")
+    return Proposal(summary, {"phase": phase.name, "blockers": blockers}, action="go_back")
 
 
 PHASE_COMPLETE = Detector(

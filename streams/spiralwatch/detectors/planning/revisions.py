@@ -1,6 +1,6 @@
 """What revisions show: polishing, and requirements that keep growing."""
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.planning.plan import PlanningStep
 from spiralwatch.model.thresholds import Profile
 
@@ -9,7 +9,7 @@ def _cosmetic_change(step: PlanningStep, _profile: Profile) -> Finding | None:
     if step.activity != "revision" or not step.plan.cosmetic_running:
         return None
     summary = f"This revision of {step.subject} changed only the format, or a word or two."
-    return Finding(summary, {"section": step.section}, action="finalise")
+    return Proposal(summary, {"section": step.section}, action="finalise")
 
 
 def _perfection_paralysis(step: PlanningStep, profile: Profile) -> Finding | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from spiralwatch.detectors.base import Detector, Finding
+from spiralwatch.detectors.base import Detector, Finding, Proposal
 from spiralwatch.detectors.planning.replies import Reply
 from spiralwatch.model.thresholds import PatternName, Profile
 
@@ -15,12 +15,19 @@ def _sign(
     example: str,
     false_alarms: str,
     thresholds: tuple[str, ...] = (),
-) -> Detector[Reply]:
+) -> Detector[Reply, Profile]:
     def check(reply: Reply, profile: Profile) -> Finding | None:
         tagged = reason in reply.tags
-        return Finding(seen, {"tagged": tagged}, action=action) if tagged or holds(reply, profile) else None
+        return Proposal(seen, {"tagged": tagged}, action=action) if tagged or holds(reply, profile) else None
 
-    return Detector(reason, f"{seen} The action is `{action}`.", example, thresholds, false_alarms, check)
+    return Detector(
+        pattern=reason,
+        finds=f"{seen} The action is `{action}`.",
+        example=example,
+        thresholds=thresholds,
+        false_alarms=false_alarms,
+        check=check,
+    )
 
 
 def every(count: int, times: int) -> bool:
