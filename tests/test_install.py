@@ -14,7 +14,9 @@ from pathlib import Path
 import pytest
 
 from spiralwatch.demo.fleet import SimulatedFleet
+from spiralwatch.model.codec import decode_signal, encode_event
 from tests.support import servers
+from tests.support.plug_ins import EXAMPLE, EXAMPLE_POLICY, undoing
 from tests.support.scenarios import FOLDER
 from tests.support.workers import Deployment, by_session, expected_signals
 
@@ -34,6 +36,8 @@ def program(tmp_path_factory):
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
         (source,) = folder.glob("*.whl")
     subprocess.run([*pip, "install", "--constraint", ROOT / "constraints.txt", source], check=True)
+    # Every test here has the example plug-in installed, and only a policy that names it may notice.
+    subprocess.run([*pip, "install", "--no-deps", EXAMPLE], check=True)
     return [str(folder / "bin" / "spiralwatch")]
 
 
@@ -64,3 +68,19 @@ def test_worker(program, broker, namespace, tmp_path):
         deployment.send(events)
         deployment.wait_drained()
         assert by_session(deployment.signals()) == by_session(expected_signals(events))
+
+
+def test_the_example_plug_in(program, broker, namespace, tmp_path):
+    policy, events = f"--policy={EXAMPLE_POLICY}", undoing()
+    (recorded := tmp_path / "events.jsonl").write_bytes(b"\n".join(map(encode_event, events)))
+    assert "max_undos = 2" in output([*program, "explain", "UNDONE_EDIT", policy], tmp_path)
+    replayed = output([*program, "replay", "--format=jsonl", policy, recorded], tmp_path)
+    with Deployment(broker, namespace, tmp_path) as deployment:
+        for share in (events[:-1], events[-1:]):  # the second worker has only the stored state to go by
+            worker = deployment.launch(policy, program=program)
+            deployment.send(share)
+            deployment.wait_drained()
+            worker.stop()
+        (alert,) = deployment.signals()
+    assert alert.patterns[0].pattern == "UNDONE_EDIT"
+    assert alert == decode_signal(replayed)
