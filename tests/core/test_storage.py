@@ -86,17 +86,19 @@ def fill_the_other_features(run, rounds):
             run.send("exploration", mode=mode, node=wide(40), insight=wide(130), claims=claims, **lists)
 
 
-def test_state_stays_under_512_kb_and_stops_growing():
+def test_state_stays_under_560_kb_and_stops_growing():
     sizes = []
     for rounds in (300, 600):
         run = Run(window_actions=256, max_acknowledgements=32)
         fill_the_other_features(run, rounds)
         fill_every_buffer(run, rounds)
+        for number in range(rounds):
+            run.control("halt", by="\U00020000" * 256, retry_key=(f"{number:032}", 10**12))
         sizes.append(len(dump_session(run.session)))
     past = run.session.window.past
     assert (len(past.seen), len(past.narrations), len(past.points.recent)) == (768, 48, 8)
     assert len(run.session.talk.prompt_marks) == 256
-    assert sizes[1] < 512_000
+    assert sizes[1] < 560_000
     assert sizes[1] < sizes[0] * 1.02
 
 

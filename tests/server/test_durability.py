@@ -15,7 +15,7 @@ from tests.support.servers import Server
 from tests.support.tools import wait_until
 from tests.support.workers import expected_signals
 
-VERSION_1 = Path(__file__).parent / "stored" / "version-1.sql"
+SAMPLES = Path(__file__).parent / "stored"
 
 
 def ids_from_replay(events):
@@ -85,13 +85,18 @@ def test_idle_sessions_expire_and_old_signals_are_pruned(tmp_path):
         assert server.verdict("halted")["halted"]
 
 
-def test_a_version_1_database_carries_on_and_a_damaged_session_harms_no_other(tmp_path):
-    """The sample holds `looping`, after six failing calls, and `halted`."""
-    damage = "INSERT INTO sessions SELECT 'damaged', seen_at, 1, 0, x'01ff', view FROM sessions LIMIT 1;"
-    execute(tmp_path / "serve.db", VERSION_1.read_text() + damage)
+@pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
+def test_a_released_database_carries_on_and_a_damaged_session_harms_no_other(tmp_path, version):
+    """Each sample holds `looping`, after six failing calls, and `halted`. Never regenerate one."""
+    rest = ", view" if version == 1 else ""
+    damage = f"INSERT INTO sessions SELECT 'damaged', seen_at, 1, 0, x'01ff'{rest} FROM sessions LIMIT 1;"
+    execute(tmp_path / "serve.db", (SAMPLES / f"version-{version}.sql").read_text() + damage)
     with Server(tmp_path, "--idle-timeout=1e12", "--keep-signals=1e12") as server:
         assert server.verdict("halted")["should_stop"]
         assert [answer["action"] for answer in server.answers("halted")] == ["halt"]
+        overview = server.request("/v1/sessions").json
+        assert overview["sessions"][0]["patterns"] == ["REPEATED_ACTION"]
+        assert (overview["counts"]["warning"], overview["wasted"]["steps"]) == (1, 6)
         assert server.request("/v1/events", failing("damaged")).status == 503
         server.send(failing("looping", 12))
         assert alert_ids(server, "looping") == ids_from_replay(failing("looping", 12))
