@@ -4,28 +4,18 @@ import asyncio
 import json
 import re
 import subprocess
-import threading
 import urllib.request
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 
 from spiralwatch.kafka.alert_log import open_alert_log
 from spiralwatch.model.codec import encode_signal
 from tests.notify.stuck import critical, over
+from tests.support.notifiers import NotifierProcess, Webhook
 from tests.support.tools import free_port, require_tool, wait_until
-from tests.support.workers import SPIRALWATCH, Deployment, Worker
+from tests.support.workers import Deployment
 
 _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-class NotifierProcess(Worker):
-    def __init__(self, log: Path, settings, *flags):
-        self._log = log
-        place = [f"--broker={settings.broker}", f"--namespace={settings.namespace}", "--metrics-port=0"]
-        with log.open("wb") as file:
-            self.process = subprocess.Popen([*SPIRALWATCH, "notify", *place, *flags], stderr=file)
 
 
 class Site(Deployment):
@@ -58,20 +48,7 @@ def site(broker, namespace, tmp_path):
 
 @pytest.fixture
 def hook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), server.status
-            (server.accepted if status == 200 else server.refused).append(body)
-            self.send_response(status)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.status, server.accepted, server.refused = 200, [], []
-        server.flag = f"--webhook=http://127.0.0.1:{server.server_port}/SECRET"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    with Webhook() as server:
         yield server
         server.shutdown()
 
