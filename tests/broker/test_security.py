@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -13,14 +14,23 @@ from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.events import ToolAction
 from tests.support.kafka import BrokerUnavailable
 from tests.support.secured_kafka import PASSWORD, SecuredBroker
+from tests.support.servers import Server
 from tests.support.tools import unavailable, wait_until
-from tests.support.workers import Deployment, by_session, expected_signals
+from tests.support.workers import SPIRALWATCH, Deployment, by_session, expected_signals
 
 pytestmark = pytest.mark.broker
 
 TEAMS = ("red", "blue")
-USERS = ["plain", "partial", *(f"{team}_{role}" for team in TEAMS for role in Role)]
+USERS = ["plain", "partial", *(f"{team}_{role}" for team in (*TEAMS, "old") for role in Role)]
 CA = ["--tls-ca=ca.pem"]
+GUARD = """
+import sys
+from spiralwatch import Guard
+
+guard = Guard("halted", broker=sys.argv[1])
+guard.record_action("read", "a.py", "import os", True)
+assert guard.flush(60) and guard.verdict.halted and not guard.counts.dropped
+"""
 
 
 def run(*arguments, password=None, stdin=None):
@@ -38,6 +48,10 @@ def login(user, mechanism="PLAIN", password_file="password"):
         f"--sasl-username={user}",
         f"--sasl-password-file={password_file}",
     ]
+
+
+def without(name, topics_or_grants):
+    return [entry for entry in topics_or_grants if entry["name"] != name]
 
 
 def only_line(result):
@@ -91,8 +105,9 @@ def as_user(kafka):
 )
 def test_each_listener_takes_an_event_and_no_log_has_the_password(kafka, listener, flags, caplog):
     caplog.set_level(logging.DEBUG)
-    result = run("control", "s", "halt", f"--broker={kafka.listeners[listener]}", "--namespace=open", *flags)
-    assert (result.exit_code, result.output) == (0, "Sent halt to session s.\n")
+    place = [f"--broker={kafka.listeners[listener]}", "--namespace=open"]
+    result = run("control", "s", "halt", "--wait=0", *place, *flags)
+    assert (result.exit_code, result.stdout) == (0, "Sent halt to session s.\n")
     assert "ProduceRequest" in caplog.text
     assert PASSWORD not in caplog.text
     assert "SaslAuthenticate" not in caplog.text
@@ -131,27 +146,38 @@ def test_every_command_logs_in(kafka, command):
     assert "refused the PLAIN login" in only_line(run(*command, *flags, password="wrong"))
 
 
-def refusal_of_worker(*flags):
-    command = [sys.executable, "-m", "spiralwatch", "worker", *flags]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+def refusal_of(*arguments):
+    result = subprocess.run([*SPIRALWATCH, *arguments], capture_output=True, text=True, timeout=60)
     [line] = result.stderr.splitlines()
     assert result.returncode == 1
     return line
 
 
 def test_a_worker_names_what_is_wrong_with_tls(kafka):
-    assert "client certificate" in refusal_of_worker(f"--broker={kafka.listeners['MTLS']}", *CA)
+    assert "client certificate" in refusal_of("worker", f"--broker={kafka.listeners['MTLS']}", *CA)
 
 
 def loop_of(session):
     return [ToolAction(session_id=session, tool="bash", args="pytest", result="1 failed") for _ in range(12)]
 
 
-def test_two_namespaces_run_on_exactly_the_printed_acls(kafka, as_user, tmp_path):
-    def send(events, *flags):
-        (path := tmp_path / "events.jsonl").write_bytes(b"\n".join(map(encode_event, events)))
-        assert run("send", str(path), *flags).exit_code == 0
+def send(folder, events, *flags):
+    (path := folder / "events.jsonl").write_bytes(b"\n".join(map(encode_event, events)))
+    assert run("send", str(path), *flags).exit_code == 0
 
+
+def tail(folder, count, *flags):
+    output = folder / "tail.jsonl"
+    command = [*SPIRALWATCH, "tail", "--from-beginning", "--format=jsonl", *flags]
+    with output.open("w") as file, subprocess.Popen(command, stdout=file) as process:
+        try:
+            wait_until(lambda: output.read_text().count("\n") == count > 0, "tail to print the signals")
+        finally:
+            process.kill()
+    return [decode_signal(line) for line in output.read_bytes().splitlines()]
+
+
+def test_two_namespaces_run_on_exactly_the_printed_acls(kafka, as_user, tmp_path):
     with ExitStack() as stack:
         teams = {
             team: stack.enter_context(Deployment(kafka.address, team, tmp_path / team, 2)) for team in TEAMS
@@ -160,8 +186,9 @@ def test_two_namespaces_run_on_exactly_the_printed_acls(kafka, as_user, tmp_path
             deployment.launch(*as_user(f"{team}_worker", team), "--verbose")
         for team, deployment in teams.items():
             trusted, untrusted = loop_of(f"{team}-trusted"), loop_of(f"{team}-untrusted")
-            send(trusted, *as_user(f"{team}_sender", team))
+            send(tmp_path, trusted, *as_user(f"{team}_sender", team))
             send(
+                tmp_path,
                 untrusted,
                 *as_user(f"{team}_agent", team),
                 "--events-topic=agent.iterations",
@@ -181,15 +208,7 @@ def test_two_namespaces_run_on_exactly_the_printed_acls(kafka, as_user, tmp_path
         red = teams["red"]
         red.launch(*as_user("red_worker", "red"))
         signals = red.signals()
-        command = [sys.executable, "-m", "spiralwatch", "tail", "--from-beginning", "--format=jsonl"]
-        output = tmp_path / "tail.jsonl"
-        tail = subprocess.Popen(
-            [*command, *as_user("red_reader", "red")], stdout=stack.enter_context(output.open("w"))
-        )
-        stack.callback(tail.wait)
-        stack.callback(tail.kill)
-        wait_until(lambda: output.read_text().count("\n") == len(signals) > 0, "tail to print the signals")
-        assert by_session(map(decode_signal, output.read_bytes().splitlines())) == by_session(signals)
+        assert by_session(tail(tmp_path, len(signals), *as_user("red_reader", "red"))) == by_session(signals)
         red.wait_ready()
 
 
@@ -226,11 +245,60 @@ def test_a_worker_names_a_permission_that_it_lacks_on_the_group(kafka, as_user):
     plan = plan_of("grey")
     *on_topics, on_group = plan["acls"]["worker"]
     kafka.provide(plan["topics"], {"partial": [*on_topics, on_group | {"operations": ["Describe"]}]})
-    assert "lacks Read on the group grey.spiralwatch; grant" in refusal_of_worker(*as_user("partial", "grey"))
+    assert "lacks Read on the group grey.spiralwatch; grant" in refusal_of(
+        "worker", *as_user("partial", "grey")
+    )
 
 
 def test_a_worker_names_a_topic_that_it_may_not_create(kafka, as_user):
     plan = plan_of("green")
-    kafka.provide(plan["topics"][:-1], {"partial": plan["acls"]["worker"]})
-    line = refusal_of_worker(*as_user("partial", "green"))
+    kafka.provide(without("green.spiralwatch.state", plan["topics"]), {"partial": plan["acls"]["worker"]})
+    line = refusal_of("worker", *as_user("partial", "green"))
     assert "green.spiralwatch.state does not exist, and this principal may not create it" in line
+
+
+def test_a_cluster_that_was_set_up_before_there_was_a_status_topic(kafka, as_user, tmp_path):
+    plan, status = plan_of("old"), "old.spiralwatch.status"
+    grants = {f"old_{role}": acls for role, acls in plan["acls"].items()}
+    kafka.provide(
+        without(status, plan["topics"]), {user: without(status, own) for user, own in grants.items()}
+    )
+    # Entering it would create the topic.
+    with ExitStack() as stack:
+        deployment = stack.push(Deployment(kafka.address, "old", tmp_path, 2))
+        worker = deployment.launch(*as_user("old_worker", "old"), "--session-timeout=60")
+        events = loop_of("looping") + loop_of("halted")
+        send(tmp_path, events, *as_user("old_sender", "old"))
+        halt = run("control", "halted", "halt", *as_user("old_sender", "old"))
+        assert (halt.exit_code, halt.stdout) == (0, "Sent halt to session halted.\n")
+        assert "cannot read statuses" in halt.stderr
+        refusal = refusal_of("serve", "--port=0", *as_user("old_serve", "old"))
+        assert f"lacks Read on the topic {status}; grant it the serve ACLs" in refusal
+
+        deployment.wait_drained()
+        [warning] = [line for line in worker.log.splitlines() if "publishing no status" in line]
+        assert status in warning
+        assert "`spiralwatch topics` prints" in warning
+        expected = expected_signals(events)
+        heard = by_session(tail(tmp_path, len(expected) + 1, *as_user("old_reader", "old")))
+        assert [answer.action for answer in heard.pop(("halted", False))] == ["halt"]
+        assert heard == by_session(expected)
+        everyone = run("control", "--agent=nobody", "halt", *as_user("old_serve", "old"))
+        assert (everyone.exit_code, "no open episodes" in everyone.stdout) == (0, True)
+        settings = {
+            "SPIRALWATCH_NAMESPACE": "old",
+            "SPIRALWATCH_TLS_CA": "ca.pem",
+            "SPIRALWATCH_SASL_MECHANISM": "PLAIN",
+            "SPIRALWATCH_SASL_USERNAME": "old_serve",
+            "SPIRALWATCH_SASL_PASSWORD": PASSWORD,
+        }
+        guard = [sys.executable, "-c", GUARD, kafka.listeners["LOGIN"]]
+        subprocess.run(guard, env=os.environ | settings, check=True, timeout=90)
+
+        kafka.provide([topic for topic in plan["topics"] if topic["name"] == status], grants)
+        wait_until(lambda: "status of every stored session" in worker.log, "the statuses")
+        server = stack.enter_context(Server(tmp_path, *as_user("old_serve", "old")))
+        assert [server.status(name)["phase"] for name in ("looping", "halted")] == ["looping", "halted"]
+        released = run("control", "halted", "continue", *as_user("old_serve", "old"))
+        assert (released.exit_code, "applied; now working" in released.stderr) == (0, True)
+        assert worker.log.count("Ready, with") == 1
