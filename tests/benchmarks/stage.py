@@ -16,11 +16,12 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.codec import encode_event
+from tests.support import first_release
 from tests.support.tools import wait_until
 
 PARTITIONS = 12
 WORKER = "spiralwatch"
-FIRST_RELEASE = "2ab0f52"
+FIRST_RELEASE = first_release.COMMIT
 
 _ROOT = Path(__file__).parent.parent.parent
 _LONGEST_RUN_SECONDS = 900
@@ -28,15 +29,6 @@ _LONGEST_RUN_SECONDS = 900
 
 def as_records(events):
     return [(event.session_id.encode(), encode_event(event)) for event in events]
-
-
-def _first_release(folder):
-    """Its source, from git."""
-    archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "streams"], cwd=_ROOT, check=True, stdout=subprocess.PIPE
-    )
-    subprocess.run(["tar", "-x"], cwd=folder, check=True, input=archive.stdout)
-    return str(folder / "streams")
 
 
 class Stage:
@@ -62,7 +54,7 @@ class Stage:
         arguments = [f"tests.benchmarks.peers.{contender}", broker, namespace]
         path = [str(_ROOT)]
         if contender == FIRST_RELEASE:
-            path.insert(0, _first_release(self.folder))
+            path.insert(0, str(first_release.unpack(self.folder)))
         if contender in (WORKER, FIRST_RELEASE):
             arguments = [WORKER, "worker", f"--broker={broker}", f"--namespace={namespace}"]
             arguments += ["--session-timeout=60", "--max-sessions=200000"]

@@ -40,7 +40,8 @@ class Server:
     It is embedded unless a flag names a broker. With `tokens=True` it knows AGENT_TOKEN and OPERATOR_TOKEN.
     """
 
-    def __init__(self, folder, *arguments, tokens=False):
+    def __init__(self, folder, *arguments, tokens=False, program=SPIRALWATCH):
+        self._program = program
         self.database = Path(folder, "serve.db")
         self._log = Path(folder, "serve.log")
         on_kafka = any(str(argument).startswith("--broker") for argument in arguments)
@@ -66,7 +67,7 @@ class Server:
     def start(self):
         """Started again, it keeps its port and its database."""
         self._log.parent.mkdir(parents=True, exist_ok=True)
-        command = [*SPIRALWATCH, "serve", f"--port={self.port}", *self._arguments]
+        command = [*self._program, "serve", f"--port={self.port}", *self._arguments]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
         try:
