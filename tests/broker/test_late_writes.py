@@ -17,6 +17,7 @@ from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.signals import Advice
 from spiralwatch.notify import dispatcher, notifier
 from tests.notify.stuck import critical, over
+from tests.notify.test_drops import dropped
 from tests.support.sample_signals import COMMON, alert
 from tests.support.topics import append, replace_topic
 
@@ -191,3 +192,18 @@ async def test_notify_starts_afresh_on_a_replaced_topic(pager, settings):
         _, note = await pager.hear([(20, CRITICAL)])
     assert pager.told == ["opened", "opened"]
     assert FirstReleaseBookmark.model_validate_json(note) == FirstReleaseBookmark(replay_from=0, singles=[0])
+
+
+async def test_notify_repeats_nothing_after_a_stop_with_a_drop_untold(pager, settings):
+    drops = [(n + 1, dropped(f"s{n}")[0]) for n in range(6)]
+    await publish(settings, drops[:5])
+    async with pager.running():
+        await pager.hear([])
+        # The summary is not due again for a minute, and till then there is no commit.
+        await publish(settings, [drops[5], (20, CRITICAL)])
+        async with asyncio.timeout(40):
+            while len(pager.told) < 2:
+                await asyncio.sleep(0.02)
+    async with pager.running():
+        await pager.hear([(30, CLEARED)])
+    assert pager.told == ["opened", "opened", "grew", "cleared"]

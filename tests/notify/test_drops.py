@@ -92,3 +92,14 @@ def test_drops_are_not_lost_in_a_summary():
         ]
     desk.restart()
     assert sorted(len(n.spirals) for n in desk.deliver() if n.storm) == [3, 10]
+
+
+def test_a_steady_run_of_drops_leaves_moments_to_commit_at():
+    desk, commits = Desk(), 0
+    for second in range(5 * REMIND_SECONDS):
+        # Two summaries, which opened at different times.
+        for agent in ["early", "late"][: 1 + (second > 20)]:
+            desk.hear(*(dropped(f"{agent}-{second}-{n}", agent=agent)[0] for n in range(2)))
+        desk.deliver(1)
+        commits += second >= REMIND_SECONDS and desk.bookmark() is not None
+    assert commits >= 3

@@ -50,7 +50,6 @@ def site(broker, namespace, tmp_path):
 def hook():
     with Webhook() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

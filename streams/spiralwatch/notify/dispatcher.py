@@ -52,7 +52,7 @@ class _Thread:
     ending: Occasion = "lapsed"
     has_untold_drops: bool = False
 
-    def owed(self, now: float) -> Notice | None:
+    def owed(self, now: float, tell_drops: bool) -> Notice | None:
         spirals = tuple(self.members.values())
         if not spirals:
             return Notice(self.id, self.ending, self.storm, (self.latest,), self.since, self.reason)
@@ -61,10 +61,10 @@ class _Thread:
         has_settled = now - self.joined_at >= REMIND_SECONDS
         if len(spirals) >= self.size_told * (SETTLED_STORM_GROWTH if has_settled else STORM_GROWTH):
             return Notice(self.id, "grew", self.storm, spirals, self.since)
+        if self.has_untold_drops:
+            return Notice(self.id, "grew", self.storm, spirals, self.since) if tell_drops else None
         if now - self.told_at >= REMIND_SECONDS:
-            return Notice(
-                self.id, "grew" if self.has_untold_drops else "reminder", self.storm, spirals, self.since
-            )
+            return Notice(self.id, "reminder", self.storm, spirals, self.since)
         return None
 
 
@@ -108,13 +108,20 @@ class Dispatcher:
             if spiral.alert.episode_id is None:
                 self._lapses[spiral.id] = published + LAPSE_SECONDS
 
-    def due(self, now: float) -> list[Notice]:
-        """What is owed. A notice stays owed, and up to date, until it is `delivered`."""
+    def due(self, now: float, *, is_last: bool = False) -> list[Notice]:
+        """What is owed. A notice stays owed, and up to date, until it is `delivered`.
+
+        The last call holds nothing back, so that its deliveries can be committed.
+        """
         for spiral_id in [key for key, lapse in self._lapses.items() if lapse <= now]:
             self._close(spiral_id, None)
-        if self._gathered and now >= self._round_ends:
+        if self._gathered and (is_last or now >= self._round_ends):
             self._sort_gathered(now)
-        return [notice for thread in self._threads.values() if (notice := thread.owed(now))]
+        threads = self._threads.values()
+        # Any untold drop bars a commit, so all are told at once, and between rounds.
+        waits = (now - thread.told_at for thread in threads if thread.has_untold_drops and thread.size_told)
+        tell_drops = not self._gathered and (is_last or max(waits, default=0) >= REMIND_SECONDS)
+        return [notice for thread in threads if (notice := thread.owed(now, tell_drops))]
 
     def delivered(self, notice: Notice, now: float) -> None:
         thread = self._threads[notice.id]

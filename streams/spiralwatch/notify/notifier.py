@@ -44,7 +44,7 @@ class Notifier:
         self._receiver_trouble: str | None = None
 
     async def run(self, metrics_host: str, metrics_port: int | None) -> None:
-        """Until SIGINT or SIGTERM, which let the round in hand finish."""
+        """Until SIGINT or SIGTERM, on which all that has been read is delivered and committed."""
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
         async with AsyncExitStack() as stack:
@@ -65,7 +65,9 @@ class Notifier:
             log.on_replaced = self._forget
             await self._resume(log)
             while await self._tick():
-                await self._round(log, http)
+                await self._round(log, http, await self._read(log))
+            if not self._kafka_trouble:
+                await self._round(log, http, None, is_last=True)
 
     async def _tick(self) -> bool:
         with suppress(TimeoutError):
@@ -100,11 +102,12 @@ class Notifier:
         self._resumed.pop(partition, None)
         self._dispatcher.forget(partition)
 
-    async def _round(self, log: AlertLog, http: aiohttp.ClientSession) -> None:
-        trouble = await self._read(log)
+    async def _round(
+        self, log: AlertLog, http: aiohttp.ClientSession, trouble: str | None, *, is_last: bool = False
+    ) -> None:
         # Without Kafka, what is open is still resent.
         if self._has_caught_up and time.monotonic() >= self._retry_at:
-            await self._deliver(http)
+            await self._deliver(http, is_last)
         self._metrics.open_spirals.set(self._dispatcher.open_spirals)
         self._note_kafka(trouble or await self._commit(log))
 
@@ -129,9 +132,9 @@ class Notifier:
         if not (is_history and isinstance(heard, Alert) and heard.episode_id is None):
             self._dispatcher.hear(heard, partition, offset, published, now)
 
-    async def _deliver(self, http: aiohttp.ClientSession) -> None:
+    async def _deliver(self, http: aiohttp.ClientSession, is_last: bool) -> None:
         now = time.time()
-        due = self._dispatcher.due(now)
+        due = self._dispatcher.due(now, is_last=is_last)
         pending = len(due)
         try:
             for notices, body in self._receiver.requests(due, now):
