@@ -1047,6 +1047,7 @@ components:
       examples:
       - payload:
           delay_seconds: 0.0
+          complete_from: null
   schemas:
     Control:
       description: An operator's command.
@@ -1772,6 +1773,12 @@ components:
           - type: string
           - type: 'null'
           default: null
+        expired:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: Set by `export` on an end that stands for an expiry, after which runs count from 1 again.
       required:
       - type
       - session_id
@@ -3200,7 +3207,15 @@ components:
         delay_seconds:
           description: How long the oldest event that the worker has yet to judge has waited, at most.
           type: number
+        complete_from:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: Every session of the partition has a status at or after this offset of it. Null until that
+            is so.
       required:
       - delay_seconds
+      - complete_from
       title: spiralwatch heartbeat
       type: object

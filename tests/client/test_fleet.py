@@ -26,6 +26,9 @@ class OverHttp:
     def wait_applied(self):
         pass
 
+    def age_signals(self):
+        pass
+
     def alerts(self, session_id):
         return [alert for alert in self._server.alerts() if alert["session_id"] == session_id]
 
@@ -45,6 +48,9 @@ class OverKafka:
 
     def wait_applied(self):
         self._deployment.wait_drained()
+
+    def age_signals(self):
+        self._deployment.delete(self._deployment.topics.advice, records_only=True)
 
     def alerts(self, session_id):
         self._deployment.wait_drained()
@@ -132,6 +138,15 @@ def test_the_halt_of_a_run_that_has_ended_does_not_come_back(fleet):
     successor = Guard(guard.session_id, **fleet.settings)
     assert successor.flush(60)
     assert (successor.verdict.should_stop, successor.status.phase) == (False, "unknown")
+
+
+def test_a_new_process_hears_a_halt_that_is_older_than_any_signal(fleet):
+    session_id = uuid4().hex
+    fleet.answer(session_id, "halt")
+    fleet.age_signals()
+    guard = f"spiralwatch.Guard({session_id!r}, **{fleet.settings})"
+    script = f"import spiralwatch; guard = {guard}; guard.flush(60); print(guard.verdict.action)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "halt\n"
 
 
 @pytest.mark.parametrize(("answers", "halted"), [(["halt", "skip"], True), (["halt", "continue"], False)])

@@ -8,8 +8,6 @@ from tests.server.events import ending, failing
 from tests.support.run import Run, patterns, raise_fault
 from tests.support.strategies import seeded, streams
 
-HOUR = 3600
-
 
 def status(run):
     return run.engine.status(run.session)
@@ -72,18 +70,6 @@ def test_only_dropping_a_session_that_waits_on_an_operator_raises_an_alert(phase
     assert found == ([] if phase == "looping" else [("spiral_critical", ["DROPPED_UNANSWERED"], phase)])
 
 
-def test_an_agent_that_comes_back_to_its_halt_is_told_again():
-    run = Run()
-    run.control("halt", time=1_800_000_000)
-    assert not run.work(time=1_800_000_060).signals
-    [reminder] = run.work(time=1_800_000_000 + 9 * 24 * HOUR).signals
-    assert (reminder.reason, reminder.details["command"], reminder.details["halted"]) == (
-        "operator",
-        "halt",
-        True,
-    )
-
-
 def test_the_answers_are_the_signals_themselves_and_are_bounded():
     run = Run()
     for _ in range(40):
@@ -112,6 +98,25 @@ def test_a_later_run_may_number_its_events_again():
         return keyed(run + [event | {"time": time + 1} for event in run])
 
     assert counted(two_runs(1_800_000_000), two_runs(1_800_000_000), two_runs(1_800_000_009)) == 16
+
+
+def test_a_retried_end_does_not_end_the_next_run():
+    first_run = keyed(failing("s") + ending("s", event_id="end"))
+    assert counted(first_run, keyed(failing("s", first=2)), first_run) == 3
+
+
+def test_a_later_run_with_the_same_ids_and_other_content_is_no_retry():
+    assert counted(keyed(failing("s", 300)), keyed(failing("s", 300, result="another"))) == 600
+
+
+def test_a_command_under_an_id_that_was_used_is_not_applied():
+    run = Run()
+    run.work()
+    for event_id, why in [("e1", "already had an event"), ("c", None), ("c", None)]:
+        command = parse_event({"type": "control", "session_id": "s", "command": "halt", "event_id": event_id})
+        run.engine.apply(run.session, command)
+        found = status(run).why_not_applied(command)
+        assert why in found if why else found is None
 
 
 def test_events_with_no_ids_are_never_taken_for_a_retry():

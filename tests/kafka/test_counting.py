@@ -64,5 +64,5 @@ def test_expiry_replays_as_the_worker_judged_it(entries, endings, repeated):
     published = [signal.signal_id for signal in workers_signals(records)]
     assert published
     assert [signal.signal_id for signal in expected_signals(events)] == published
-    assert events.count(SessionEnd(session_id="s", outcome="expired")) == endings
+    assert events.count(SessionEnd(session_id="s", outcome="expired", expired=True)) == endings
     assert skipped == Counter(repeated=repeated)

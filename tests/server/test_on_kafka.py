@@ -48,7 +48,7 @@ def test_it_says_when_no_worker_runs_and_when_they_lag(broker, namespace, tmp_pa
     place = (f"--broker={broker}", f"--namespace={namespace}")
 
     def beat(partition, delay_seconds):
-        value = Heartbeat(delay_seconds=delay_seconds).model_dump_json().encode()
+        value = Heartbeat(delay_seconds=delay_seconds, complete_from=0).model_dump_json().encode()
         site.produce(site.topics.status, [{"key": HEARTBEAT_KEY, "value": value, "partition": partition}])
 
     with Deployment(broker, namespace, tmp_path, partitions=2) as site, Server(tmp_path, *place) as server:

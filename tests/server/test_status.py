@@ -242,6 +242,25 @@ def test_another_groups_expiries_are_not_ours(site, name):
     assert site.server.status(name)["events"] == 6
 
 
+@on_kafka
+def test_a_status_topic_that_was_deleted_is_filled_again(site, name):
+    site.send(healthy(name))
+    site.answer(name, "halt")
+    deployment, worker = site.deployment, site.deployment.workers[0]
+    deployment.delete(deployment.topics.status)
+
+    def is_filled():
+        if worker.process.poll() is not None and not deployment.running:  # it saw the topic missing
+            deployment.launch()
+        records = deployment.read(deployment.topics.status)
+        return any(record.key == name.encode() for record in records)
+
+    wait_until(lambda: "replaced" in site.server.log, "the server to notice")
+    wait_until(lambda: site.server.request("/readyz").status == 200, "the server to have a new topic")
+    wait_until(is_filled, "the halt to be published again")
+    wait_until(lambda: site.server.request(f"{session_path(name)}/verdict").json.get("halted"), "the halt")
+
+
 def test_whoever_waits_on_an_operator_outlives_the_idle_timeout(hasty_site):
     server = hasty_site.server
     halt = {"type": "control", "session_id": "halted", "command": "halt"}

@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from prometheus_client.parser import text_string_to_metric_families
 
 from spiralwatch.core import Engine, InMemorySessions
@@ -171,6 +171,10 @@ class Deployment:
         records = self.read(self.topics.alerts) + self.read(self.topics.advice)
         return [decode_signal(record.value) for record in records]
 
+    def delete(self, topic, *, records_only=False):
+        """The topic itself, or all that it holds, as retention would."""
+        asyncio.run(self._delete(topic, records_only))
+
     def rewind(self):
         """Take the stopped group back to offset 0, as if none of its commits had happened."""
         asyncio.run(self._rewind())
@@ -224,6 +228,13 @@ class Deployment:
     def _check_running(self):
         for worker in self.running:
             assert worker.process.poll() is None, f"a worker exited:\n{worker.log}"
+
+    async def _delete(self, topic, records_only):
+        async with self._client(AIOKafkaAdminClient) as admin:
+            if records_only:
+                await admin.delete_records(dict.fromkeys(self._partitions_of(topic), RecordsToDelete(-1)))
+            else:
+                await admin.delete_topics([topic])
 
     async def _rewind(self):
         options = {"group_id": self.settings.group, "enable_auto_commit": False}

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from spiralwatch.core import escalation, wording
+from spiralwatch.core import escalation
 from spiralwatch.core.containment import contain
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
@@ -21,12 +21,10 @@ from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.iterations.scope import Scope
 from spiralwatch.detectors.plug_ins import plug_ins_of, with_defaults
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
-from spiralwatch.model.events import EXPIRED, UNVERIFIED, Event, Message, SessionEnd, SessionStart
+from spiralwatch.model.events import UNVERIFIED, Event, Message, SessionEnd, SessionStart
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
-
-_REMIND_AFTER_MS = 3_600_000
 
 
 def _on_start(report: Report, event: SessionStart) -> None:
@@ -54,7 +52,7 @@ def _on_message(report: Report, event: Message) -> None:
 def _on_end(report: Report, event: SessionEnd) -> None:
     clear_episodes(report, "ended")
     report.session.end()
-    if event.outcome == EXPIRED:
+    if event.expired:
         report.session.run = 0  # as after the expiry itself, the next run is the first
 
 
@@ -69,16 +67,6 @@ _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
     "session_start": _on_start,
     "session_end": _on_end,
 }
-
-
-def _mind_the_halt(report: Report, event: Event, seen_ms: int | None) -> None:
-    session = report.session
-    is_step = event.type in ("tool_action", "iteration")
-    session.steps_after_halt = session.steps_after_halt + is_step if session.halted else 0
-    away_ms = session.last_time_ms - seen_ms if seen_ms and session.last_time_ms else 0
-    if session.ladder.halted and away_ms >= _REMIND_AFTER_MS and event.type != "control":
-        # A halt outlives the advice topic's retention, and that topic is where a new guard listens.
-        report.confirm("halt", wording.STILL_HALTED, by=None, reminder=True)
 
 
 def place_of(error: Exception) -> str:
@@ -113,7 +101,7 @@ class Engine:
         """Changes `session` in place. `ahead` is what `fingerprint` gave for this event, if it was asked."""
         if event.type == "control" and event.if_running and not session.is_running:
             return self.standing_verdict(session)
-        clock_ms, seen_ms = session.meter.ms, session.last_time_ms
+        clock_ms = session.meter.ms
         is_new = session.admit(event)
         report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
         report.pause_ms = session.meter.ms - clock_ms
@@ -126,7 +114,8 @@ class Engine:
                 _HANDLERS[event.type](report, event)
             except Exception as error:  # one odd event must not stop a partition for ever
                 self._on_fault(event.type, error)
-            _mind_the_halt(report, event, seen_ms)
+            is_step = event.type in ("tool_action", "iteration")
+            session.steps_after_halt = session.steps_after_halt + is_step if session.halted else 0
         return escalation.finish(report)
 
     def standing_verdict(self, session: Session) -> Verdict:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_hexdigest
 
 from spiralwatch.core.session import REMEMBERED_IDS
+from spiralwatch.model.codec import encode_event
 from spiralwatch.model.events import Event
 
 
@@ -17,10 +18,16 @@ def with_retry_keys(batch: Sequence[Event]) -> list[Event]:
     keyed = list(batch)
     for own in places.values():
         events = [batch[place] for place in own]
-        spans_runs = any(event.type == "session_end" for event in events[:-1])
-        if (spans_runs or len(events) > REMEMBERED_IDS) and all(event.event_id for event in events):
-            # With the times, since a later run may use the same ids again.
-            digest = xxh3_64_hexdigest("\0".join(f"{one.event_id}\0{one.time}" for one in events).encode())
+        if _needs_keys(events):
+            # Of everything, since a later run may use the same ids again.
+            digest = xxh3_64_hexdigest(b"".join(map(encode_event, events)))
             for index, place in enumerate(own):
                 keyed[place] = batch[place].model_copy(update={"retry_key": (digest, index)})
     return keyed
+
+
+def _needs_keys(events: list[Event]) -> bool:
+    if len(events) == 1 and not events[0].time:  # each run of an id may well end in these very words
+        return False
+    has_end = any(event.type == "session_end" for event in events)
+    return (has_end or len(events) > REMEMBERED_IDS) and all(event.event_id for event in events)

@@ -16,7 +16,6 @@ BLAMELESS_SUGGESTION = (
 )
 PLAIN_CONSTRAINT = "Try a different approach."
 HALTED = "An operator has halted this session."
-STILL_HALTED = "An operator's halt of this session still stands."
 HELD = "This session broke its pipeline's plan, and waits for an operator to answer."
 
 RATIONALES: dict[Action, str] = {

@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 
 from spiralwatch.kafka.wire import Expire, admit_origin, home_partition, read_expire, read_origin
 from spiralwatch.model.codec import InvalidEvent, decode_event
-from spiralwatch.model.events import EXPIRED, Event, SessionEnd
+from spiralwatch.model.events import Event, SessionEnd
 
 
 @dataclass(slots=True)
@@ -73,4 +73,4 @@ class EventCounter:
 
 
 def _ending(session_id: str) -> SessionEnd:
-    return SessionEnd(session_id=session_id, outcome=EXPIRED)
+    return SessionEnd(session_id=session_id, outcome="expired", expired=True)

@@ -22,8 +22,8 @@ _CHANGELOG = _LOG | {
     # Only closed segments are compacted, and recovery reads the rest in full.
     "segment.bytes": str(64 * 1024 * 1024),
 }
-# Every server reads it whole as it starts, and heartbeats would pile up in a segment that is slow to fill.
-_STATUSES = _CHANGELOG | {"segment.ms": str(60 * 60 * 1000)}
+# Every server reads it whole as it starts, so it is compacted early. Restating makes up for the shorter lag.
+_STATUSES = _CHANGELOG | dict.fromkeys(("min.compaction.lag.ms", "segment.ms"), str(10 * 60 * 1000))
 
 
 @dataclass(frozen=True)

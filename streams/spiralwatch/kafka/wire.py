@@ -23,6 +23,8 @@ OFFSET = "spiralwatch-offset"
 """On stored state, statuses and their tombstones: the last offset applied to the session."""
 REPLY = "spiralwatch-reply"
 """On an event whose sender waits: the worker publishes the session's status at once, whatever the change."""
+RESTATED = "spiralwatch-restated"
+"""On a status that was made from stored state, and so lacks the verdict on the latest event."""
 
 HEARTBEAT_KEY = b""
 """In the status topic. No session has an empty id."""
@@ -93,8 +95,8 @@ def read_offset(headers: Iterable[Header]) -> int | None:
     return int(value) if value.isdigit() else None
 
 
-def wants_reply(headers: Iterable[Header]) -> bool:
-    return any(key == REPLY for key, _ in headers)
+def has_header(headers: Iterable[Header], name: str) -> bool:
+    return any(key == name for key, _ in headers)
 
 
 def _find(headers: Iterable[Header], name: str) -> bytes:

@@ -14,8 +14,6 @@ MAX_NAME = 256
 MAX_TAGS = 32
 UNVERIFIED = "unverified"
 """The tag of a `user` message that an agent passed on. It cannot approve or change a plan."""
-EXPIRED = "expired"
-"""The `outcome` of the `session_end` that stands for an expiry in an export."""
 MAX_GLOBS = 200
 MAX_GLOB_BYTES = 32_768
 
@@ -171,6 +169,8 @@ class SessionEnd(BaseEvent):
 
     type: Literal["session_end"] = "session_end"
     outcome: str | None = None
+    expired: bool | None = None
+    """Set by `export` on an end that stands for an expiry, after which runs count from 1 again."""
 
 
 class Planning(BaseEvent):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from spiralwatch.model.events import ANSWERS, Control
 from spiralwatch.model.signals import (
     Action,
     Advice,
@@ -101,9 +102,21 @@ class SessionStatus(SessionSummary):
     def is_running(self) -> bool:
         return self.phase not in ("unknown", "ended")
 
-    def restates(self, earlier: "SessionStatus") -> bool:
-        """Whether no event has counted since. The earlier one then stands, as it has that event's verdict."""
-        return (self.run, self.events) == (earlier.run, earlier.events)
+    def why_not_applied(self, command: Control) -> str | None:
+        """This must be the status from just after the command."""
+        if not self.is_running:
+            return (
+                f"the session {'has ended' if self.phase == 'ended' else 'is unknown'}, so nothing was done"
+            )
+        is_latest = self.verdict.event_id == command.event_id
+        if command.command in ANSWERS:  # which are never refused, and are remembered if this is a retry
+            answered = ((answer.event_id, answer.details.get("command")) for answer in self.answers)
+            is_applied = (command.event_id, command.command) in answered
+        elif is_latest and self.refusal:
+            return self.refusal
+        else:
+            is_applied = is_latest
+        return None if is_applied else "the session has already had an event with this event_id"
 
 
 class Heartbeat(Record):
@@ -111,3 +124,5 @@ class Heartbeat(Record):
 
     delay_seconds: float
     """How long the oldest event that the worker has yet to judge has waited, at most."""
+    complete_from: int | None = None
+    """Every session of the partition has a status at or after this offset of it. Null until that is so."""

@@ -19,7 +19,7 @@ from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import SCHEMA_VERSION, Database, open_database
-from spiralwatch.server.session_store import Outcome, SessionStore
+from spiralwatch.server.session_store import Outcome, SqliteSessions
 from spiralwatch.server.signal_log import prune_signals
 from spiralwatch.server.upgrade import add_statuses
 
@@ -48,7 +48,7 @@ class EmbeddedBackend(Backend):
         self._metrics = DetectionMetrics(registry)
         super().__init__(database, Engine(policy, DetectorFaults(self._metrics, _log).note))
         self._keep_signals = keep_signals
-        self._store = SessionStore(self._engine, retention)
+        self._store = SqliteSessions(self._engine, retention)
         self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
         self._problem: str | None = None

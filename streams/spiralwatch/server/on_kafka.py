@@ -19,7 +19,7 @@ from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.sender import RequestSender
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.signal_records import SignalRecords, signal_in
-from spiralwatch.kafka.status_feed import StatusFeed, StatusUpdate
+from spiralwatch.kafka.status_feed import Backlog, StatusFeed, StatusUpdate
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
@@ -31,6 +31,7 @@ from spiralwatch.server.status_store import delete_all_statuses, delete_status, 
 VERDICT_SECONDS = 2
 STEP_VERDICT_SECONDS = 1
 """For events other than iterations and commands. It is less than a hook will wait."""
+_COPIED_AT_ONCE = 2000
 _CHECK_SECONDS = 2
 _ANSWER_SECONDS = 5
 _NUMBERS = re.compile(r"[\d,]")
@@ -39,7 +40,8 @@ _REREADING = "Kafka's topics have been replaced, and are being read again"
 
 _log = logging.getLogger("spiralwatch.serve")
 
-_Updates = asyncio.Queue[StatusUpdate]
+_Updates = asyncio.Queue[tuple[int, SessionStatus | None]]
+"""Of one session: a source offset, and the status that stood after it."""
 
 
 class KafkaBackend(Backend):
@@ -66,8 +68,14 @@ class KafkaBackend(Backend):
         self._records.on_replaced = lambda _tp: setattr(self, "_is_replaced", True)
         self._feed = StatusFeed(_log.warning)
         await self.database.run(_forget_everything)
+        backlog = Backlog()
         async for batch in self._records.read_to_end():
-            await self._copy(batch)
+            signals, updates = self._sort(batch)
+            backlog.add(updates)
+            await self._copy(signals, [])
+        while backlog:
+            some = [backlog.popitem()[1] for _ in range(min(len(backlog), _COPIED_AT_ONCE))]
+            await self._copy([], [update for updates in some for update in updates])
         self._feed.is_live, self._is_stale, self._problem = True, False, None
 
     async def status(self, session_id: str) -> SessionStatus:
@@ -135,35 +143,59 @@ class KafkaBackend(Backend):
         for name, updates in heard.items():
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
-                    while (update := await updates.get()).offset < offsets[name]:
-                        pass
-                    replies[name] = Reply(update.status or self._engine.status(Session(name)))
+                    offset, status = await updates.get()
+                    while offset < offsets[name]:
+                        offset, status = await updates.get()
+                    replies[name] = Reply(status or self._engine.status(Session(name)))
         return replies
 
     async def _follow(self) -> None:
         while True:
             try:
-                await self._copy(await self._records.poll())
+                await self._copy(*self._sort(await self._records.poll()))
             except KafkaError as error:
                 if not error.retriable and not isinstance(error, KafkaTimeoutError):
                     raise
                 await asyncio.sleep(_CHECK_SECONDS)
 
-    async def _copy(self, batch: Batch) -> None:
-        if not batch:
-            return
+    def _sort(self, batch: Batch) -> tuple[list[Signal], list[StatusUpdate]]:
+        """One reader has all three topics. Statuses have no source header, so none was taken for a repeat."""
         status_topic = self._settings.topics.status
-        statuses = [record for tp, records in batch.items() if tp.topic == status_topic for record in records]
-        updates = list(self._feed.updates(statuses))
+        statuses = (record for tp, records in batch.items() if tp.topic == status_topic for record in records)
         # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
         others = (records for tp, records in batch.items() if tp.topic != status_topic)
         merged = heapq.merge(*others, key=attrgetter("timestamp"))
         signals = [signal for record in merged if (signal := signal_in(record, _log.warning))]
-        for update in await self.database.run(lambda db: _store(db, signals, updates)):
+        return signals, list(self._feed.updates(statuses))
+
+    async def _copy(self, signals: list[Signal], updates: list[StatusUpdate]) -> None:
+        if not (signals or updates):
+            return
+        statuses = await self.database.run(lambda db: self._store(db, signals, updates))
+        for update, status in zip(updates, statuses, strict=True):
             for listener in self._listeners.get(update.session_id, ()):
-                listener.put_nowait(update)
+                listener.put_nowait((update.offset, status))
         if signals:
             self.signals.announce()
+
+    def _store(
+        self, db: Connection, signals: list[Signal], updates: list[StatusUpdate]
+    ) -> list[SessionStatus | None]:
+        """Returns the status that stood after each update."""
+        append_signals(db, signals)
+        latest: dict[str, SessionStatus | None] = {}
+        statuses = []
+        for update in updates:
+            name = update.session_id
+            earlier = latest[name] if name in latest else read_status(db, name)
+            latest[name] = self._feed.status_after(update, earlier)
+            statuses.append(latest[name])
+        for name, status in latest.items():
+            if status:
+                write_status(db, status)
+            else:
+                delete_status(db, name)
+        return statuses
 
     async def _watch(self) -> None:
         """Returns once the topics are no longer those that were copied."""
@@ -189,23 +221,6 @@ class KafkaBackend(Backend):
     async def _ask_cluster_id(self) -> object:
         async with asyncio.timeout(_ANSWER_SECONDS):
             return (await self._reader.admin.describe_cluster())["cluster_id"]
-
-
-def _store(db: Connection, signals: list[Signal], updates: list[StatusUpdate]) -> list[StatusUpdate]:
-    """Returns each update with the status that stood after it."""
-    append_signals(db, signals)
-    latest: dict[str, SessionStatus | None] = {}
-    stored = []
-    for update in updates:
-        name = update.session_id
-        status = latest[name] = update.over(latest[name] if name in latest else read_status(db, name))
-        stored.append(update._replace(status=status))
-    for name, status in latest.items():
-        if status:
-            write_status(db, status)
-        else:
-            delete_status(db, name)
-    return stored
 
 
 def _forget_everything(db: Connection) -> None:

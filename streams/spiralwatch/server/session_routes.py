@@ -9,6 +9,7 @@ from aiohttp import web
 
 from spiralwatch.model.api import Answers, CommandQuery, CommandReceipt, EventsQuery, OverviewQuery, Receipt
 from spiralwatch.model.codec import InvalidEvent, parse_event
+from spiralwatch.model.events import Control
 from spiralwatch.server.intake import admit, read_batch, read_body
 from spiralwatch.server.overview import describe_session, overview
 from spiralwatch.server.refusal import Refusal
@@ -65,12 +66,12 @@ async def post_control(request: web.Request) -> web.Response:
     except InvalidEvent as error:
         raise Refusal(400, str(error)) from None
     [(status, is_current)] = await request.app[BACKEND].submit([event], verdicts=True)
-    refusal = status.refusal if is_current and status.verdict.event_id == event.event_id else None
-    if is_current and not status.is_running:
-        code, why = (409, "has ended") if status.phase == "ended" else (404, "is unknown")
-        refusal = f"the session {why}, so nothing was done; ?force=true commands its next run"
-        if fields["command"] == "halt":  # no script must take this for a halt that stands
-            raise Refusal(code, refusal)
+    assert isinstance(event, Control)
+    refusal = status.why_not_applied(event) if is_current else None
+    if refusal and not status.is_running:
+        refusal += "; ?force=true commands its next run"
+        if event.command == "halt":  # no script must take this for a halt that stands
+            raise Refusal(409 if status.phase == "ended" else 404, refusal)
     return respond(
         CommandReceipt(**dict(status.verdict), applied=is_current and not refusal, refusal=refusal)
     )

@@ -33,7 +33,7 @@ class Outcome:
     redeliveries: int = 0
 
 
-class SessionStore:
+class SqliteSessions:
     def __init__(self, engine: Engine, retention: Retention) -> None:
         self._engine = engine
         self._retention = retention

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
@@ -17,7 +17,7 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
-    from spiralwatch.model.events import Event
+    from spiralwatch.model.events import Control
     from spiralwatch.model.signals import Alert
     from spiralwatch.model.status import SessionStatus
 
@@ -79,7 +79,7 @@ def control(
 
     after = asyncio.run(send_commands(kafka, events, wait, warn))
     if after is not None:
-        _check_outcome(command, sessions, after, wait)
+        _check_outcome(events, after, wait)
     typer.echo(f"Sent {command} to {whom}.")
     if after is None:
         warn("it takes effect once a worker applies it, if the session is running")
@@ -87,8 +87,9 @@ def control(
         warn(f"applied; now {', '.join(sorted({status.phase for status in after.values()}))}")
 
 
-def _check_outcome(command: str, sessions: list[str], after: dict[str, "SessionStatus"], wait: float) -> None:
+def _check_outcome(events: list["Control"], after: dict[str, "SessionStatus"], wait: float) -> None:
     """Fail unless every session took the command. Of several, one that has just ended needs none."""
+    command, sessions = events[0].command, [event.session_id for event in events]
     if late := [session for session in sessions if session not in after]:
         whom = f"{len(late)} of the {len(sessions)} sessions" if sessions[1:] else f"session {late[0]}"
         fail(
@@ -96,13 +97,15 @@ def _check_outcome(command: str, sessions: list[str], after: dict[str, "SessionS
             "it waits in Kafka until one does, so check that workers run and keep up",
             KAFKA_PROBLEM,
         )
-    for session, status in after.items():
-        if status.refusal:
-            fail(f"session {session}: {status.refusal}", NOT_APPLIED)
-        if not status.is_running and len(sessions) == 1:
-            why = "has ended" if status.phase == "ended" else "is unknown"
+    for event in events:
+        status = after[event.session_id]
+        if not (why := status.why_not_applied(event)):
+            continue
+        if status.is_running:
+            fail(f"{event.session_id}: {why}", NOT_APPLIED)
+        if len(events) == 1:
             code = 0 if command == "continue" else NOT_APPLIED  # there is no halt, which is what was wanted
-            fail(f"session {session} {why}, so nothing was done; --force commands its next run", code)
+            fail(f"{event.session_id}: {why}; --force commands its next run", code)
 
 
 def _list_spiralling(kafka: KafkaSettings, agent: str) -> list[str]:
@@ -132,11 +135,11 @@ async def _open_episodes(kafka: KafkaSettings, agent: str) -> list["Alert"]:
         return await open_episodes(log, agent)
 
 
-def _event(session: str, command: Mapping[str, object]) -> "Event":
+def _event(session: str, command: Mapping[str, object]) -> "Control":
     from spiralwatch.model.codec import InvalidEvent, parse_event
 
     stamps = {"event_id": str(uuid.uuid4()), "time": datetime.now(UTC)}
     try:
-        return parse_event({"type": "control", "session_id": session, **command, **stamps})
+        return cast("Control", parse_event({"type": "control", "session_id": session, **command, **stamps}))
     except InvalidEvent as error:
         fail(str(error))

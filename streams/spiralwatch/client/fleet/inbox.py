@@ -21,13 +21,11 @@ class Inbox:
         self.active_at = self.wanted_at = time.monotonic()
         self.asked_at = self.tried_at = float("-inf")
         self.ended = False
+        self.boundaries, self.looked_up_at = 0, -1
+        """How often a run has ended or begun again, and at which count the listener last took note."""
         self._opened = datetime.now(UTC)
         self._heard: Counter[str] | None = None
         """Counted, because a second run under the session's id may repeat a signal id."""
-
-    @property
-    def is_new(self) -> bool:
-        return self._heard is None
 
     def deliver(self, answers: Sequence[Advice]) -> None:
         """`answers` are the session's latest, whether heard before or not."""

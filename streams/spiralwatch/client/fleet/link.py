@@ -130,7 +130,9 @@ class Line:
     def send(self, event: Event, counts: Counts, signs: Mapping[str, float] | None) -> None:
         if isinstance(event, Control):  # an agent does not speak for an operator
             return
-        self._inbox.ended = event.type == "session_end"
+        is_end = event.type == "session_end"
+        self._inbox.boundaries += is_end or self._inbox.ended
+        self._inbox.ended = is_end
         outgoing = event if self._send_content else without_content(event, self._policy, signs)
         if outgoing:
             self._link.send(encode_event(outgoing), counts)

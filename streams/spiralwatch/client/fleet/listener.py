@@ -61,8 +61,9 @@ class Listener:
         # The least recently tried go first, so that one session's failure cannot starve the others.
         for inbox in sorted(due, key=lambda inbox: inbox.tried_at):
             inbox.tried_at = now
-            if inbox.is_new:
-                self._source.forget_ended_run(inbox.session_id)
+            if (boundaries := inbox.boundaries) != inbox.looked_up_at:
+                self._source.start_run(inbox.session_id)
+                inbox.looked_up_at = boundaries
             inbox.deliver(self._source.answers(inbox.session_id))
             with self._asked:
                 inbox.asked_at = now

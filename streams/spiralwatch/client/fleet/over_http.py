@@ -55,7 +55,7 @@ class HttpTransport:
     def refresh(self) -> None:
         """The server is asked afresh for each session."""
 
-    def forget_ended_run(self, session_id: str) -> None:
+    def start_run(self, session_id: str) -> None:
         """The server gives the answers of the current run alone."""
 
     def answers(self, session_id: str) -> Sequence[Advice]:

@@ -1,6 +1,8 @@
 """Writes to the events topic, and follows the advice topic for operators' answers."""
 
 import asyncio
+import sys
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
@@ -9,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from aiokafka import ConsumerRecord
 
+from spiralwatch.client.fleet.run_starts import RunStart, RunStarts
 from spiralwatch.core.retries import with_retry_keys
-from spiralwatch.kafka.control import halt_is_over
-from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.control import open_statuses
 from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.sender import EventSender
 from spiralwatch.kafka.settings import KafkaSettings
@@ -23,7 +25,6 @@ from spiralwatch.model.signals import Advice
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 60
-_LOOK_UP_SECONDS = 10
 _MOST_SESSIONS = 50_000
 _ANSWERS_PER_SESSION = 32
 
@@ -31,6 +32,7 @@ _ANSWERS_PER_SESSION = 32
 class _Answer(NamedTuple):
     advice: Advice
     source_offset: int
+    published_ms: int
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -97,21 +99,43 @@ class KafkaAnswers(_Client):
         self._records: SignalRecords | None = None
         self._is_connected = False
         self._answers: OrderedDict[str, deque[_Answer]] = OrderedDict()
+        self._starts: OrderedDict[str, RunStart] = OrderedDict()
+        self._run_starts: RunStarts | None = None
+        self._ask_again_at = 0.0
 
     def refresh(self) -> None:
         self._run(self._read_to_end())
+        if self._run_starts:
+            self._run_starts.refresh()
 
-    def forget_ended_run(self, session_id: str) -> None:
-        """No signal tells of a run's end, so a halt is checked against the status. In doubt, it stands."""
-        answers = self._answers.get(session_id)
-        if answers and answers[-1].advice.details.get("halted"):
-            with suppress(TimeoutError, KafkaProblem):
-                look_up = halt_is_over(self._settings, session_id, answers[-1].source_offset)
-                if self._loop.run_until_complete(asyncio.wait_for(look_up, _LOOK_UP_SECONDS)):
-                    del self._answers[session_id]
+    def start_run(self, session_id: str) -> None:
+        self._starts.pop(session_id, None)
+        self._starts[session_id] = self._run(self._look_up(session_id))
+        if len(self._starts) > _MOST_SESSIONS:
+            self._starts.popitem(last=False)
 
     def answers(self, session_id: str) -> Sequence[Advice]:
-        return [answer.advice for answer in self._answers.get(session_id, ())]
+        start = self._starts.get(session_id, RunStart())
+        later = (
+            answer.advice
+            for answer in self._answers.get(session_id, ())
+            if answer.source_offset > start.source_offset and answer.published_ms > start.published_ms
+        )
+        return [*start.answers, *later]
+
+    async def _look_up(self, session_id: str) -> RunStart:
+        """Where the status topic is missing or closed to this principal, the advice topic has to do."""
+        if self._is_connected and not self._run_starts and time.monotonic() >= self._ask_again_at:
+            async with AsyncExitStack() as stack:
+                if reader := await stack.enter_async_context(
+                    open_statuses(self._settings, lambda _why: None)
+                ):
+                    self._run_starts = RunStarts(reader)
+                    self._open.push_async_exit(stack.pop_all())
+                    self._open.callback(setattr, self, "_run_starts", None)
+                else:
+                    self._ask_again_at = time.monotonic() + _PATIENCE_SECONDS
+        return await self._run_starts.look_up(session_id) if self._run_starts else RunStart()
 
     async def _read_to_end(self) -> None:
         if records := self._records if self._is_connected else await self._connect():
@@ -138,8 +162,9 @@ class KafkaAnswers(_Client):
         with suppress(ValueError):
             signal = decode_signal(record.value)
             if isinstance(signal, Advice) and signal.reason == "operator":
+                offset, _ = read_source(record.headers) or (sys.maxsize, 0)
                 kept = self._answers.setdefault(signal.session_id, deque(maxlen=_ANSWERS_PER_SESSION))
-                kept.append(_Answer(signal, (read_source(record.headers) or (0, 0))[0]))
+                kept.append(_Answer(signal, offset, record.timestamp))
                 self._answers.move_to_end(signal.session_id)
                 if len(self._answers) > _MOST_SESSIONS:
                     self._answers.popitem(last=False)

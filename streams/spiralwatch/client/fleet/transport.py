@@ -18,8 +18,8 @@ class AnswerSource(Protocol):
     def refresh(self) -> None:
         """Called before each round of questions."""
 
-    def forget_ended_run(self, session_id: str) -> None:
-        """Called before a new guard first asks, so that the halt of an earlier run does not come back."""
+    def start_run(self, session_id: str) -> None:
+        """Called before the first question about a run. Only that run's answers are wanted from then on."""
 
     def answers(self, session_id: str) -> Sequence[Advice]:
         """The session's latest operator answers, oldest first."""

@@ -3,5 +3,6 @@
 `run` starts and stops it, and `app` is its part in Faust. `consumer` fetches, `processor` checkpoints,
 `router` decides where a record belongs, `partition` applies it and `outbox` writes. `table` keeps the
 sessions in the format of `stored`, `status` says where they stand, and `expiry` chooses those to delete.
-`takeover` prepares for a new assignment, and `health` ends a worker that cannot go on.
+`heartbeats` vouches for the statuses, `takeover` prepares for a new assignment,
+and `health` ends a worker that cannot go on.
 """

@@ -29,6 +29,10 @@ class Outbox:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self.muted: set[str] = set()
         """Topics that cannot be written yet. Their records are thrown away."""
+        self.offsets: dict[tuple[str, int], int] = {}
+        """By topic and partition, where the latest batch began."""
+        self.replaced: set[str] = set()
+        """Topics whose offsets have gone back."""
         self._producer = producer
         self._waiting: defaultdict[tuple[str, int], list[_Record]] = defaultdict(list)
 
@@ -49,13 +53,19 @@ class Outbox:
                 sent = await with_retries(
                     partial(self._producer.send_batch, batch, topic, partition=partition)
                 )
-                await sent
+                self._note_offset(topic, partition, (await sent).offset)
             except MessageSizeTooLargeError as error:
                 raise KafkaProblem(
                     f"a record is too large for {topic}; set its max.message.bytes to {MAX_RECORD_BYTES}"
                 ) from error
             except KafkaError as error:
                 raise KafkaProblem(f"Kafka refused a write to {topic}: {error}") from error
+
+    def _note_offset(self, topic: str, partition: int, offset: int) -> None:
+        if offset >= 0:  # the broker does not know it for a batch that it had already
+            if offset <= self.offsets.get((topic, partition), -1):
+                self.replaced.add(topic)
+            self.offsets[topic, partition] = offset
 
     def _batches(self, records: list[_Record]) -> Iterator[Any]:
         batch = self._producer.create_batch()

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
@@ -15,14 +14,15 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import (
     LOG_APPEND_TIME,
+    REPLY,
     Cause,
     Expire,
     Source,
     admit_origin,
+    has_header,
     offset_header,
     read_origin,
     source_header,
-    wants_reply,
 )
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.status import StatusWriter
@@ -92,6 +92,7 @@ class Partition:
         """Sessions in use. The others stay in the shard, as bytes, until an event comes for them."""
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
+        self.is_restated_whole = True
         self.statuses = StatusWriter(topics.status, number, engine, outbox)
         self._changed: set[str] = set()
         self._tombstones: dict[str, int] = {}
@@ -123,10 +124,14 @@ class Partition:
         self._outbox.add(self._topics.events, self.number, session_id.encode(), expire.encode())
 
     def restate(self, session_id: str) -> None:
-        """Publish a stored session's status again."""
-        with suppress(KafkaProblem):  # state that cannot be read is reported when it is needed
-            if stored := self.decoded.get(session_id) or self._load(session_id):
-                self.statuses.write(stored)
+        """Publish a session's status again."""
+        try:
+            stored = self.decoded.get(session_id) or self._load(session_id)
+        except KafkaProblem:  # which ends the worker only once an event needs that state
+            self.is_restated_whole = False
+            return
+        if stored:
+            self.statuses.write(stored)
 
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
@@ -173,7 +178,7 @@ class Partition:
             self._publish(verdict.signals, record, counts)
         if not verdict.duplicate:
             self.statuses.note(stored, verdict)
-        if record.headers and wants_reply(record.headers):
+        if record.headers and has_header(record.headers, REPLY):
             self.statuses.write(stored)
 
     def _expire(self, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:

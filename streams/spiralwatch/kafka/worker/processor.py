@@ -1,7 +1,6 @@
 """The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,22 +8,20 @@ from aiokafka import TopicPartition
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine
-from spiralwatch.core.status import RETENTION_CLASSES, Retention
+from spiralwatch.core.status import Retention
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
 from spiralwatch.kafka.worker.expiry import CommitWatermark, due
+from spiralwatch.kafka.worker.heartbeats import Heartbeats
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import FetchCounts, Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.router import RecordRouter
-from spiralwatch.kafka.worker.status import Heartbeats
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
 from spiralwatch.model.policy import Policy
-
-_RESTATED_AT_ONCE = 400
 
 
 class Processor:
@@ -61,8 +58,7 @@ class Processor:
         self._closed = False
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
-        self._heartbeats = Heartbeats(topics.status, outbox)
-        self._to_restate: deque[tuple[Partition, str]] = deque()
+        self._heartbeats = Heartbeats(topics, outbox, {}, now_ms())
         self._uncommitted: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
 
@@ -105,7 +101,7 @@ class Processor:
             for number in numbers
         }
         self._epoch = epoch
-        self.restate_all()
+        self._heartbeats = Heartbeats(topics, self._outbox, self._partitions, now_ms())
         self._consumer.open(epoch, sources)
         self._kafka_metrics.count_rebalance()
         self._report_sessions()
@@ -150,32 +146,10 @@ class Processor:
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()
 
-    def restate_all(self) -> None:
-        """Have every status published again, halted sessions first.
-
-        That covers state from before there was a status topic. It also puts the true status behind whatever
-        a woken worker wrote before it rejoined, which compaction would otherwise keep.
-        """
-        self._heartbeats = Heartbeats(self._topics.status, self._outbox)
-        partitions = () if self._topics.status in self._outbox.muted else self._partitions.values()
-        self._to_restate = deque(
-            (partition, session_id)
-            for kept_as in reversed(RETENTION_CLASSES)
-            for partition in partitions
-            for session_id in partition.shard.queues[kept_as]
-        )
-
-    async def report_status(self) -> None:
-        """Restate a few statuses at a time, so that events do not wait, and send any heartbeats due."""
+    async def beat(self) -> None:
         async with self._turn():
-            count = min(_RESTATED_AT_ONCE, len(self._to_restate))
-            for _ in range(count):
-                partition, session_id = self._to_restate.popleft()
-                partition.restate(session_id)
-            self._heartbeats.write_if_due(self._partitions, now_ms())
-            await self._outbox.flush()
-            if count and not self._to_restate:
-                log.info("Published the status of every stored session")
+            if self._partitions:
+                await self._heartbeats.beat(now_ms())
 
     async def hand_over(self) -> None:
         """Save everything and keep nothing: the next owner may change any of it."""
@@ -188,9 +162,9 @@ class Processor:
         await self.hand_over()
 
     async def report_lag(self) -> None:
-        lag = await self._consumer.lag()
+        heartbeats, lag = self._heartbeats, await self._consumer.lag()
         self._kafka_metrics.set_lag(lag)
-        self._heartbeats.note_lag(lag, now_ms())
+        heartbeats.note_lag(lag, now_ms())
 
     async def _checkpoint(self) -> None:
         """Each step is acknowledged before the next starts, so a crash between any two loses nothing."""
@@ -227,7 +201,6 @@ class Processor:
     def _forget(self) -> None:
         self._epoch = None
         self._partitions = {}
-        self._to_restate.clear()
         self._uncommitted = {}
         self._committed = {}
         self._report_sessions()

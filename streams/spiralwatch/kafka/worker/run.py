@@ -121,7 +121,7 @@ class _Worker:
         if fault := await cluster.adopt_status_topic():
             log.warning("Detecting, but publishing no status for `serve` and `control`: %s", fault)
             outbox.muted.add(settings.kafka.topics.status)
-            self._spawn(_await_status_topic(cluster, outbox, processor))
+            self._spawn(_await_status_topic(cluster, outbox))
         await self._serve_metrics()
         app.attach(processor, self._fail)
         self._watchdog = Watchdog(app.batch_consumer, cluster)
@@ -131,7 +131,7 @@ class _Worker:
         self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
         self._spawn(_every(UPKEEP_SECONDS, processor.report_lag))
         self._spawn(_every(UPKEEP_SECONDS, processor.sweep))
-        self._spawn(_every(STATUS_SECONDS, processor.report_status))
+        self._spawn(_every(STATUS_SECONDS, processor.beat))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
         log.info("Judging by the policy with digest %s", settings.policy.digest)
@@ -192,7 +192,7 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoRetur
         await step()
 
 
-async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox, processor: Processor) -> None:
+async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox) -> None:
     while True:
         await asyncio.sleep(CLUSTER_CHECK_SECONDS)
         with suppress(KafkaError, OSError):  # an outage, which the other checks judge
@@ -200,7 +200,6 @@ async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox, processor: 
                 break
     log.info("The status topic can now be written")
     outbox.muted.clear()
-    processor.restate_all()
 
 
 async def _outlive(app: WorkerApp) -> NoReturn:

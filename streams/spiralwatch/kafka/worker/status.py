@@ -1,16 +1,14 @@
-"""What a worker writes to the status topic: each session's status, and a heartbeat for each partition."""
+"""What a worker writes to the status topic: each session's status, as its events change it."""
 
-from collections.abc import Iterable, Mapping
-
-from aiokafka import TopicPartition
+from collections.abc import Iterable
 
 from spiralwatch.core import Engine, Verdict
 from spiralwatch.core.status import phase_of
 from spiralwatch.kafka.layout import MIN_RECORD_BYTES
-from spiralwatch.kafka.wire import HEARTBEAT_KEY, HEARTBEAT_SECONDS, offset_header
+from spiralwatch.kafka.wire import RESTATED, Header, offset_header
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.stored import StoredSession
-from spiralwatch.model.status import Heartbeat, SessionStatus
+from spiralwatch.model.status import SessionStatus
 
 _MOST_BYTES = MIN_RECORD_BYTES - 4096
 
@@ -45,14 +43,17 @@ class StatusWriter:
         _, verdict = self._unwritten.pop(session.id, (None, None))
         if verdict is not None:
             stored.gist_written = _gist(stored, verdict)
-        self._add(session.id, _encode(self._engine.status(session, verdict)), stored.offset)
+        headers = [(RESTATED, b"")] if verdict is None else []
+        self._add(session.id, _encode(self._engine.status(session, verdict)), stored.offset, *headers)
 
     def delete(self, session_id: str, offset: int) -> None:
         self._unwritten.pop(session_id, None)
         self._add(session_id, None, offset)
 
-    def _add(self, session_id: str, value: bytes | None, offset: int) -> None:
-        self._outbox.add(self._topic, self._partition, session_id.encode(), value, offset_header(offset))
+    def _add(self, session_id: str, value: bytes | None, offset: int, *more: Header) -> None:
+        self._outbox.add(
+            self._topic, self._partition, session_id.encode(), value, offset_header(offset), *more
+        )
 
 
 def _gist(stored: StoredSession, verdict: Verdict) -> int:
@@ -71,32 +72,3 @@ def _encode(status: SessionStatus) -> bytes:
         .model_dump_json()
         .encode()
     )
-
-
-class Heartbeats:
-    """Tells readers that a partition has a worker, and how far behind it is. Times are Unix ms."""
-
-    def __init__(self, topic: str, outbox: Outbox) -> None:
-        self._topic = topic
-        self._outbox = outbox
-        self._reached: dict[TopicPartition, int] = {}
-        self._lag: Mapping[TopicPartition, int] = {}
-        self._due = 0
-
-    def note_processed(self, source: TopicPartition, appended_at: int) -> None:
-        self._reached[source] = appended_at
-
-    def note_lag(self, lag: Mapping[TopicPartition, int], now: int) -> None:
-        self._lag = lag
-        for source, records in lag.items():
-            if not records or source not in self._reached:
-                self._reached[source] = now
-
-    def write_if_due(self, partitions: Iterable[int], now: int) -> None:
-        if now < self._due:
-            return
-        self._due = now + HEARTBEAT_SECONDS * 1000
-        behind = [self._reached[source] for source, records in self._lag.items() if records]
-        beat = Heartbeat(delay_seconds=max(0, now - min(behind, default=now)) / 1000)
-        for partition in partitions:
-            self._outbox.add(self._topic, partition, HEARTBEAT_KEY, beat.model_dump_json().encode())
