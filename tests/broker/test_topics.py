@@ -89,7 +89,7 @@ async def check(settings):
 async def test_check_creates_nothing_and_passes_what_is_created(settings):
     for _ in range(2):
         code, lines = await check(settings)
-        assert (code, ["does not exist" in line for line in lines]) == (1, [True] * 7)
+        assert (code, ["does not exist" in line for line in lines]) == (1, [True] * 8)
     await ensure_topics(settings)
     assert await check(settings) == (0, [])
 

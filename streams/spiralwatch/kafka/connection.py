@@ -34,13 +34,24 @@ async def connected(client: Any, settings: KafkaSettings) -> AsyncIterator[Any]:
     except KafkaError as error:
         raise KafkaProblem(f"a request to Kafka at {settings.broker} failed: {error}") from error
     finally:
-        # An idempotent producer would wait for ever to flush to a broker that has gone.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(client.stop() if hasattr(client, "stop") else client.close(), STOP_SECONDS)
+        await _stop(client)
 
 
 def open_admin(settings: KafkaSettings) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
     return connected(AIOKafkaAdminClient(**settings.client_options()), settings)
+
+
+async def _stop(client: Any) -> None:
+    """In a task of its own: during an outage, a client lets the cancellation of its own retries escape."""
+    stopping = asyncio.ensure_future(client.stop() if hasattr(client, "stop") else client.close())
+    try:
+        # An idempotent producer would wait for ever to flush to a broker that has gone.
+        await asyncio.wait([stopping], timeout=STOP_SECONDS)
+    finally:
+        stopping.cancel()
+    if stopping.done() and not stopping.cancelled():
+        with suppress(KafkaError):  # an earlier failure, raised again
+            stopping.result()
 
 
 async def _start(client: Any, settings: KafkaSettings) -> None:
