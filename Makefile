@@ -22,7 +22,7 @@ test: lint ## Run every check and test; pass options to pytest in PYTEST_ARGS
 check-install: $(VENV)/.installed-dev ## Build the wheel, install it in a clean environment and use it
 	$(BIN)/python -m pytest -m install tests/test_install.py
 
-soak: $(VENV)/.installed-dev ## Kill and freeze workers and brokers for some minutes, and count the damage
+soak: $(VENV)/.installed-dev ## Kill, freeze and cut off workers and brokers for some minutes, and count the damage
 	$(BIN)/python -m pytest -m soak --verbose tests/faults
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports

@@ -12,9 +12,10 @@ import sys
 from pathlib import Path
 
 from spiralwatch.cli import main
-from spiralwatch.kafka.wire import read_origin
+from spiralwatch.kafka.wire import HEARTBEAT_KEY, read_origin
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.status import StatusWriter
 from spiralwatch.kafka.worker.table import Shard
 
 GAPS = (
@@ -33,6 +34,8 @@ GAPS = (
     "after tombstones",
 )
 """`amid` writes only some of the records; `after` has them all acknowledged, and goes no further."""
+STATUS_GAPS = ("amid statuses", "after statuses")
+"""Those of a checkpoint, which state follows."""
 
 
 class Trap:
@@ -59,7 +62,11 @@ class Trap:
 
 
 def kinds_of(topic, record):
-    _, value, headers = record
+    key, value, headers = record
+    if topic.endswith(".status"):
+        return {"heartbeats"} if key == HEARTBEAT_KEY else {"statuses"}
+    if topic.endswith(".alerts") and b'"spiral_critical"' in value:
+        return {"signals", "criticals"}
     if topic.endswith((".alerts", ".advice")):
         return {"signals", "expiry signals"} if b'"expired"' in value else {"signals"}
     if topic.endswith(".state"):
@@ -70,10 +77,18 @@ def kinds_of(topic, record):
 
 
 def wrap_writes(trap):
-    flush = Outbox.flush
+    flush, write_all = Outbox.flush, StatusWriter.write_all
+    at_a_checkpoint = set()
+
+    def noted_write_all(writer):
+        at_a_checkpoint.add(writer._outbox)
+        write_all(writer)
 
     async def trapped_flush(outbox):
         moment, _, kind = (trap.gap or "").partition(" ")
+        if kind == "statuses" and outbox not in at_a_checkpoint:
+            kind = None
+        at_a_checkpoint.discard(outbox)
         places = [
             (destination, index)
             for destination, records in outbox._waiting.items()
@@ -90,7 +105,7 @@ def wrap_writes(trap):
         if moment == "after" and places:
             trap.spring()
 
-    Outbox.flush = trapped_flush
+    Outbox.flush, StatusWriter.write_all = trapped_flush, noted_write_all
 
 
 def wrap_commits(trap):

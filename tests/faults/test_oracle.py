@@ -21,7 +21,9 @@ def test_the_audit_finds_a_broken_promise_and_each_kind_of_damage(broker, namesp
     found = trial.audit(records)
     assert found.repeated > 0
     assert (found.missing, found.invented) == (0, len(outputs) * len(strangers))
+    assert (found.statuses_missing, found.statuses_wrong) == (0, 0)
 
+    del records[topics.status]  # the soak damages that one
     for topic in outputs:
         records[topic] = [*{(r.partition, *r.headers): r for r in records[topic] if r.headers}.values()]
 

@@ -10,9 +10,12 @@ from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.kafka.wire import home_partition
 from spiralwatch.kafka.worker.outbox import open_outbox
 from spiralwatch.model.codec import encode_event
+from spiralwatch.model.events import Control
 
 TICK_SECONDS = 0.05
 SESSIONS_AT_ONCE = 48
+BRISK_RECORDS = 15_000
+"""After these it goes at a third of the pace, or a busy machine would pile up more than it can audit."""
 ROUTES = ("home", "home", "intake", "misrouted", "keyless")
 
 
@@ -25,7 +28,7 @@ def records(settings, seed):
         fleet = SimulatedFleet(SESSIONS_AT_ONCE, seed=seed + wave, prefix=f"{wave - 9 * (wave % 10 == 9)}-")
         routes = {session_id: rng.choice(ROUTES) for session_id, _ in fleet.cast()}
         abandoned = {session_id for session_id in routes if rng.random() < 1 / 3}
-        for event in fleet:
+        for event in _with_halts(fleet, rng):
             if event.type == "session_end" and event.session_id in abandoned:
                 continue
             # With its id, the core would hide an event that the worker applies twice.
@@ -39,6 +42,14 @@ def records(settings, seed):
             }[routes[event.session_id]]
             if rng.random() < 0.01:
                 yield rng.choice((topics.events, *topics.intake)), home, key, value[: len(value) // 2]
+
+
+def _with_halts(events, rng):
+    """About one session in five is halted at some point, and goes on regardless."""
+    for event in events:
+        if event.type != "session_start" and rng.random() < 1 / 60:
+            yield Control(session_id=event.session_id, command="halt", time=event.time)
+        yield event
 
 
 class Traffic:
@@ -63,7 +74,8 @@ class Traffic:
         source = records(settings, seed)
         async with open_outbox(settings) as outbox:
             while not self._stopping.is_set():
-                for record in islice(source, int(per_second * TICK_SECONDS)):
+                pace = per_second if self.sent < BRISK_RECORDS else per_second / 3
+                for record in islice(source, int(pace * TICK_SECONDS)):
                     outbox.add(*record)
                     self.sent += 1
                 await asyncio.wait_for(asyncio.gather(outbox.flush(), asyncio.sleep(TICK_SECONDS)), 180)

@@ -1,14 +1,17 @@
 """A deployment under steady traffic, the faults that can be done to it, and the audit at its end."""
 
+import asyncio
+import os
 import signal
 import sys
 import time
 from collections import Counter
 from random import Random
 
+from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.wire import read_offset
 from tests.faults import launcher
-from tests.faults.oracle import audit
+from tests.faults.oracle import Replay, audit
 from tests.faults.traffic import Traffic
 from tests.support.tools import wait_until
 from tests.support.workers import Deployment
@@ -26,9 +29,11 @@ class Trial(Deployment):
     def __init__(self, broker, namespace, folder, *, seed, partitions=4, per_second=400, idle_timeout=3):
         super().__init__(broker, namespace, folder, partitions)
         self.faults = Counter()
+        self.folder = folder
+        self.max_sessions = 100_000
+        self.idle_timeout = self.halt_timeout = idle_timeout
         self.rng = Random(seed)
         self._load = (seed, per_second)
-        self._idle_timeout = idle_timeout
         self._traps = {}
 
     def __enter__(self):
@@ -40,7 +45,7 @@ class Trial(Deployment):
         self.traffic.close()
         super().__exit__()
 
-    def add_worker(self, session_timeout, crash_at=None):
+    def add_worker(self, session_timeout, crash_at=None, broker=None):
         """Start a worker without waiting for it."""
         path = self._folder / f"worker-{len(self.workers)}.trap"
         trap = launcher.Trap(path)
@@ -48,7 +53,10 @@ class Trial(Deployment):
             trap.arm(crash_at, signal.SIGKILL)
         worker = self.launch(
             f"--session-timeout={session_timeout}",
-            f"--idle-timeout={self._idle_timeout}",
+            f"--idle-timeout={self.idle_timeout}",
+            f"--halt-timeout={self.halt_timeout}",
+            f"--max-sessions={self.max_sessions}",
+            f"--broker={broker or self.settings.broker}",
             program=(sys.executable, launcher.__file__, path),
         )
         self._traps[worker] = trap
@@ -75,14 +83,40 @@ class Trial(Deployment):
 
     def freeze(self, worker, gap):
         """Until the others have taken its partitions and moved on. It wakes with a write in its hand."""
-        trap = self._traps[worker]
-        trap.arm(gap, signal.SIGSTOP)
-        wait_until(lambda: trap.gap is None, f"the worker to freeze {gap}")
-        self.wait_ready([other for other in self.running if other is not worker])
-        self.wait_caught_up()
+        self._stop_at(worker, gap)
+        self._move_on_without(worker)
         worker.process.send_signal(signal.SIGCONT)
         self.wait_ready()
         self.faults["frozen past the session timeout"] += 1
+
+    def cut_off(self, worker, relay, gap):
+        """The worker runs on. Its write is held in the relay until the others have moved on."""
+        self._stop_at(worker, gap)
+        with relay.cut():
+            worker.process.send_signal(signal.SIGCONT)
+            self._move_on_without(worker)
+        self.wait_ready()
+        self.faults["cut off past the session timeout"] += 1
+
+    def stop_workers(self):
+        """Stop them, then the traffic, and return the core's account of the records that they got to.
+
+        The oldest must be PATIENT. It goes last and alone, so nothing can spoil its last commit.
+        """
+        oldest, *others = self.running
+        for worker in others:
+            self.terminate(worker)
+        self.wait_ready()
+        wait_until(lambda: "status of every" in oldest.log.rpartition("Ready, with")[2], "the restating")
+        self.wait_caught_up()
+        self.terminate(oldest)
+        self.traffic.finish()
+        commits = asyncio.run(self._commits())
+        records = {topic: [] for topic in self.topics.all()}
+        records[self.topics.events] = [
+            record for record in self.read(self.topics.events) if record.offset < commits[record.partition][0]
+        ]
+        return Replay(self.settings, records)
 
     def finish(self):
         """End the traffic, let every session expire, stop the workers, and return every topic's records."""
@@ -100,6 +134,24 @@ class Trial(Deployment):
         for needed in ("signals", "forwarded", "refused", "sessions ended", "episodes expired"):
             assert found.seen[needed], f"the traffic proves nothing about {needed}"
         return found
+
+    def _stop_at(self, worker, gap):
+        self._traps[worker].arm(gap, signal.SIGSTOP)
+
+        def has_stopped():
+            pid, status = os.waitpid(worker.process.pid, os.WUNTRACED | os.WNOHANG)
+            assert not pid or os.WIFSTOPPED(status), worker.log
+            return pid
+
+        wait_until(has_stopped, f"the worker to stop {gap}")
+
+    def _move_on_without(self, worker):
+        self.wait_ready([other for other in self.running if other is not worker])
+        self.wait_caught_up()
+
+    async def _commits(self):
+        async with open_reader(self.settings) as reader:
+            return await reader.committed(self.settings.group, self.topics.events)
 
     def _stored_sessions(self):
         newest = {}
