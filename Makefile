@@ -6,6 +6,9 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
+# The tests start hundreds of processes, and with this set each would compile the package afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help install demo test soak lint bench check-install kafka schemas patterns weights constraints
 
 help: ## List these targets
@@ -16,8 +19,9 @@ install: $(VENV)/.installed ## Install the spiralwatch command into .venv/bin
 demo: $(VENV)/.installed ## Watch a simulated fleet of agents; needs no broker
 	@SPIRALWATCH_BROKER= $(BIN)/spiralwatch demo
 
+# Three processes even on two cores, since many tests wait on a broker.
 test: lint ## Run every check and test; pass options to pytest in PYTEST_ARGS
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 check-install: $(VENV)/.installed-dev ## Build the wheel, install it in a clean environment and use it
 	$(BIN)/python -m pytest -m install tests/test_install.py

@@ -35,7 +35,9 @@ def program(tmp_path_factory):
     if not (source := os.environ.get("SPIRALWATCH_TEST_SOURCE")):
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
         (source,) = folder.glob("*.whl")
-    subprocess.run([*pip, "install", "--constraint", ROOT / "constraints.txt", source], check=True)
+    subprocess.run(
+        [*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source], check=True
+    )
     # Every test here has the example plug-in installed, and only a policy that names it may notice.
     subprocess.run([*pip, "install", "--no-deps", EXAMPLE], check=True)
     return [str(folder / "bin" / "spiralwatch")]

@@ -1,5 +1,3 @@
-from spiralwatch.server.standing import Standing
-
 from spiralwatch import Guard
 from spiralwatch.client.fleet.digests import without_content
 from spiralwatch.client.fleet.inbox import Inbox
@@ -50,15 +48,12 @@ def test_a_guard_hears_commands_except_those_that_it_passed_on_itself():
     assert [control.command for control in inbox.commands] == ["broader"]
 
 
-def test_a_hold_can_be_told_from_the_signals_alone():
-    run, standing = Run(), Standing("s")
-
-    def told(verdict):
-        for signal in verdict.signals:
-            standing.hear(signal)
-        return standing.view().verdict.action, verdict.action
-
-    told(run.send("session_start", pipeline="code_change"))
-    assert told(run.send("stage", stage="implement", status="started")) == ("halt", "halt")
-    assert told(run.control("accept_plan")) == ("halt", "halt")
-    assert told(run.control("approve")) == ("continue", "continue")
+def test_a_hold_stands_between_events_until_it_is_answered():
+    guard = Guard()
+    guard.start(pipeline="code_change")
+    guard.record_stage("implement", "started")
+    assert guard.record("no event").should_stop
+    guard.control("accept_plan")
+    assert (guard.status.phase, guard.status.verdict.action) == ("held", "halt")
+    guard.control("approve")
+    assert (guard.status.phase, guard.status.verdict.action) == ("working", "continue")
