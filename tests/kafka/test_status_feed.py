@@ -57,6 +57,10 @@ def standing(records, warn=pytest.fail):
     return status
 
 
+async def is_owner():
+    return True
+
+
 def take_over(topic, *stored):
     shard = Shard()
     for raw in stored:
@@ -119,11 +123,23 @@ async def test_a_status_with_no_session_behind_it_goes_once_the_worker_has_caugh
     worker.judge(FAILING_CALL)
     heartbeats = take_over(worker.topic, *[state(0)] * is_stored)
     heartbeats.note_lag({EVENTS: 5}, 2000)
-    await heartbeats.beat(2000)
+    await heartbeats.beat(2000, is_owner)
     assert standing(worker.topic)
     heartbeats.note_lag({EVENTS: 0}, 2100)
-    await heartbeats.beat(2100)
+    await heartbeats.beat(2100, is_owner)
     assert bool(standing(worker.topic)) == is_stored
+
+
+async def test_a_worker_that_has_lost_its_partition_disowns_no_status():
+    async def has_lost_it():
+        return False
+
+    worker = Worker()
+    worker.judge(FAILING_CALL)
+    heartbeats = take_over(worker.topic)
+    heartbeats.note_lag({EVENTS: 0}, 2000)
+    await heartbeats.beat(2000, has_lost_it)
+    assert standing(worker.topic)
 
 
 async def test_state_that_cannot_be_read_keeps_its_status():
@@ -131,7 +147,7 @@ async def test_state_that_cannot_be_read_keeps_its_status():
     worker.judge(FAILING_CALL)
     heartbeats = take_over(worker.topic, state(0)[:-9])
     heartbeats.note_lag({EVENTS: 0}, 2000)
-    await heartbeats.beat(2000)
+    await heartbeats.beat(2000, is_owner)
     assert standing(worker.topic)
 
 
@@ -141,7 +157,7 @@ async def test_the_delay_is_that_of_events_which_wait_and_not_of_a_quiet_topic()
 
     async def trouble(lag, second):
         heartbeats.note_lag({EVENTS: lag}, second * 1000)
-        await heartbeats.beat(second * 1000)
+        await heartbeats.beat(second * 1000, is_owner)
         assert not list(feed.updates(topic))
         return feed.trouble(1)
 
@@ -155,6 +171,6 @@ async def test_the_delay_is_that_of_events_which_wait_and_not_of_a_quiet_topic()
 
 async def test_an_old_heartbeat_shows_no_worker():
     topic, feed = Topic(), StatusFeed(pytest.fail)
-    await take_over(topic).beat(1000)
+    await take_over(topic).beat(1000, is_owner)
     assert not list(feed.updates(topic))
     assert "no worker" in feed.trouble(1)

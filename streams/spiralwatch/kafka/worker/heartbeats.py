@@ -6,7 +6,7 @@ compaction would otherwise keep. And it lets readers drop the sessions that were
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from aiokafka import TopicPartition
 
@@ -38,6 +38,7 @@ class Heartbeats:
         self._restated_from: dict[int, int] | None = None
         self._to_restate: deque[tuple[Partition, str]] = deque()
         self._said_complete: set[int] = set()
+        self._may_vouch = False
         self._due = 0
 
     def note_processed(self, source: TopicPartition, appended_at: int) -> None:
@@ -52,13 +53,15 @@ class Heartbeats:
                 self.note_processed(source, now)
             self._reached.setdefault(source, now)
 
-    async def beat(self, now: int) -> None:
+    async def beat(self, now: int, confirm_ownership: Callable[[], Awaitable[bool]]) -> None:
         """Call it often. It restates a few statuses at a time, so that events do not wait."""
         topic, outbox = self._topics.status, self._outbox
         if topic in outbox.muted:
             return
         if self._restated_from is None or topic in outbox.replaced:
             await self._start_restating(now)
+            # A worker that was cut off starts late, behind the next owner's statuses, and would disown them.
+            self._may_vouch = await confirm_ownership()
         count = min(_RESTATED_AT_ONCE, len(self._to_restate))
         for _ in range(count):
             partition, session_id = self._to_restate.popleft()
@@ -92,7 +95,8 @@ class Heartbeats:
 
     def _is_complete(self, number: int) -> bool:
         is_replayed = TopicPartition(self._topics.events, number) in self._replayed
-        return is_replayed and not self._to_restate and self._partitions[number].is_restated_whole
+        is_restated = not self._to_restate and self._partitions[number].is_restated_whole
+        return self._may_vouch and is_replayed and is_restated
 
     def _write(self, complete: set[int], now: int) -> None:
         self._due, self._said_complete = now + HEARTBEAT_SECONDS * 1000, complete

@@ -149,7 +149,13 @@ class Processor:
     async def beat(self) -> None:
         async with self._turn():
             if self._partitions:
-                await self._heartbeats.beat(now_ms())
+                await self._heartbeats.beat(now_ms(), self._confirm_ownership)
+
+    async def _confirm_ownership(self) -> bool:
+        """Commit what is committed already, which the group allows only to a current member."""
+        tp = TopicPartition(self._topics.events, min(self._partitions))
+        committed = await self._consumer.group_offsets([tp])
+        return self.ready and await self._consumer.commit_offsets({tp: committed.get(tp, 0)})
 
     async def hand_over(self) -> None:
         """Save everything and keep nothing: the next owner may change any of it."""
