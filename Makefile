@@ -2,6 +2,7 @@
 
 VENV ?= .venv
 BIN := $(VENV)/bin
+LIVE ?= .cache/live
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
@@ -9,7 +10,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 # The tests start hundreds of processes, and with this set each would compile the package afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test soak lint bench check-install kafka schemas patterns weights constraints
+.PHONY: help install demo test soak live lint bench check-install kafka schemas patterns weights constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +29,9 @@ check-install: $(VENV)/.installed-dev ## Build the wheel, install it in a clean 
 
 soak: $(VENV)/.installed-dev ## Kill, freeze and cut off workers and brokers for some minutes, and count the damage
 	$(BIN)/python -m pytest -m soak --verbose tests/faults
+
+live: $(VENV)/.installed-dev $(LIVE)/.installed ## Run real agents on a scripted model, cut off from the network; Linux only
+	SPIRALWATCH_TEST_PROGRAMS=$(abspath $(LIVE)) $(BIN)/python -m tests.live $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -79,3 +83,15 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing spiralwatch and its development tools into $(VENV) ..."
 	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+# The coding agents need Node.js 22, which comes from conda-forge if the one on the PATH is older.
+$(LIVE)/.installed: pyproject.toml tests/live/package.json tests/live/requirements.txt
+	@mkdir -p $(LIVE)/npm $(LIVE)/node/bin
+	@test -x $(LIVE)/node/bin/node || if node -e 'process.exit(+(parseInt(process.versions.node) < 22))'; \
+		then ln -s "$$(command -v node)" $(LIVE)/node/bin; \
+		else rm -r $(LIVE)/node && micromamba create -y -q -p $(abspath $(LIVE))/node -c conda-forge nodejs=22; fi
+	cp tests/live/package.json $(LIVE)/npm
+	PATH="$(abspath $(LIVE))/node/bin:$$PATH" npm install --prefix $(LIVE)/npm --no-audit --no-fund
+	$(call create_venv,$(LIVE)/python)
+	$(LIVE)/python/bin/python $(PIP_INSTALL) --editable . --requirement tests/live/requirements.txt
+	@touch $@
