@@ -1521,6 +1521,45 @@ components:
           - type: 'null'
           default: null
           description: A name for the session's part of a batch, and this event's place in it. A place counts once.
+        model:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: As the provider names it. It stays with the session.
+        input_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: All of them, those read from and written to the cache too.
+        output_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: With any reasoning.
+        cached_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Of the input tokens, those read from the provider's cache.
+        cache_write_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Of the input tokens, those written to it.
         role:
           description: '`user` is a person, `assistant` the agent itself, `agent` another agent, `system` all else.'
           enum:
@@ -2087,6 +2126,45 @@ components:
           - type: 'null'
           default: null
           description: A name for the session's part of a batch, and this event's place in it. A place counts once.
+        model:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: As the provider names it. It stays with the session.
+        input_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: All of them, those read from and written to the cache too.
+        output_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: With any reasoning.
+        cached_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Of the input tokens, those read from the provider's cache.
+        cache_write_tokens:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Of the input tokens, those written to it.
         tool:
           description: A name of over 256 characters is shortened to its two ends and a digest.
           type: string

@@ -88,7 +88,22 @@ class BaseEvent(BaseModel):
     """A name for the session's part of a batch, and this event's place in it. A place counts once."""
 
 
-class ToolAction(BaseEvent):
+class Usage(BaseEvent):
+    """An event that may carry what the model call behind it used. `tokens` and `cost_usd` follow from it."""
+
+    model: Name | None = None
+    """As the provider names it. It stays with the session."""
+    input_tokens: Count | None = None
+    """All of them, those read from and written to the cache too."""
+    output_tokens: Count | None = None
+    """With any reasoning."""
+    cached_tokens: Count | None = None
+    """Of the input tokens, those read from the provider's cache."""
+    cache_write_tokens: Count | None = None
+    """Of the input tokens, those written to it."""
+
+
+class ToolAction(Usage):
     """One finished tool call."""
 
     type: Literal["tool_action"] = "tool_action"
@@ -130,7 +145,7 @@ class Iteration(BaseEvent):
     """Path to content digest."""
 
 
-class Message(BaseEvent):
+class Message(Usage):
     """Words to or from the agent."""
 
     type: Literal["message"] = "message"

@@ -34,7 +34,7 @@ _PLAIN_FIELDS = frozenset(
     | {"tool", "batch_id", "duration_ms", "role", "sender", "choice", "tags", "scope_baseline", "command"}
     | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
     | {"activity", "phase", "requirements", "facts", "mode", "depth", "breadth", "goal_met", "preset"}
-    | {"compaction"}
+    | {"compaction", "model", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"}
 )
 
 
