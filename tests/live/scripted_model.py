@@ -1,4 +1,4 @@
-"""A model that follows a script, in the APIs of Anthropic, OpenAI (Chat Completions and Responses) and Gemini."""
+"""A model that follows a script, in the APIs of Anthropic, OpenAI (both of them) and Gemini."""
 
 import json
 import threading
