@@ -14,6 +14,7 @@ TOKEN = "0123456789abcdef"
         ("/v1/sessions", None),
         ("/v1/sessions/s", None),
         ("/v1/alerts", None),
+        ("/v1/sources", None),
         ("/v1/alerts/stream", None),
         ("/v1/sessions/s/control", {"command": "halt"}),
     ],

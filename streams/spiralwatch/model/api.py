@@ -1,5 +1,6 @@
 """The bodies of the HTTP API. `schemas/openapi.json` is generated from these models."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -17,6 +18,9 @@ from spiralwatch.model.status import SessionSummary, SessionVerdict
 MAX_BODY_BYTES = 8 * 1024 * 1024
 """As sent, and again once unzipped."""
 MAX_BATCH_EVENTS = 10_000
+MAX_SOURCES = 500
+
+WayIn = Literal["events", "hook", "otlp", "gateway"]
 
 
 def session_path(session_id: str) -> str:
@@ -102,6 +106,27 @@ class Overview(Body):
     patterns: list[str]
     trouble: str | None
     """Why this may be out of date: the broker is gone, no worker runs, or the workers lag."""
+
+
+class Source(Body):
+    """One kind of agent, on one way in."""
+
+    way: WayIn
+    name: str
+    """The agent's or the service's. If it gave none, the program in its User-Agent."""
+    events: int
+    last_event: datetime | None
+    """When its latest event arrived. Null if nothing that it sent has yielded one."""
+    last_heard: datetime
+
+
+class SourceList(Body):
+    """Who has sent to this server."""
+
+    since: datetime
+    """When the server started."""
+    sources: list[Source]
+    """The 500 that were heard last, the latest first."""
 
 
 class Problem(Body):

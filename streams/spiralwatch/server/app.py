@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.metrics.endpoint import monitoring_routes
 from spiralwatch.model.api import Problem
-from spiralwatch.server import alert_routes, console_routes, hook_routes, otlp_routes, session_routes
+from spiralwatch.server import alert_routes, console_routes, hook_routes, otlp_routes, session_routes, sources
 from spiralwatch.server.access import Caller, Tokens, is_same_origin, names_loopback
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.openapi import openapi_document
@@ -33,7 +33,8 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate])
     app[BACKEND] = backend
-    app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS])
+    app[sources.SOURCES] = sources.Sources()
+    app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)
     return app

@@ -17,6 +17,7 @@ from spiralwatch.model.codec import InvalidEvent
 from spiralwatch.server.intake import admit
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
+from spiralwatch.server.sources import heard
 from spiralwatch.text.secrets import Masker
 
 _LOCAL_KEY = secrets.token_bytes(32)
@@ -29,6 +30,7 @@ async def post_hook(request: web.Request) -> web.Response:
     call = await _read(request, dialect)
     if call.event:
         events = [admit(event, request[CALLER]) for event in (call.continuation, call.event) if event]
+        heard(request, "hook", events)
         verdict = (await backend.submit(events, verdicts=True))[-1].status.verdict
     else:
         verdict = (await backend.status(call.session_id)).verdict

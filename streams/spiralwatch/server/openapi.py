@@ -48,6 +48,7 @@ def openapi_document() -> Json:
         api.AlertPage,
         api.Overview,
         api.SessionDetail,
+        api.SourceList,
         api.Problem,
     )
     inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
@@ -89,6 +90,7 @@ def _paths() -> Json:
         _query(api.OverviewQuery),
     )
     session = _operation("getSession", "Operators: one session in full.", _json("SessionDetail"), [_SESSION])
+    sources = _operation("listSources", "Operators: when each source last sent.", _json("SourceList"), [])
     stream = _operation(
         "streamAlerts",
         "Operators: follow alerts as server-sent events.",
@@ -106,6 +108,7 @@ def _paths() -> Json:
         "/v1/sessions/{id}/control": {"post": _with_body(control, _ref("Command"))},
         "/v1/alerts": {"get": alerts},
         "/v1/alerts/stream": {"get": stream},
+        "/v1/sources": {"get": sources},
         "/openapi.json": _public("getOpenApi", "This document."),
         "/metrics": _public("getMetrics", "Prometheus metrics."),
         "/healthz": _public("getHealth", "200 while the server runs."),

@@ -19,6 +19,7 @@ from spiralwatch.model.api import MAX_BATCH_EVENTS, Problem
 from spiralwatch.server.intake import admit, read_body
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
+from spiralwatch.server.sources import heard
 
 PATH = "/v1/traces"
 
@@ -35,6 +36,7 @@ async def post_traces(request: web.Request) -> web.Response:
         raise Refusal(400, str(error)) from None
     if len(translation.events) > MAX_BATCH_EVENTS:
         raise Refusal(413, f"the body holds over {MAX_BATCH_EVENTS:,} calls; send smaller batches")
+    heard(request, "otlp", translation.events)
     if events := [admit(event, request[CALLER]) for event in translation.events]:
         await request.app[BACKEND].submit(events, verdicts=False)
     answer = ExportTraceServiceResponse()
