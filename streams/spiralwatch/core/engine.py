@@ -91,7 +91,7 @@ class Engine:
         """The part of judging a tool call that needs no session, for those who do it ahead of `apply`."""
         if event.type != "tool_action":
             return None
-        hints = self.policy.hints_for(event.tool)
+        hints = self.policy.hints_for(event.tool, event.agent)
         try:
             return None if hints.ignore else fingerprint(event, hints)
         except Exception:  # `apply` will meet the same fault, and report it

@@ -91,7 +91,7 @@ class HintFinder:
     def add(self, event: Event) -> None:
         if event.type == "session_end" or (event.type == "message" and event.role == "user"):
             self._runs.pop(event.session_id, None)
-        if event.type != "tool_action" or (hints := self._policy.hints_for(event.tool)).ignore:
+        if event.type != "tool_action" or (hints := self._policy.hints_for(event.tool, event.agent)).ignore:
             return
         action = fingerprint(event, hints)
         self._calls[event.tool] += 1
@@ -152,7 +152,7 @@ class HintFinder:
         args = unwrap(event.args)
         if not isinstance(args, dict) or len(args) > _MOST_ARGUMENTS:
             return
-        known = self._policy.hints_for(event.tool).noise_args
+        known = self._policy.hints_for(event.tool, event.agent).noise_args
         values = {name: render_args({name: value}, known) for name, value in sorted(args.items())}
         values = {name: value for name, value in values.items() if value != b"{}"}  # already left out
         remarks = set(filter(_NAMES_A_REMARK.fullmatch, values))

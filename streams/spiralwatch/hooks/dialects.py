@@ -1,17 +1,15 @@
 """What each coding agent calls things."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from spiralwatch.formats.coding_agents import gemini_outcome
+
 Payload = Mapping[str, Any]
 Outcome = tuple[Any, bool | None]
 """A call's result, and whether it succeeded if the agent says."""
-
-_PROCESS_IDS = re.compile(r"\n(?:Process Group PGID|Background PIDs): [^\n]*+")
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d++)$", re.MULTILINE)
 
 
 class Moment(Enum):
@@ -51,14 +49,7 @@ def _gemini_outcome(payload: Payload) -> Outcome:
     response = payload.get("tool_response")
     if not isinstance(response, dict):
         return response, None
-    result, error = response.get("llmContent"), response.get("error")
-    if error:
-        return result or error, False
-    if payload.get("tool_name") != "run_shell_command" or not isinstance(result, str):
-        return result, True
-    # A command that fails is no `error`, and each result ends with new process ids.
-    exit_codes = _EXIT_CODE.findall(result)
-    return _PROCESS_IDS.sub("", result), not exit_codes or exit_codes[-1] == "0"
+    return gemini_outcome(payload.get("tool_name"), response.get("llmContent"), response.get("error"))
 
 
 _SHARED_MOMENTS = {

@@ -48,6 +48,7 @@ class ToolHints(Section):
 
 
 _NO_HINTS = ToolHints()
+_CODEX_SHELLS = ("Bash", "exec_command", "shell_command", "shell")
 
 
 def reason_for(error: ErrorDetails) -> str:
@@ -145,7 +146,9 @@ class Policy(SectionWithPlugIns):
         """Equal for policies that say the same, however their files are written."""
         return xxh3_64_hexdigest(orjson.dumps(self.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS))
 
-    def hints_for(self, tool: str) -> ToolHints:
+    def hints_for(self, tool: str, agent: str | None = None) -> ToolHints:
+        if (agent, tool) == ("codex", "Bash"):  # A policy may use the name that Codex's model knows it by.
+            tool = next((name for name in _CODEX_SHELLS if name in self.tools), tool)
         return self.tools.get(tool, _NO_HINTS)
 
     def mode_for(self, agent: str | None) -> Mode:

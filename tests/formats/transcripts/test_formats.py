@@ -146,7 +146,7 @@ def test_codex_output_is_unwrapped(events_of, output, has_envelope):
         codex("function_call_output", call_id=CODEX_CALL["payload"]["call_id"], output=output),
     ]
     events = events_of(lines(*(record if has_envelope else record["payload"] for record in records)))
-    assert outcomes(events) == [("shell", LS, "no", False)]
+    assert outcomes(events) == [("Bash", LS, "no", False)]
     assert (roles(events), events[0].session_id) == (["system"], "s")
 
 
@@ -155,7 +155,7 @@ def test_a_codex_fork_counts_only_its_own_calls(tmp_path):
     fork = {"type": "session_meta", "payload": {"id": "f", "forked_from_id": "p"}}
     save(tmp_path / "1", lines(*parent))
     save(tmp_path / "2", lines(fork, *parent, codex("web_search_call", action={"query": "q"})))
-    assert [(call.session_id, call.tool) for call in read(tmp_path)] == [("p", "shell"), ("f", "web_search")]
+    assert [(call.session_id, call.tool) for call in read(tmp_path)] == [("p", "Bash"), ("f", "web_search")]
 
 
 def test_swe_agent(events_of):

@@ -19,10 +19,9 @@ from spiralwatch.model.events import (
     Stage,
     ToolAction,
 )
-from spiralwatch.model.policy import Policy, ToolHints
+from spiralwatch.model.policy import Policy
 from spiralwatch.text.words import words_of
 
-_NO_HINTS = ToolHints()
 # Letters alone, so that no digest is taken for noise or for a status code.
 _AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqvz")
 # A digest cannot say that a call waits, edits or finds nothing, so a patient poll would look like a loop.
@@ -44,7 +43,7 @@ def without_content(event: Event, policy: Policy, signs: Mapping[str, float] | N
         return None
     fields: dict[str, Any] = dict.fromkeys(event.__dict__.keys() - _PLAIN_FIELDS)
     if isinstance(event, ToolAction):
-        fields |= _digest_action(fingerprint(event, policy.tools.get(event.tool, _NO_HINTS)))
+        fields |= _digest_action(fingerprint(event, policy.hints_for(event.tool, event.agent)))
         # Sketches would let a short word be guessed. What they showed says nothing of any word.
         fields["signs"] = None if signs is None else dict(signs)
     elif isinstance(event, Message) and event.text is not None:

@@ -21,7 +21,7 @@ def on_action(report: Report, event: ToolAction) -> None:
     # With no time on the event, its duration is all that is known to have passed.
     untimed_ms = 0 if event.time else round(event.duration_ms or 0)
     session.meter = before.plus(1, untimed_ms, event.tokens, event.cost_usd)
-    hints = report.policy.hints_for(event.tool)
+    hints = report.policy.hints_for(event.tool, event.agent)
     findings: Findings = {}
     if not hints.ignore:
         findings = _find_patterns(report, event, hints, before)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from spiralwatch.formats.coding_agents import codex_call, codex_outcome
 from spiralwatch.formats.transcripts.base import History, Reader
 from spiralwatch.formats.transcripts.harness import GOAL_CONTINUATION, hear
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
@@ -13,14 +14,9 @@ from spiralwatch.formats.transcripts.values import (
     fields_of,
     name_of,
     sum_of,
-    unpacked,
     words_of,
 )
 
-_HEADER = re.compile(
-    r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*\n)+Output:\n?"
-)
-_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 _UNIQUE_ID = re.compile(r"[\w-]{20,}")  # Some providers number calls from 0 in every session.
 
 
@@ -82,11 +78,11 @@ class Codex(Reader):
             if not (
                 is_unique and self.history.is_copy(item["call_id"], item.get("arguments"), item.get("input"))
             ):
-                read_call(session, item, self._batch)
+                read_call(session, item, self._batch, codex_call)
             return
         if is_output(item):
             self._batch += 1
-            session.answer(item.get("call_id"), *_unwrapped(read_output(item)))
+            session.answer(item.get("call_id"), *codex_outcome(read_output(item)))
         elif item.get("type") == "agent_message":
             session.say("agent", words_of(item.get("content")))
         elif item.get("type") == "message":
@@ -118,14 +114,3 @@ class Codex(Reader):
 
 def _is_bare_header(record: Fields) -> bool:
     return {"id", "timestamp", "instructions"} <= record.keys() and "type" not in record
-
-
-def _unwrapped(output: object) -> tuple[object, bool | None]:
-    """A command's output and whether it succeeded, without the timings that differ in every run."""
-    wrapper = fields_of(unpacked(output))
-    if "output" in wrapper and "exit_code" in fields_of(wrapper.get("metadata")):
-        return wrapper["output"], wrapper["metadata"]["exit_code"] == 0
-    if isinstance(output, str) and (header := _HEADER.match(output)):
-        code = _EXIT_CODE.search(header[0])
-        return output[header.end() :], int(code[1]) == 0 if code else None
-    return output, None
