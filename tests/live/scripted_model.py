@@ -15,6 +15,8 @@ _SHELLS = {"Bash": "command", "bash": "command", "exec_command": "cmd", "run_she
 class Call(NamedTuple):
     tool: str
     args: dict
+    namespace: str = ""
+    """The Responses API groups tools, such as those of one MCP server."""
 
 
 class Request(NamedTuple):
@@ -154,6 +156,7 @@ def _responses(call, unique, model):
     if call:
         item = {"type": "function_call", "id": f"fc_{unique}", "call_id": f"call_{unique}", "name": call.tool}
         item["arguments"] = json.dumps(call.args)
+        item |= {"namespace": call.namespace} if call.namespace else {}
     else:
         words = {"type": "output_text", "text": LAST_WORDS, "annotations": []}
         item = {"type": "message", "id": f"msg_{unique}", "role": "assistant", "content": [words]}
