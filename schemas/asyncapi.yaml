@@ -651,6 +651,7 @@ components:
             time_ms: 377481
             tokens: 82352
             cost_usd: 0.329408
+            unpriced_tokens: 0
     spiral_critical:
       name: spiral_critical
       payload:
@@ -818,6 +819,7 @@ components:
             time_ms: 262575
             tokens: 61985
             cost_usd: 0.24794
+            unpriced_tokens: 0
     spiral_warning:
       name: spiral_warning
       payload:
@@ -924,6 +926,7 @@ components:
             time_ms: 100933
             tokens: 28237
             cost_usd: 0.112948
+            unpriced_tokens: 0
     dead_letter:
       name: dead_letter
       payload:
@@ -962,11 +965,13 @@ components:
             time_ms: 0
             tokens: 0
             cost_usd: 0.0
+            unpriced_tokens: 0
           wasted:
             steps: 0
             time_ms: 0
             tokens: 0
             cost_usd: 0.0
+            unpriced_tokens: 0
           halted: true
           held: false
           waiting: []
@@ -2976,12 +2981,18 @@ components:
           type: integer
         cost_usd:
           default: 0.0
+          description: As far as it is known.
           type: number
+        unpriced_tokens:
+          default: 0
+          description: Those of `tokens` whose cost is unknown, and so is not in `cost_usd`.
+          type: integer
       required:
       - steps
       - time_ms
       - tokens
       - cost_usd
+      - unpriced_tokens
       title: Wasted
       type: object
     Origin:

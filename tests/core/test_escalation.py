@@ -1,5 +1,6 @@
 import pytest
 
+from spiralwatch.model.signals import Wasted
 from tests.support.run import Run
 
 
@@ -41,7 +42,7 @@ def test_recovery_gives_the_levels_back_and_is_not_counted_as_waste():
     assert run.work().level == 0
     (cleared,) = run.of_type("spiral_cleared")
     assert (cleared.reason, cleared.episode_id) == ("recovered", run.alerts[0].episode_id)
-    assert cleared.wasted.model_dump() == {"steps": 10, "time_ms": 5000, "tokens": 100, "cost_usd": 1.0}
+    assert cleared.wasted == Wasted(steps=10, time_ms=5000, tokens=100, cost_usd=1.0)
 
 
 @pytest.mark.parametrize("other", [Run.work, lambda run: run.call("job", 7, "queued")])

@@ -243,3 +243,17 @@ def test_a_halted_agent_of_the_demo_takes_no_step():
     run = Run()
     assert agent.next_event(run.engine.status(run.session, run.control("halt"))) is None
     assert agent.next_event(run.engine.status(run.session, run.control("continue"))).type == "session_start"
+
+
+def test_a_cost_that_is_not_known_is_not_shown_as_nothing(page, tmp_path):
+    with Server(tmp_path) as server:
+        server.send(failing("unpriced", 5, model="made-up", input_tokens=1000))
+        page.goto(server.url)
+        total = page.locator(".figures > *", has_text="Cost wasted")
+        expect(total).to_contain_text("Unknown")
+        expect(page.get_by_role("listitem").filter(has_text="unpriced")).to_contain_text("cost unknown")
+
+        server.send(failing("paid", 5, tokens=1000, cost_usd=0.1))
+        expect(total).to_contain_text("≥ $0.50")
+        server.send([{"type": "session_end", "session_id": "unpriced"}])
+        expect(total).to_contain_text(re.compile(r"(?<!≥ )\$0\.50"))

@@ -54,6 +54,7 @@ class Session(Struct, omit_defaults=True):
 
     agent: str | None = None
     profile: str | None = None
+    model: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
 
     ladder: Ladder = field(default_factory=Ladder)

@@ -168,6 +168,7 @@ def _wasted(episodes: list[Episode]) -> Wasted:
         time_ms=max(one.time_ms, other.time_ms),
         tokens=min(one.tokens + other.tokens, whole.tokens),
         cost_usd=min(round(one.cost_usd + other.cost_usd, 6), whole.cost_usd),
+        unpriced_tokens=min(one.unpriced_tokens + other.unpriced_tokens, whole.unpriced_tokens),
     )
 
 

@@ -4,7 +4,7 @@ import msgspec
 
 from spiralwatch.core.session import Session
 
-STATE_VERSION = 3
+STATE_VERSION = 4
 
 # Versions 1 and 2 are arrays of these fields. Version 1 lacks the last.
 _BY_POSITION = (

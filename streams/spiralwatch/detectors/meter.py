@@ -14,6 +14,7 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
     tokens: int = 0
     micro_usd: int = 0  # whole numbers add up the same way everywhere
     turns: int = 0  # steps that made no call; `steps` numbers the calls alone
+    unpriced_tokens: int = 0
 
     def plus(self, steps: int, ms: int, tokens: int | None, cost_usd: float | None) -> "Meter":
         if not (steps or ms or tokens or cost_usd):
@@ -24,6 +25,7 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
             _storable(self.tokens + tokens) if tokens else self.tokens,
             _storable(self.micro_usd + round(cost_usd * MICRO)) if cost_usd else self.micro_usd,
             self.turns,
+            _storable(self.unpriced_tokens + tokens) if tokens and cost_usd is None else self.unpriced_tokens,
         )
 
     def plus_turn(self) -> "Meter":
@@ -38,6 +40,7 @@ class Meter(Struct, frozen=True, array_like=True, gc=False):
             time_ms=self.ms - earlier.ms,
             tokens=self.tokens - earlier.tokens,
             cost_usd=(self.micro_usd - earlier.micro_usd) / MICRO,
+            unpriced_tokens=self.unpriced_tokens - earlier.unpriced_tokens,
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from spiralwatch.core import Engine, InMemorySessions
+from spiralwatch.core.prices import Spend, spend_of
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.events import Event, Iteration, Message, SessionEnd, ToolAction
 from spiralwatch.model.policy import Policy
@@ -42,17 +43,19 @@ class Run:
     alerts: list[Alerts]
     """One for each policy."""
     agent: str | None = None
+    model: str | None = None
     outcome: str | None = None
     now: Moment = Moment()
     started_ms: int | None = None
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event, policy: Policy) -> None:
+        """`policy` gives the prices."""
         calls, iterations, clock_ms = self.now.calls, self.now.iterations, self.now.clock_ms
         match event:
             case ToolAction():
-                calls = calls.plus(1, round(event.duration_ms or 0), event.tokens, event.cost_usd)
+                calls = calls.plus(1, round(event.duration_ms or 0), *self._spend(event, policy))
             case Message():
-                calls = calls.plus(0, 0, event.tokens, event.cost_usd)
+                calls = calls.plus(0, 0, *self._spend(event, policy))
             case Iteration():
                 iterations = iterations.plus(1, round(event.time_spent_ms or 0), None, None)
             case SessionEnd():
@@ -71,6 +74,10 @@ class Run:
 
     def spent_after(self, moment: Moment) -> Wasted:
         return self._meter_at(self.now).spent_since(self._meter_at(moment))
+
+    def _spend(self, event: ToolAction | Message, policy: Policy) -> Spend:
+        self.model = event.model or self.model
+        return spend_of(event, self.model, policy)
 
     def _meter_at(self, moment: Moment) -> Meter:
         """Steps are tool calls, or iterations in a run with none. Durations stand in for missing times."""
@@ -95,7 +102,7 @@ class Recorder:
         name = event.session_id
         if (run := self.runs.get(name)) is None:
             run = self.runs[name] = Run(name, [Alerts() for _ in verdicts])
-        run.add(event)
+        run.add(event, self.policies[0])
         for alerts, verdict in zip(run.alerts, verdicts, strict=True):
             for signal in verdict.signals:
                 if isinstance(signal, Alert):

@@ -112,6 +112,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(
         ("iteration", "checklist_total", "tokens", "choice", "requirements", "depth", "breadth"), read_count
     ),
+    **dict.fromkeys(("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"), read_count),
     **dict.fromkeys(("duration_ms", "time_spent_ms", "estimate_ms"), _number),
     "checklist_score": _score,
     "cost_usd": _money,

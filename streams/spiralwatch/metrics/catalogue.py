@@ -80,6 +80,11 @@ WASTED_COST = Counter(
     "US dollars spent in spirals, added as each episode clears.",
     ("agent",),
 )
+WASTED_UNPRICED = Counter(
+    "spiralwatch_wasted_unpriced_tokens_total",
+    "Wasted tokens whose cost is unknown, and so is missing from the wasted cost.",
+    ("agent",),
+)
 DETECTOR_FAULTS = Counter(
     "spiralwatch_detector_faults_total", "Errors inside a detector. The log names the detector."
 )

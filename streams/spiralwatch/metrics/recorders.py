@@ -56,6 +56,7 @@ class DetectionMetrics:
         self._wasted_steps = catalogue.WASTED_STEPS.register(registry)
         self._wasted_tokens = catalogue.WASTED_TOKENS.register(registry)
         self._wasted_cost = catalogue.WASTED_COST.register(registry)
+        self._wasted_unpriced = catalogue.WASTED_UNPRICED.register(registry)
         self._faults = catalogue.DETECTOR_FAULTS.register(registry)
         self._delay = catalogue.SIGNAL_DELAY.register(registry)
         self._last_processed = catalogue.LAST_PROCESSED.register(registry)
@@ -108,11 +109,12 @@ class DetectionMetrics:
         self._wasted_steps.labels(agent).inc(cleared.wasted.steps)
         self._wasted_tokens.labels(agent).inc(cleared.wasted.tokens)
         self._wasted_cost.labels(agent).inc(cleared.wasted.cost_usd)
+        self._wasted_unpriced.labels(agent).inc(cleared.wasted.unpriced_tokens)
 
     def _start_at_zero(self, agent: str) -> None:
         for severity, mode in product(SEVERITIES, MODES):
             self._alerts.labels(severity, agent, mode)
-        for counter in (self._wasted_steps, self._wasted_tokens, self._wasted_cost):
+        for counter in (self._wasted_steps, self._wasted_tokens, self._wasted_cost, self._wasted_unpriced):
             counter.labels(agent)
 
 

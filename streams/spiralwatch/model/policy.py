@@ -49,6 +49,22 @@ class ToolHints(Section):
 
 _NO_HINTS = ToolHints()
 _CODEX_SHELLS = ("Bash", "exec_command", "shell_command", "shell")
+Rate = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: Rate
+    output: Rate
+    cached: Rate | None = None
+    """For input that is read from the cache. Left out, it is `input`."""
+    cache_write: Rate | None = None
+    """For input that is written to the cache. Left out, it is `input`."""
+
+    def of(self, fresh: int, output: int, cached: int, written: int) -> float:
+        read_rate, write_rate = (self.input if r is None else r for r in (self.cached, self.cache_write))
+        return (fresh * self.input + output * self.output + cached * read_rate + written * write_rate) / 1e6
 
 
 def reason_for(error: ErrorDetails) -> str:
@@ -81,6 +97,8 @@ class Policy(SectionWithPlugIns):
     tiers: dict[Tier, str] = Field(default={})
     """The profile of each tier of oversight, for sessions whose event and agent name none."""
     tools: dict[str, ToolHints] = Field(default={})
+    prices: dict[str, Price] = Field(default={})
+    """By a model's name, in which `*` stands for anything. They replace the list prices."""
     detectors: PlugInTables = Field(default={})
     """The plug-in detectors that are switched on, each with its own thresholds."""
     phases: Annotated[tuple[Phase, ...], Field(max_length=16)] = PHASES

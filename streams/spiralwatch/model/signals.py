@@ -60,6 +60,9 @@ class Wasted(Record):
     time_ms: int = 0
     tokens: int = 0
     cost_usd: float = 0.0
+    """As far as it is known."""
+    unpriced_tokens: int = 0
+    """Those of `tokens` whose cost is unknown, and so is not in `cost_usd`."""
 
 
 class BaseSignal(Record):

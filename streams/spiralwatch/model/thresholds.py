@@ -93,9 +93,11 @@ class Thresholds(Section):
 
 class SectionWithPlugIns(Section):
     @model_serializer(mode="wrap")
-    def _leave_out_an_empty_table(self, dump: SerializerFunctionWrapHandler) -> Any:
-        """So that a policy with no plug-in has the same digest, and the same file, in every release."""
-        return {key: value for key, value in dump(self).items() if key != "detectors" or value}
+    def _leave_out_later_tables(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """So that a policy without them has the same digest, and the same file, in every release."""
+        return {
+            key: value for key, value in dump(self).items() if value or key not in ("detectors", "prices")
+        }
 
 
 def overlaid(under: Any, over: Any) -> Any:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from spiralwatch.notify.dispatcher import REMIND_SECONDS
 from spiralwatch.notify.notice import Notice, is_drop, patterns_of, short
+from spiralwatch.text.money import describe_cost
 
 Json = dict[str, Any]
 
@@ -117,7 +118,8 @@ def _description(notice: Notice) -> str:
     wasted = [spiral.alert.wasted for spiral in notice.spirals]
     if steps := sum(waste.steps for waste in wasted):
         tokens, cost = sum(waste.tokens for waste in wasted), sum(waste.cost_usd for waste in wasted)
-        spent = [f"{steps:,} steps", f"{tokens:,} tokens" if tokens else "", f"${cost:,.2f}" if cost else ""]
+        unpriced = sum(waste.unpriced_tokens for waste in wasted)
+        spent = [f"{steps:,} steps", f"{tokens:,} tokens" if tokens else "", describe_cost(cost, unpriced)]
         lines.append("Wasted when first alerted: " + ", ".join(filter(None, spent)))
     return "\n".join(lines)
 

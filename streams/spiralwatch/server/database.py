@@ -92,6 +92,30 @@ MIGRATIONS = (
         DELETE FROM totals WHERE agent = old.agent AND patterns = old.patterns AND total = 0;
     END;
     """,
+    """
+    ALTER TABLE listed ADD COLUMN unpriced_tokens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE totals ADD COLUMN unpriced_tokens INTEGER NOT NULL DEFAULT 0;
+    DROP TRIGGER add_to_totals;
+    DROP TRIGGER take_from_totals;
+    CREATE TRIGGER add_to_totals AFTER INSERT ON listed BEGIN
+        INSERT OR IGNORE INTO totals VALUES (new.agent, new.patterns, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+        UPDATE totals SET
+            total = total + 1, critical = critical + new.critical, warning = warning + new.warning,
+            stopped = stopped + new.stopped, waiting = waiting + new.waiting,
+            micro_usd = micro_usd + new.micro_usd, steps = steps + new.steps, ms = ms + new.ms,
+            tokens = tokens + new.tokens, unpriced_tokens = unpriced_tokens + new.unpriced_tokens
+        WHERE agent = new.agent AND patterns = new.patterns;
+    END;
+    CREATE TRIGGER take_from_totals AFTER DELETE ON listed BEGIN
+        UPDATE totals SET
+            total = total - 1, critical = critical - old.critical, warning = warning - old.warning,
+            stopped = stopped - old.stopped, waiting = waiting - old.waiting,
+            micro_usd = micro_usd - old.micro_usd, steps = steps - old.steps, ms = ms - old.ms,
+            tokens = tokens - old.tokens, unpriced_tokens = unpriced_tokens - old.unpriced_tokens
+        WHERE agent = old.agent AND patterns = old.patterns;
+        DELETE FROM totals WHERE agent = old.agent AND patterns = old.patterns AND total = 0;
+    END;
+    """,
 )
 SCHEMA_VERSION = len(MIGRATIONS)
 

@@ -14,6 +14,7 @@ from spiralwatch.model.signals import Wasted
 from spiralwatch.model.status import SessionStatus, SessionSummary
 
 _COUNTS = ("total", "critical", "warning", "stopped", "waiting")
+_AMOUNTS = ("micro_usd", "steps", "ms", "tokens", "unpriced_tokens")
 _MOST_SUMMED = 2**43  # so that a million sessions add up within SQLite's integers
 _FILTER = "(:agent = '' OR agent = :agent) AND (:pattern = '\"\"' OR instr(patterns, :pattern))"
 
@@ -37,9 +38,10 @@ def write_status(db: Connection, status: SessionStatus) -> None:
     db.execute("DELETE FROM listed WHERE session_id = ?", (status.session_id,))
     if PHASES[status.phase].is_listed:
         wasted = status.wasted
-        amounts = (round(wasted.cost_usd * MICRO), wasted.steps, wasted.time_ms, wasted.tokens)
+        micro_usd = round(wasted.cost_usd * MICRO)
+        amounts = (micro_usd, wasted.steps, wasted.time_ms, wasted.tokens, wasted.unpriced_tokens)
         db.execute(
-            "INSERT INTO listed VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO listed VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(
                     status.session_id,
@@ -66,8 +68,8 @@ def delete_all_statuses(db: Connection) -> None:
 
 def list_statuses(db: Connection, query: OverviewQuery, limit: int) -> Listing:
     chosen = {"agent": query.agent or "", "pattern": json.dumps(query.pattern or ""), "limit": limit}
-    sums = ", ".join(f"coalesce(sum({name}), 0)" for name in (*_COUNTS, "micro_usd", "steps", "ms", "tokens"))
-    *counts, micro_usd, steps, ms, tokens = db.execute(
+    sums = ", ".join(f"coalesce(sum({name}), 0)" for name in (*_COUNTS, *_AMOUNTS))
+    *counts, micro_usd, steps, ms, tokens, unpriced = db.execute(
         f"SELECT {sums} FROM totals WHERE {_FILTER}", chosen
     ).fetchone()
     worst = f"""SELECT (SELECT body FROM statuses WHERE statuses.session_id = listed.session_id) FROM listed
@@ -76,7 +78,9 @@ def list_statuses(db: Connection, query: OverviewQuery, limit: int) -> Listing:
     return Listing(
         worst=[SessionSummary.model_validate_json(body) for (body,) in db.execute(worst, chosen)],
         counts=dict(zip(_COUNTS, counts, strict=True)),
-        wasted=Wasted(steps=steps, time_ms=ms, tokens=tokens, cost_usd=micro_usd / MICRO),
+        wasted=Wasted(
+            steps=steps, time_ms=ms, tokens=tokens, cost_usd=micro_usd / MICRO, unpriced_tokens=unpriced
+        ),
         agents={agent for (agent,) in db.execute("SELECT DISTINCT agent FROM totals WHERE agent != ''")},
         patterns={name for (names,) in patterns for name in json.loads(names)},
     )

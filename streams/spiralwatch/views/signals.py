@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from spiralwatch.model.signals import Advice, Alert, CheckPassed, RecentStep, Signal, SpiralCleared, Wasted
+from spiralwatch.text.money import describe_cost
 from spiralwatch.text.terminal import printable
 
 SEVERITY_STYLES = {"warning": "bold yellow", "critical": "bold red"}
@@ -65,8 +66,8 @@ def describe_waste(wasted: Wasted) -> str:
         parts.append(_duration(wasted.time_ms // 1000))
     if wasted.tokens:
         parts.append(plural(wasted.tokens, "token"))
-    if wasted.cost_usd:
-        parts.append(f"${wasted.cost_usd:,.2f}" if wasted.cost_usd >= 0.005 else "under $0.01")
+    if cost := describe_cost(wasted.cost_usd, wasted.unpriced_tokens):
+        parts.append(cost)
     return ", ".join(parts)
 
 

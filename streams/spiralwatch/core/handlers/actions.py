@@ -1,6 +1,7 @@
 """Judges tool calls, messages and the budget. All their patterns share one episode."""
 
 from spiralwatch.core import escalation, wording
+from spiralwatch.core.prices import Spend, spend_of
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.session import Session
 from spiralwatch.detectors.actions import ON_ACTION, ON_MESSAGE, ON_SPENDING, ON_WAIT
@@ -20,7 +21,7 @@ def on_action(report: Report, event: ToolAction) -> None:
     before = session.meter
     # With no time on the event, its duration is all that is known to have passed.
     untimed_ms = 0 if event.time else round(event.duration_ms or 0)
-    session.meter = before.plus(1, untimed_ms, event.tokens, event.cost_usd)
+    session.meter = before.plus(1, untimed_ms, *_spend(report, event))
     hints = report.policy.hints_for(event.tool, event.agent)
     findings: Findings = {}
     if not hints.ignore:
@@ -36,7 +37,7 @@ def on_action(report: Report, event: ToolAction) -> None:
 def on_message(report: Report, event: Message) -> None:
     session = report.session
     before = session.meter
-    session.meter = before.plus(0, 0, event.tokens, event.cost_usd)
+    session.meter = before.plus(0, 0, *_spend(report, event))
     if event.role == "system" or event.compaction:
         _on_automatic_message(report, event, before)
     elif event.role == "user":
@@ -44,6 +45,11 @@ def on_message(report: Report, event: Message) -> None:
         report.forget_actions()
     else:
         _on_remark(report, event, before)
+
+
+def _spend(report: Report, event: ToolAction | Message) -> Spend:
+    model = report.session.model = event.model or report.session.model
+    return spend_of(event, model, report.policy)
 
 
 def _on_remark(report: Report, event: Message, before: Meter) -> None:
@@ -73,8 +79,9 @@ def _on_remark(report: Report, event: Message, before: Meter) -> None:
 def _on_automatic_message(report: Report, event: Message, before: Meter) -> None:
     """A compaction or a continuation is a step, but never one of a recovery: the agent did not take it."""
     session = report.session
+    has_spent = session.meter != before
     findings = _hear_prompt(report, event, before) if event.text or event.compaction else {}
-    if findings or event.tokens or event.cost_usd or not session.tool_episode:
+    if findings or has_spent or not session.tool_episode:
         findings |= check_budget(report, before)
     if findings:
         _looping_step(report, findings)

@@ -1,12 +1,13 @@
 """Judges iterations. Each that ran gets exactly one of a pass, a warning and a critical."""
 
+from msgspec.structs import replace
+
 from spiralwatch.core import escalation
 from spiralwatch.core.handlers.actions import check_budget
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.detectors.iterations import ON_ITERATION
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.detectors.iterations.scope import Scope
-from spiralwatch.detectors.meter import Meter
 from spiralwatch.model.events import Iteration
 from spiralwatch.model.signals import CheckPassed
 
@@ -20,7 +21,7 @@ def on_iteration(report: Report, event: Iteration) -> None:
     before = session.iteration_meter
     # Iterations count their own steps and time. Tokens and cost are those of the calls made in them.
     own = before.plus(1, round(event.time_spent_ms or 0), None, None)
-    session.iteration_meter = Meter(own.steps, own.ms, session.meter.tokens, session.meter.micro_usd)
+    session.iteration_meter = replace(session.meter, steps=own.steps, ms=own.ms, turns=0)
     history = session.history = session.history or History()
     latest = history.add(event, before, session.scope, report.profile, report.policy.excerpts)
     findings = report.detect(ON_ITERATION, latest) | report.ask_plug_ins(event, before)

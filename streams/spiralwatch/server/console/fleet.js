@@ -2,7 +2,7 @@
 
 import { h, redraw } from "./dom.js";
 import {
-  badge, badges, figure, levelMeter, moment, money, number, observed, plural, prose, sessionLink, severityOf,
+  badge, badges, cost, figure, levelMeter, moment, number, observed, plural, prose, sessionLink, severityOf,
   stillRunning, words,
 } from "./parts.js";
 
@@ -53,7 +53,7 @@ function totals({ counts, wasted }) {
     count("stopped", "Halted or held"),
     count("waiting", "Need approval"),
     figure(number(wasted.steps), "Steps wasted"),
-    figure(money(wasted.cost_usd), "Cost wasted"),
+    figure(cost(wasted) || "–", "Cost wasted"),
   ];
 }
 
@@ -74,12 +74,12 @@ function sessionRow(session) {
   const { wasted, waiting } = session;
   const tone = session.halted && !session.steps_after_halt ? "stopped" : (session.severity ?? (session.halted ? "critical" : "waiting"));
   const state = session.phase === "awaiting_approval" ? `Stage ${waiting.join(", ")} waits on approval.` : STATES[session.phase];
-  const cost = [wasted.steps > 0 && plural(wasted.steps, "step"), wasted.cost_usd > 0 && money(wasted.cost_usd)];
+  const amounts = [wasted.steps > 0 && plural(wasted.steps, "step"), cost(wasted, "cost unknown")];
   return h(
     `li.${tone}`,
     h("div", sessionLink(session.session_id), h("p.muted", session.agent), h("p.tags", badges(session))),
     h("div", finding(session.patterns, session.summary ?? state ?? words(session.phase)), h("p.alarm", stillRunning(session))),
-    h("div.amounts", levelMeter(session.level), h("span", cost.filter(Boolean).join(" · ")), moment(session.time)),
+    h("div.amounts", levelMeter(session.level), h("span", amounts.filter(Boolean).join(" · ")), moment(session.time)),
   );
 }
 

@@ -4,7 +4,15 @@ import { h } from "./dom.js";
 
 export const number = (value) => value.toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const money = (usd) => (usd > 0 && usd < 0.005 ? "<$0.01" : usd.toLocaleString("en", { style: "currency", currency: "USD" }));
+
+/** Empty if nothing was spent. */
+export function cost({ cost_usd: usd, unpriced_tokens: unpriced }, unknown = "Unknown") {
+  const dollars = usd.toLocaleString("en", { style: "currency", currency: "USD" });
+  if (usd >= 0.005) return unpriced ? `≥ ${dollars}` : dollars;
+  if (unpriced) return unknown;
+  return usd > 0 ? "<$0.01" : "";
+}
+
 export const words = (name) => name[0].toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 export const severityOf = (alert) => alert.type.replace("spiral_", "");

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { h, redraw } from "./dom.js";
 import {
-  badge, badges, card, duration, figure, levelMeter, moment, money, number, prose, severityOf, stillRunning, words,
+  badge, badges, card, cost, duration, figure, levelMeter, moment, number, prose, severityOf, stillRunning, words,
 } from "./parts.js";
 import { stepsCard } from "./steps.js";
 
@@ -117,7 +117,7 @@ function factsCard(session, wasted) {
       figure(number(wasted.steps), "Steps"),
       figure(wasted.time_ms ? duration(wasted.time_ms) : "–", "Time"),
       figure(wasted.tokens ? number(wasted.tokens) : "–", "Tokens"),
-      figure(wasted.cost_usd ? money(wasted.cost_usd) : "–", "Cost"),
+      figure(cost(wasted) || "–", "Cost"),
     )),
     card("Session", pairs([
       ["Level", [levelMeter(session.level), ` ${session.level} · ${LEVELS[session.level]}`]],
