@@ -131,7 +131,7 @@ class Engine:
         phase = phase_of(session)
         session.events += 1
         report = Report(self.policy, session, None, None, self._on_fault)
-        if PHASES[phase].kept_as == "halted":
+        if PHASES[phase].waits_on_operator:
             escalation.announce_drop(report, phase)
         clear_episodes(report, "expired")
         session.end()

@@ -43,6 +43,10 @@ class PhaseRule(NamedTuple):
     is_listed: bool  # it needs a person
     kept_as: RetentionClass
 
+    @property
+    def waits_on_operator(self) -> bool:
+        return self.kept_as == "halted"
+
 
 PHASES: dict[Phase, PhaseRule] = {
     "ended": PhaseRule(lambda session: session.ended, False, "ended"),

@@ -34,7 +34,7 @@ class _Agent:
 
     def next_event(self, status: SessionStatus) -> Event | None:
         """One that is stuck when its script runs out stays so, until its work is accepted or skipped."""
-        self.is_paused = PHASES[status.phase].kept_as == "halted"
+        self.is_paused = PHASES[status.phase].waits_on_operator
         if self.is_paused:
             return None
         if any(answer.details["command"] in ("accept", "skip") for answer in status.answers):

@@ -52,9 +52,10 @@ class RunStarts:
         offset = self._feed.source_offset(number, session_id)
         if offset is None:  # so whatever was said to it before the workers vouched for the topic is over
             return RunStart(published_ms=self._feed.complete_at_ms(number) - _CLOCK_SKEW_MS)
-        updates = self._answered.get(session_id)
-        status = self._feed.status_after(updates[-1]) if updates else None
-        return RunStart() if updates and not status else RunStart(status.answers if status else (), offset)
+        if session_id not in self._answered:
+            return RunStart(source_offset=offset)
+        status = self._feed.status_after(self._answered[session_id][-1])
+        return RunStart(status.answers, offset) if status else RunStart()
 
     def _start_afresh(self) -> None:
         self._feed, self._answered = StatusFeed(lambda _warning: None), Backlog()

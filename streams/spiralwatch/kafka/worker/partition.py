@@ -92,7 +92,6 @@ class Partition:
         """Sessions in use. The others stay in the shard, as bytes, until an event comes for them."""
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
-        self.is_restated_whole = True
         self.statuses = StatusWriter(topics.status, number, engine, outbox)
         self._changed: set[str] = set()
         self._tombstones: dict[str, int] = {}
@@ -123,15 +122,15 @@ class Partition:
         expire = Expire(session_id, last_offset, cause, self._topics.state)
         self._outbox.add(self._topics.events, self.number, session_id.encode(), expire.encode())
 
-    def restate(self, session_id: str) -> None:
-        """Publish a session's status again."""
+    def restate(self, session_id: str) -> bool:
+        """Publish a session's status again. False if its state cannot be read."""
         try:
             stored = self.decoded.get(session_id) or self._load(session_id)
         except KafkaProblem:  # which ends the worker only once an event needs that state
-            self.is_restated_whole = False
-            return
+            return False
         if stored:
             self.statuses.write(stored)
+        return True
 
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
