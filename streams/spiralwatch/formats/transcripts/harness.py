@@ -32,6 +32,8 @@ _OPENINGS = (
     "Warning: apply_patch was requested via",
     "Please continue working on the task on whatever approach",
     "Please continue on whatever approach",
+    "Continue if you have next steps, or stop and ask",
+    "Attached media from tool result:",
     "Output token limit hit",
     "Here are the answers the other agent provided.",
 )

@@ -2,6 +2,7 @@
 
 from itertools import dropwhile
 
+from spiralwatch.formats.coding_agents import any_call, codex_outcome
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
 from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.mini_swe_agent import is_shell_chat, read_shell_chat
@@ -65,7 +66,7 @@ class OpenAiChat(Reader):
         # The instructions at the top are no step.
         for message in dropwhile(_is_from_system, messages):
             batch += not is_call(message)
-            _read_message(session.at(message.get("timestamp")), message, batch)
+            read_message(session.at(message.get("timestamp")), message, batch)
         session.spend(sum_of(record.get("usage"), "total_tokens"))
         session.finish()
 
@@ -91,14 +92,14 @@ def _messages_in(record: Fields) -> list[Fields]:
     return next((messages for messages in lists if any(map(_is_message, messages[:5]))), [])
 
 
-def _read_message(session: Session, message: Fields, batch: int) -> None:
+def read_message(session: Session, message: Fields, batch: int) -> None:
     role, content = keyword_of(message.get("role")), message.get("content")
     # Gateways to Anthropic's models leave its blocks in the messages.
     results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
     if is_call(message):
-        read_call(session, message, batch)
+        read_call(session, message, batch, any_call)
     elif is_output(message):
-        session.answer(message.get("call_id"), read_output(message))
+        session.answer(message.get("call_id"), *codex_outcome(read_output(message)))
     elif role in ("tool", "function"):
         session.answer(message.get("tool_call_id"), result_of(content))
     elif results:
