@@ -19,11 +19,11 @@ def reply_to(call: HookCall, verdict: SessionVerdict) -> dict[str, Any]:
     if isinstance(call.event, Message) and call.event.role == "user" and not is_halt(verdict):
         return {}
     if call.moment is Moment.BEFORE_TOOL:
-        denial = {"permissionDecision": "deny", "permissionDecisionReason": _words(verdict)}
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": words_for(verdict)}
         return _specific(call, denial) if verdict.should_stop else {}
     if verdict.should_stop:
-        return {"continue": False, "stopReason": _words(verdict)}
-    return _specific(call, {"additionalContext": _words(verdict)}) if verdict.warning else {}
+        return {"continue": False, "stopReason": words_for(verdict)}
+    return _specific(call, {"additionalContext": words_for(verdict)}) if verdict.warning else {}
 
 
 def is_halt(verdict: SessionVerdict) -> bool:
@@ -34,7 +34,7 @@ def _specific(call: HookCall, fields: dict[str, str]) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": call.name, **fields}}
 
 
-def _words(verdict: SessionVerdict) -> str:
+def words_for(verdict: SessionVerdict) -> str:
     why_stop = verdict.recommendation.rationale if verdict.should_stop and verdict.recommendation else None
     sentences = dict.fromkeys(filter(None, (verdict.warning, why_stop or verdict.suggestion)))
     return f"spiralwatch: {' '.join(sentences)}"[:_MOST_CHARACTERS]
