@@ -28,6 +28,7 @@ _CODEX_SHELLS = ("exec_command", "shell_command", "shell", "local_shell", "conta
 _CODEX_HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*\n)+Output:\n?"
 )
+_CODEX_REFUSALS = ("exec_command failed:", "apply_patch verification failed:", "unsupported call:")
 _CODEX_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 _PATCH_IN_SHELL = re.compile(
     r"\s*apply_patch\s*<<\S+\n(\*\*\* Begin Patch\n.*\*\*\* End Patch)\s+\w+\s*", re.S
@@ -35,7 +36,7 @@ _PATCH_IN_SHELL = re.compile(
 _SHELL_PROGRAMS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "cmd")
 _SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
 
-_GEMINI_SHELL = "run_shell_command"
+GEMINI_SHELL = "run_shell_command"
 _GEMINI_PROCESS_IDS = re.compile(r"\n(?:Process Group PGID|Background PIDs): [^\n]*+")
 _GEMINI_EXIT_CODE = re.compile(r"^Exit Code: (-?\d++)$", re.MULTILINE)
 
@@ -77,8 +78,10 @@ def codex_outcome(output: object) -> Outcome:
     wrapper = fields_of(unpacked(output))
     if "output" in wrapper and "exit_code" in fields_of(wrapper.get("metadata")):
         return Outcome(wrapper["output"], wrapper["metadata"]["exit_code"] == 0)
-    if not isinstance(output, str) or not (header := _CODEX_HEADER.match(output)):
+    if not isinstance(output, str):
         return Outcome(output, None)
+    if not (header := _CODEX_HEADER.match(output)):
+        return Outcome(output, False if output.startswith(_CODEX_REFUSALS) else None)
     code = _CODEX_EXIT_CODE.search(header[0])
     if not code and (inner := _CODEX_HEADER.match(output, header.end())):  # A patch, sent through the shell.
         header, code = inner, _CODEX_EXIT_CODE.search(inner[0])
@@ -89,11 +92,26 @@ def gemini_outcome(tool: object, output: object, error: object = None) -> Outcom
     """From a hook's `llmContent` and `error`, or a function response's `output` and `error`."""
     if error:
         return Outcome(output or error, False)
-    if tool != _GEMINI_SHELL or not isinstance(output, str):
+    if not isinstance(output, str):
+        return Outcome(output, True)
+    if output.endswith("</hook_context>"):  # What a hook added, such as our own warning.
+        output = output.rpartition("<hook_context>")[0]
+    output = output.rstrip("\n")
+    if tool != GEMINI_SHELL:
         return Outcome(output, True)
     # A command that fails is no `error`, and each result ends with new process ids.
     exit_codes = _GEMINI_EXIT_CODE.findall(output)
     return Outcome(_GEMINI_PROCESS_IDS.sub("", output), not exit_codes or exit_codes[-1] == "0")
+
+
+def opencode_outcome(tool: object, state: object) -> Outcome:
+    """From the `state` of a tool part that has ended."""
+    state = fields_of(state)
+    if state.get("status") == "error":
+        return Outcome(state.get("error"), False)
+    # A command that fails is `completed`, and so is a call to a tool that does not exist.
+    exit_code = fields_of(state.get("metadata")).get("exit", 0)
+    return Outcome(state.get("output"), exit_code == 0 and tool != "invalid")
 
 
 def any_call(tool: str, args: object, namespace: str = "") -> Call:
@@ -104,7 +122,7 @@ def any_call(tool: str, args: object, namespace: str = "") -> Call:
 
 def any_outcome(tool: str, output: object) -> Outcome:
     """Likewise. `tool` may be in either spelling."""
-    if tool != _GEMINI_SHELL:
+    if tool != GEMINI_SHELL:
         return codex_outcome(output)
     response = fields_of(unpacked(output))
     return gemini_outcome(tool, response.get("output", output), response.get("error"))

@@ -8,16 +8,24 @@ from pathlib import Path
 
 from spiralwatch.formats.json_events import read_json_events
 from spiralwatch.formats.json_frames import Damage
-from spiralwatch.formats.json_records import read_records
+from spiralwatch.formats.json_records import Record, read_records
 from spiralwatch.formats.recognition import Content, Opening
 from spiralwatch.formats.source import STDIN, OnBytes, read_text_chunks, walk
 from spiralwatch.formats.transcripts.base import History
+from spiralwatch.formats.transcripts.opencode_database import is_opencodes, read_sessions
 from spiralwatch.formats.transcripts.reading import FORMAT_NAMES, Transcript
 from spiralwatch.model.events import Event
 
 _KNOWN = f"spiralwatch reads its own events and these: {FORMAT_NAMES}"
 _ONE_EVENT = re.compile(r"(?:event-\d+-.*|\d+)\.json")
 _NAMES_IN_SUMMARY = 3
+_SQLITE_JOURNALS = ("-wal", "-shm")
+# What coding agents keep beside their transcripts. To pass these over is no news.
+_HOUSEKEEPING = re.compile(
+    r"(?:^|/)(?:\.[^/]+|logs\.json|shell_history|checkpoint-[^/]+\.json|auth\.json|[^/]+\.meta\.json"
+    r"|sessions-index\.json|(?:tool-results|tool-outputs?|checkpoints|memory|snapshot|session_diff)/.+"
+    r"|log/[^/]+\.log)$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +83,13 @@ class _Reading:
                 if parts and self._is_transcript(parts[0]):
                     found, files = True, sorted(set(files) - set(parts))
                     yield from self._split_log(parts)
-            for file in files:
+            for file in (file for file in files if not file.name.endswith(_SQLITE_JOURNALS)):
                 opening = self._open(str(file))
                 if _is_worth_reading(file, opening.content):
                     found = True
                     yield from _named(str(file), self._read(str(file), opening))
-                else:
-                    passed_over.append(str(file.relative_to(folder)))
+                elif not _HOUSEKEEPING.search(name := file.relative_to(folder).as_posix()):
+                    passed_over.append(name)
         for fault in faults:
             yield BadRecord(str(fault.filename), 0, f"cannot be read: {fault.strerror}")
         if not found:
@@ -90,7 +98,10 @@ class _Reading:
             self._on_note(f"{folder}: {_summary(passed_over)}")
 
     def _open(self, path: str) -> Opening:
-        return Opening(read_text_chunks(path, self._on_bytes))
+        opening = Opening(read_text_chunks(path, self._on_bytes))
+        if opening.content is Content.DATABASE and not is_opencodes(path):
+            opening.content = Content.UNKNOWN
+        return opening
 
     def _is_transcript(self, file: Path) -> bool:
         return Opening(read_text_chunks(file)).content is Content.TRANSCRIPT
@@ -99,14 +110,18 @@ class _Reading:
         if opening.content is Content.UNKNOWN:
             return iter([Damage(0, f"unknown format; {_KNOWN}")])
         if opening.content is Content.TRANSCRIPT:
-            return self._transcript(path, opening)
+            return self._transcript(path, read_records(opening.chunks()))
+        if opening.content is Content.DATABASE:
+            return self._transcript(path, read_sessions(path), is_known=True)
         return read_json_events(opening.chunks())
 
-    def _transcript(self, path: str, opening: Opening) -> Iterator[Event | Damage]:
+    def _transcript(
+        self, path: str, records: Iterable[Record | Damage], *, is_known: bool = False
+    ) -> Iterator[Event | Damage]:
         transcript = Transcript(path, self._history)
-        yield from transcript.feed(read_records(opening.chunks()))
+        yield from transcript.feed(records)
         yield from transcript.finish()
-        if not transcript.is_recognised:
+        if not (is_known or transcript.is_recognised):
             yield Damage(0, f"unknown format; {_KNOWN}")
 
     def _split_log(self, files: list[Path]) -> Iterator[Event | BadRecord]:
@@ -122,7 +137,7 @@ class _Reading:
 def _is_worth_reading(file: Path, content: Content) -> bool:
     if content is Content.UNREADABLE:  # An archive is plainly no transcript, but a locked file may be one.
         return ".json" in file.name or not os.access(file, os.R_OK)
-    return content in (Content.EVENTS, Content.TRANSCRIPT)
+    return content in (Content.EVENTS, Content.TRANSCRIPT, Content.DATABASE)
 
 
 def _summary(names: list[str]) -> str:

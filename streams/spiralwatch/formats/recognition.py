@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from itertools import chain
 from typing import Any
 
 from spiralwatch.formats.json_records import Record, read_records
@@ -12,6 +13,7 @@ from spiralwatch.formats.transcripts.reading import reader_for
 from spiralwatch.model.events import EVENT_TYPES
 
 _WINDOW_BYTES = 1 << 20
+_SQLITE_MAGIC = b"SQLite format 3"
 _EVENT_TYPES = {name.replace("_", "") for name in EVENT_TYPES}
 _TOOL_ACTION = re.compile(rb'"type"\s*:\s*"tool_action"')
 _TRANSCRIPT_KEYS = re.compile(
@@ -23,6 +25,7 @@ _TRANSCRIPT_KEYS = re.compile(
 class Content(Enum):
     EVENTS = auto()
     TRANSCRIPT = auto()
+    DATABASE = auto()
     DOUBTFUL = auto()
     """Empty, or perhaps events with faults, which the reader of events can name best."""
     UNKNOWN = auto()
@@ -54,7 +57,10 @@ class Opening:
 
     def _recognise(self) -> Content:
         has_hint, records = False, 0
-        for record in read_records(self._window()):
+        window = self._window()
+        if (first := next(window, b"")).startswith(_SQLITE_MAGIC):
+            return Content.DATABASE
+        for record in read_records(chain([first], window)):
             if not isinstance(record, Record):
                 continue
             has_session, has_type = _event_marks(record.fields)

@@ -3,6 +3,7 @@
 from spiralwatch.formats.transcripts.base import Malformed, Reader
 from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.tokens import tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -35,7 +36,8 @@ class Atif(Reader):
     def _read_run(self, run: Fields, given_id: object, *, is_subagent: bool) -> None:
         if not isinstance(run.get("steps"), list):
             raise Malformed("this ATIF trajectory has no list of steps")
-        agent = name_of(fields_of(run.get("agent")).get("name")) or None
+        about = fields_of(run.get("agent"))
+        agent, model = name_of(about.get("name")) or None, about.get("model_name")
         main = self.new_run(given_id, agent)
         sidechains: dict[str, Session] = {}
         has_begun = False
@@ -51,6 +53,10 @@ class Atif(Reader):
             source = keyword_of(step.get("source"))
             if source == "agent":
                 has_begun = True
+                metrics = step.get("metrics")
+                session.spend(
+                    tokens_in(metrics), sum_of(metrics, "cost_usd"), step.get("model_name") or model
+                )
                 _read_agent_step(session, step, text, number)
             elif source == "user":
                 hear(session, text, "agent" if is_subagent or session is not main else "user")
@@ -76,9 +82,8 @@ def _read_system_step(session: Session, step: Fields, text: str, has_begun: bool
 
 
 def _read_agent_step(session: Session, step: Fields, text: str, number: int) -> None:
-    metrics, calls = step.get("metrics"), objects_in(step.get("tool_calls"))
+    calls = objects_in(step.get("tool_calls"))
     results = objects_in(fields_of(step.get("observation")).get("results"))
-    session.spend(sum_of(metrics, "prompt_tokens", "completion_tokens"), sum_of(metrics, "cost_usd"))
     batch: object = number
     if calls and text == f"Executed {calls[0].get('function_name')} {calls[0].get('tool_call_id')}":
         # Harbor's own words: it split one reply into a step for each call, all with the reply's time.

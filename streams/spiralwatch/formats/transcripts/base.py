@@ -35,6 +35,8 @@ class Reader(ABC):
     name: ClassVar[str]
     spans_files: ClassVar[bool] = False
     """Whether the same session id in another file of this format is the same session."""
+    is_stream: ClassVar[bool] = False
+    """Whether every record is a small one, of which a part is not worth reading."""
 
     def __init__(self, path: str, first: Fields, history: History) -> None:
         self.out: list[Fields] = []
@@ -55,7 +57,7 @@ class Reader(ABC):
     @classmethod
     def is_whole_run(cls, record: Fields) -> bool:
         """Whether the record is a document, whose first part is worth reading when the rest is cut off."""
-        return cls.recognises(record)
+        return not cls.is_stream and cls.recognises(record)
 
     @abstractmethod
     def read(self, record: Fields) -> None: ...

@@ -3,6 +3,7 @@
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
 from spiralwatch.formats.transcripts.harness import hear, is_summary
 from spiralwatch.formats.transcripts.session import Role, Session
+from spiralwatch.formats.transcripts.tokens import Tokens, listed_cost, tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -14,7 +15,6 @@ from spiralwatch.formats.transcripts.values import (
     words_of,
 )
 
-_TOKENS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _AUTOMATIC_FLAGS = ("isMeta", "isCompactSummary", "isSynthetic", "isVisibleInTranscriptOnly")
 _AUTOMATIC_ORIGINS = ("task-notification", "coordinator", "peer", "auto-continuation")
@@ -23,6 +23,7 @@ _AUTOMATIC_ORIGINS = ("task-notification", "coordinator", "peer", "auto-continua
 class ClaudeTranscript(Reader):
     name = "Claude Code transcript"
     spans_files = True
+    is_stream = True
 
     def __init__(self, path: str, first: Fields, history: History) -> None:
         super().__init__(path, first, history)
@@ -35,10 +36,6 @@ class ClaudeTranscript(Reader):
         if record.get("type") in ("user", "assistant"):
             return isinstance(record.get("message"), dict)
         return "type" in record and any(key in record for key in ("leafUuid", "parentUuid", "snapshot"))
-
-    @classmethod
-    def is_whole_run(cls, record: Fields) -> bool:
-        return False
 
     def read(self, record: Fields) -> None:
         self._session_id = name_of(record.get("sessionId") or record.get("session_id")) or self._session_id
@@ -87,8 +84,9 @@ class ClaudeTranscript(Reader):
     def _read_reply(self, session: Session, record: Fields, message: Fields) -> None:
         # Each block of a reply has a record of its own, and all of them repeat the reply's usage.
         reply = name_of(message.get("id") or record.get("requestId") or record.get("uuid"))
-        tokens = sum_of(message.get("usage"), *_TOKENS)
-        session.spend(session.growth(reply, tokens) if reply else tokens, sum_of(record, "costUSD"))
+        used = tokens_in(message.get("usage"))
+        used = session.new_tokens(reply, used) if reply else used
+        self._spend(session, used, sum_of(record, "costUSD"), name_of(message.get("model")))
         is_made_up = message.get("model") == "<synthetic>" or record.get("isApiErrorMessage")
         session.say("system" if is_made_up else "assistant", words_of(message["content"]))
         if not is_made_up and is_blank(message["content"]):
@@ -99,12 +97,17 @@ class ClaudeTranscript(Reader):
                 session.withdraw(block.get("id"))  # A reply that broke off is retried under the same ids.
                 session.call(block.get("id"), block.get("name"), block.get("input"), reply)
 
+    def _spend(self, session: Session, used: Tokens, cost: float, model: str) -> None:
+        session.spend(used, cost, model)
+
     def _session_of(self, record: Fields) -> Session:
         return self.session(self._session_id, "claude-code", _subagent(record)).at(record.get("timestamp"))
 
 
 class ClaudeStream(ClaudeTranscript):
     name = "Claude Code stream-json"
+    _charged = 0.0
+    """For the replies since the last total, those of subagents too."""
 
     @staticmethod
     def recognises(record: Fields) -> bool:
@@ -121,8 +124,14 @@ class ClaudeStream(ClaudeTranscript):
             session = self._session_of(record)
             if record.get("result") == "" and record.get("num_turns"):
                 session.end_turn()
-            session.spend(cost=session.growth("cost", sum_of(record, "total_cost_usd")))
+            stated = session.growth("cost", sum_of(record, "total_cost_usd"))
+            session.spend(cost=max(0, round(stated - self._charged, 9)))
+            self._charged = 0
             session.finish()
+
+    def _spend(self, session: Session, used: Tokens, cost: float, model: str) -> None:
+        super()._spend(session, used, cost, model)
+        self._charged += cost or listed_cost(used, model)
 
 
 def _subagent(record: Fields) -> str:

@@ -8,12 +8,12 @@ from spiralwatch.formats.transcripts.base import History, Reader
 from spiralwatch.formats.transcripts.harness import GOAL_CONTINUATION, hear
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
 from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.tokens import tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     digest,
     fields_of,
     name_of,
-    sum_of,
     words_of,
 )
 
@@ -23,24 +23,23 @@ _UNIQUE_ID = re.compile(r"[\w-]{20,}")  # Some providers number calls from 0 in 
 class Codex(Reader):
     name = "Codex rollout"
     spans_files = True
+    is_stream = True
     _session_id = ""
     _is_subagent = False
     _forked_from = ""
+    _model = ""
     _batch = 0
 
     def __init__(self, path: str, first: Fields, history: History) -> None:
         super().__init__(path, first, history)
         self._seen: Counter[str] = Counter()
+        self._failed: set[str] = set()
 
     @staticmethod
     def recognises(record: Fields) -> bool:
         if record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context"):
             return isinstance(record.get("payload"), dict)
         return _is_bare_header(record) or record.get("record_type") == "state"
-
-    @classmethod
-    def is_whole_run(cls, record: Fields) -> bool:
-        return False
 
     def read(self, record: Fields) -> None:
         payload = fields_of(record.get("payload", record))  # The first versions had no envelope.
@@ -55,16 +54,19 @@ class Codex(Reader):
             # The model's summary comes again in the `compacted` record.
             if not fields_of(record.get("metadata")).get("compaction_output"):
                 self._read_item(session, payload)
+        elif record.get("type") == "turn_context":
+            self._model = name_of(payload.get("model"))
+        elif (item := fields_of(payload.get("item"))).get("status") in ("failed", "declined"):
+            self._failed.add(name_of(item.get("id")))  # The output of an MCP tool does not say so.
         elif payload.get("type") == "task_complete":
             if not (payload.get("last_agent_message") or payload.get("error")):
                 session.end_turn()
         elif payload.get("type") == "token_count":
             # The same count is written again whenever the rate limits change.
             info = fields_of(payload.get("info"))
-            total, last = (
-                sum_of(info.get(f"{span}_token_usage"), "total_tokens") for span in ("total", "last")
-            )
-            session.spend(min(session.growth("tokens", total), last or total))
+            new = session.new_tokens("thread", tokens_in(info.get("total_token_usage")))
+            last = tokens_in(info.get("last_token_usage"))
+            session.spend(last if 0 < last["tokens"] <= new["tokens"] else new, model=self._model)
 
     def _read_header(self, header: Fields) -> None:
         if not self._forked_from:  # A fork's copy of its parent's history holds the parent's header too.
@@ -82,7 +84,9 @@ class Codex(Reader):
             return
         if is_output(item):
             self._batch += 1
-            session.answer(item.get("call_id"), *codex_outcome(read_output(item)))
+            call_id, (result, success) = name_of(item.get("call_id")), codex_outcome(read_output(item))
+            session.answer(call_id, result, False if call_id in self._failed else success)
+            self._failed.discard(call_id)
         elif item.get("type") == "agent_message":
             session.say("agent", words_of(item.get("content")))
         elif item.get("type") == "message":

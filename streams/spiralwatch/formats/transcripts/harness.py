@@ -35,6 +35,7 @@ _OPENINGS = (
     "Continue if you have next steps, or stop and ask",
     "Attached media from tool result:",
     "Output token limit hit",
+    "System: Potential loop detected",
     "Here are the answers the other agent provided.",
 )
 

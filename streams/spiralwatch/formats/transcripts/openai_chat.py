@@ -8,6 +8,7 @@ from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.mini_swe_agent import is_shell_chat, read_shell_chat
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
 from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.tokens import tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -15,7 +16,6 @@ from spiralwatch.formats.transcripts.values import (
     keyword_of,
     objects_in,
     result_of,
-    sum_of,
     unpacked,
     words_of,
 )
@@ -66,8 +66,8 @@ class OpenAiChat(Reader):
         # The instructions at the top are no step.
         for message in dropwhile(_is_from_system, messages):
             batch += not is_call(message)
-            read_message(session.at(message.get("timestamp")), message, batch)
-        session.spend(sum_of(record.get("usage"), "total_tokens"))
+            read_message(session.at(message.get("timestamp")), message, batch, record.get("model"))
+        session.spend(tokens_in(record.get("usage")), model=record.get("model"))
         session.finish()
 
 
@@ -92,7 +92,7 @@ def _messages_in(record: Fields) -> list[Fields]:
     return next((messages for messages in lists if any(map(_is_message, messages[:5]))), [])
 
 
-def read_message(session: Session, message: Fields, batch: int) -> None:
+def read_message(session: Session, message: Fields, batch: int, model: object = None) -> None:
     role, content = keyword_of(message.get("role")), message.get("content")
     # Gateways to Anthropic's models leave its blocks in the messages.
     results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
@@ -109,6 +109,8 @@ def read_message(session: Session, message: Fields, batch: int) -> None:
     elif role == "user":
         hear(session, words_of(content))
     elif role == "assistant":
+        session.stop_waiting()
+        session.spend(tokens_in(message.get("usage")), model=message.get("model") or model)
         _read_reply(session, message, batch)
     elif message.get("type") == "compaction":
         session.compacted()
@@ -118,8 +120,6 @@ def read_message(session: Session, message: Fields, batch: int) -> None:
 
 def _read_reply(session: Session, message: Fields, batch: int) -> None:
     content = message.get("content")
-    session.stop_waiting()
-    session.spend(sum_of(message.get("usage"), "total_tokens"))
     for block in objects_in(content):
         if block.get("type") == "compaction":
             session.summarised(words_of(block.get("content")))

@@ -3,6 +3,7 @@
 from spiralwatch.formats.transcripts.base import Reader
 from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Session
+from spiralwatch.formats.transcripts.tokens import tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -65,7 +66,8 @@ def _read_event(session: Session, event: Fields) -> None:
 def _read_v0(session: Session, event: Fields) -> None:
     action, args = event.get("action"), fields_of(event.get("args"))
     metadata = fields_of(event.get("tool_call_metadata"))
-    _spend(session, "agent", event.get("llm_metrics"))
+    response = fields_of(metadata.get("model_response"))
+    _spend(session, "agent", event.get("llm_metrics"), response.get("model"))
     if action == "message":
         _say(session, event, words_of(args.get("content") or event.get("message")))
     elif action == "condensation":
@@ -75,8 +77,8 @@ def _read_v0(session: Session, event: Fields) -> None:
     elif action == "condensation_request":
         return  # The condensation that follows is the step.
     elif action and action not in _NOT_CALLS and event.get("source") == "agent":
-        reply = fields_of(metadata.get("model_response")).get("id")
-        session.call(event.get("id"), metadata.get("function_name") or action, _arguments(args), reply)
+        tool = metadata.get("function_name") or action
+        session.call(event.get("id"), tool, _arguments(args), response.get("id"))
         if action == "finish":
             session.answer(event.get("id"), None)
     elif event.get("observation") not in (None, "null", "agent_state_changed", "recall"):
@@ -103,8 +105,8 @@ def _read_v1(session: Session, event: Fields) -> None:
         case "AgentErrorEvent" | "UserRejectObservation":
             session.answer(call_id, event.get("error") or event.get("rejection_reason"), False)
         case "ConversationStateUpdateEvent":
-            for model, metrics in fields_of(fields_of(event.get("value")).get("usage_to_metrics")).items():
-                _spend(session, model, metrics)
+            for purpose, metrics in fields_of(fields_of(event.get("value")).get("usage_to_metrics")).items():
+                _spend(session, purpose, metrics, fields_of(metrics).get("model_name"))
 
 
 def _say(session: Session, event: Fields, text: str) -> None:
@@ -124,7 +126,6 @@ def _exited_well(fields: Fields) -> bool | None:
     return None if code in ("", "-1") else code == "0"  # -1 is a command that still runs.
 
 
-def _spend(session: Session, model: str, metrics: object) -> None:
-    tokens = sum_of(fields_of(metrics).get("accumulated_token_usage"), "prompt_tokens", "completion_tokens")
-    cost = sum_of(metrics, "accumulated_cost")
-    session.spend(session.growth(f"{model} tokens", tokens), session.growth(f"{model} cost", cost))
+def _spend(session: Session, purpose: str, metrics: object, model: object) -> None:
+    used = session.new_tokens(purpose, tokens_in(fields_of(metrics).get("accumulated_token_usage")))
+    session.spend(used, session.growth(purpose, sum_of(metrics, "accumulated_cost")), model)

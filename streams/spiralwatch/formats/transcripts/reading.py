@@ -6,10 +6,14 @@ from spiralwatch.formats.json_frames import Damage
 from spiralwatch.formats.json_records import Record
 from spiralwatch.formats.transcripts.atif import Atif
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
+from spiralwatch.formats.transcripts.browser_use import BrowserUse
 from spiralwatch.formats.transcripts.claude_code import ClaudeStream, ClaudeTranscript
 from spiralwatch.formats.transcripts.codex import Codex
+from spiralwatch.formats.transcripts.codex_exec import CodexExec
+from spiralwatch.formats.transcripts.gemini_cli import GeminiChat, GeminiStream
 from spiralwatch.formats.transcripts.mini_swe_agent import MiniSweAgent
 from spiralwatch.formats.transcripts.openai_chat import OpenAiChat
+from spiralwatch.formats.transcripts.opencode import OpencodeExport, OpencodeRun
 from spiralwatch.formats.transcripts.openhands import OpenHands
 from spiralwatch.formats.transcripts.otlp import Otlp
 from spiralwatch.formats.transcripts.swe_agent import SweAgent
@@ -22,6 +26,12 @@ _READERS: tuple[type[Reader], ...] = (
     ClaudeStream,
     ClaudeTranscript,
     Codex,
+    CodexExec,
+    GeminiChat,
+    GeminiStream,
+    OpencodeExport,
+    OpencodeRun,
+    BrowserUse,
     Atif,
     Otlp,
     MiniSweAgent,

@@ -1,9 +1,10 @@
 """Builds one session's events: pairs calls with results, and gives each event its id and its spending."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from spiralwatch.formats.transcripts.tokens import Tokens
 from spiralwatch.formats.transcripts.values import Fields, digest, name_of, shortened, time_of
 from spiralwatch.model.events import MAX_NAME
 from spiralwatch.text.shortener import shortened_name
@@ -20,6 +21,12 @@ class _Call:
     time: datetime | None
 
 
+@dataclass(slots=True)
+class _Spending:
+    tokens: Tokens = field(default_factory=Tokens)
+    cost: float = 0
+
+
 class Session:
     """Appends the fields of each event to `out`."""
 
@@ -31,8 +38,8 @@ class Session:
         self._waiting: dict[str | int, _Call] = {}
         self._calls = 0
         self._events = 0
-        self._tokens = 0.0
-        self._cost = 0.0
+        self._spent: dict[str, _Spending] = {}  # by model
+        self._token_totals: dict[str, Tokens] = {}
         self._totals: dict[str, float] = {}
         self._owes_reply = False
         self._feedback = ""
@@ -44,19 +51,24 @@ class Session:
         self._time = time_of(time)
         return self
 
-    def spend(self, tokens: float = 0, cost: float = 0) -> None:
-        """The session's next event carries it."""
-        self._tokens += tokens
-        self._cost += cost
-
-    def total(self, counter: str) -> float:
-        return self._totals.get(counter, 0)
+    def spend(self, tokens: Tokens | None = None, cost: float = 0, model: object = None) -> None:
+        """The session's next event carries it. An event names one model, so a second waits for the next."""
+        if tokens or cost:
+            spent = self._spent.setdefault(name_of(model).strip(), _Spending())
+            spent.tokens.update(tokens)
+            spent.cost += cost
 
     def growth(self, counter: str, total: float) -> float:
         """How far a running total has risen since it was last given."""
-        before = self.total(counter)
+        before = self._totals.get(counter, 0)
         self._totals[counter] = max(before, total)
         return max(0, total - before)
+
+    def new_tokens(self, counter: str, total: Tokens) -> Tokens:
+        """The same, for a running count of tokens."""
+        before = self._token_totals.get(counter)
+        self._token_totals[counter] = before | total if before else total
+        return total - before if before else total
 
     def say(self, role: Role, text: str) -> None:
         if role == "user":
@@ -139,7 +151,7 @@ class Session:
         """Only an outcome ends the session, since a transcript may be read while it grows."""
         self.stop_waiting()
         self._release()
-        if self._tokens or self._cost:
+        while self._spent:
             self._emit("message", None, role="system")
         if name_of(outcome):
             self._emit("session_end", None, outcome=name_of(outcome))
@@ -182,9 +194,13 @@ class Session:
                 "event_id": f"{self._events}-{digest(kind, identity, self._time)}",
                 "time": self._time,
                 "agent": self._agent,
-                "tokens": round(self._tokens) or None,
-                "cost_usd": self._cost or None,
+                **self._take_spending(),
                 **fields,
             }
         )
-        self._tokens = self._cost = 0
+
+    def _take_spending(self) -> Fields:
+        if not self._spent:
+            return {}
+        spent = self._spent.pop(model := next(iter(self._spent)))
+        return {"model": model or None, "cost_usd": spent.cost or None, **spent.tokens}

@@ -1,7 +1,8 @@
 """SWE-agent's .traj files. Their `history` is not read: it repeats the steps, after any demonstration."""
 
 from spiralwatch.formats.transcripts.base import Reader
-from spiralwatch.formats.transcripts.values import Fields, fields_of, objects_in, sum_of, words_of
+from spiralwatch.formats.transcripts.tokens import tokens
+from spiralwatch.formats.transcripts.values import Fields, fields_of, objects_in, sum_of, unpacked, words_of
 
 
 class SweAgent(Reader):
@@ -23,5 +24,7 @@ class SweAgent(Reader):
             else:
                 session.reply(words_of(step.get("response")))
         stats = info.get("model_stats")
-        session.spend(sum_of(stats, "tokens_sent", "tokens_received"), sum_of(stats, "instance_cost"))
+        used = tokens(sum_of(stats, "tokens_sent"), sum_of(stats, "tokens_received"))
+        agent = fields_of(fields_of(unpacked(record.get("replay_config"))).get("agent"))
+        session.spend(used, sum_of(stats, "instance_cost"), fields_of(agent.get("model")).get("name"))
         session.finish(info.get("exit_status"))
