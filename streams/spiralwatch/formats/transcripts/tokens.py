@@ -19,9 +19,9 @@ _default_policy = cache(Policy)
 
 
 def tokens(prompt: float, output: float, cached: float = 0, written: float = 0, total: float = 0) -> Tokens:
-    """`prompt` includes what was read from the cache and written to it."""
+    """`prompt` includes what was read from the cache and written to it. Some gateways' `total` does not."""
     return +Counter(
-        tokens=round(total or prompt + output),
+        tokens=round(max(total, prompt + output)),
         input_tokens=round(prompt),
         output_tokens=round(output),
         cached_tokens=round(cached),
