@@ -126,4 +126,11 @@ def opencode(sandbox, model_url):
     return ["opencode", "run", "--format=json", TASK]
 
 
+def opencode_export(sandbox, session):
+    """The file that holds what `opencode export` printed."""
+    path = sandbox.home / f"{session}.json"
+    sandbox.run("sh", "-c", 'opencode export "$0" > "$1"', session, path)
+    return path
+
+
 CODING_AGENTS = {"claude-code": claude_code, "codex": codex, "gemini-cli": gemini_cli, "opencode": opencode}

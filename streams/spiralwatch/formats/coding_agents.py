@@ -37,6 +37,7 @@ _SHELL_PROGRAMS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "c
 _SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
 
 GEMINI_SHELL = "run_shell_command"
+_GEMINI_WRAPPER = re.compile(r"<untrusted_context[^>]*+>\n(.*)\n</untrusted_context>", re.DOTALL)
 _GEMINI_PROCESS_IDS = re.compile(r"\n(?:Process Group PGID|Background PIDs): [^\n]*+")
 _GEMINI_EXIT_CODE = re.compile(r"^Exit Code: (-?\d++)$", re.MULTILINE)
 
@@ -97,6 +98,8 @@ def gemini_outcome(tool: object, output: object, error: object = None) -> Outcom
     if output.endswith("</hook_context>"):  # What a hook added, such as our own warning.
         output = output.rpartition("<hook_context>")[0]
     output = output.rstrip("\n")
+    if wrapped := _GEMINI_WRAPPER.fullmatch(output):
+        output = wrapped[1]
     if tool != GEMINI_SHELL:
         return Outcome(output, True)
     # A command that fails is no `error`, and each result ends with new process ids.

@@ -1,6 +1,13 @@
 import json
+from pathlib import Path
 
 from spiralwatch.formats import BadRecord, read_events
+
+RECORDINGS = Path(__file__).parent / "recordings"
+
+
+def records_in(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def lines(*records):

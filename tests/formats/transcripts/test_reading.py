@@ -1,6 +1,7 @@
 import json
 import os
 import threading
+from itertools import cycle
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,18 @@ from hypothesis import strategies as st
 
 from spiralwatch.formats import BadRecord, read_events
 from spiralwatch.model.codec import MAX_EVENT_BYTES, encode_event
-from tests.formats.transcripts.files import atif, atif_step, calls, lines, read, result, save, use
+from tests.formats.transcripts.files import (
+    RECORDINGS,
+    atif,
+    atif_step,
+    calls,
+    lines,
+    read,
+    records_in,
+    result,
+    save,
+    use,
+)
 from tests.formats.transcripts.test_formats import CHAT, CODEX_CALL, V0, V1
 
 
@@ -100,6 +112,7 @@ LOGS = [
     V0,
     V1,
 ]
+JUNK = [[[1]], {"type": {}}, None, 1, -1e400, "", "\ud800", [], {}]
 
 
 def places(value):
@@ -113,11 +126,24 @@ def places(value):
 @given(
     st.sampled_from(LOGS),
     st.data(),
-    st.sampled_from([None, 1, -1e400, "", "\ud800", [], [[1]], {}, {"type": {}}]),
+    st.sampled_from(JUNK),
 )
 def test_a_value_of_any_wrong_type_never_raises(tmp_path_factory, log, data, junk):
     log = json.loads(json.dumps(log))
     holder, key = data.draw(st.sampled_from(list(places(log))))
     holder[key] = junk
-    for item in read_events([save(tmp_path_factory.getbasetemp() / "junk", lines(*log))]):
+    assert_is_read_or_reported(save(tmp_path_factory.getbasetemp() / "junk", lines(*log)))
+
+
+@pytest.mark.parametrize("path", sorted(RECORDINGS.rglob("*.json*")), ids=lambda path: path.name)
+def test_nor_does_one_in_each_field_of_a_recording(tmp_path, path):
+    for name in {key for _, key in places(records_in(path)) if isinstance(key, str)}:
+        log = records_in(path)
+        for (holder, key), junk in zip([place for place in places(log) if place[1] == name], cycle(JUNK)):
+            holder[key] = junk
+        assert_is_read_or_reported(save(tmp_path / "junk", lines(*log)))
+
+
+def assert_is_read_or_reported(path):
+    for item in read_events([path]):
         assert item.reason if isinstance(item, BadRecord) else encode_event(item)
