@@ -10,6 +10,8 @@ from spiralwatch.model.codec import RefusalReason
 from spiralwatch.model.signals import (
     Advice,
     Alert,
+    ClearReason,
+    Mode,
     Signal,
     Wasted,
 )
@@ -69,6 +71,44 @@ class Answers(Body):
     session_id: str
     answers: list[Advice]
     """The `advice` signals with reason `operator`. `signal_id` tells a new one from one already heard."""
+
+
+class Stop(Body):
+    """Why an agent's run should end."""
+
+    session_id: str
+    """The session's own, or that of a subagent."""
+    action: Literal["halt", "force_complete"]
+    why: str
+
+
+class Spiral(Body):
+    """One episode. Its patterns and summary are those of its latest alert."""
+
+    session_id: str
+    episode_id: str
+    patterns: list[str]
+    summary: str
+    wasted: Wasted
+    cleared: ClearReason | None
+    """Null while it is open."""
+
+
+class SessionReport(Body):
+    """For whoever supervises an agent's process. It covers the session's subagents too."""
+
+    session_id: str
+    running: bool
+    run: int
+    events: int
+    """Of the session's own in this run, less operators' answers."""
+    mode: Mode
+    stop: Stop | None
+    """It stands until an operator answers, or the spiral is over."""
+    spirals: list[Spiral]
+    """Those of the latest 200 alerts, oldest first. Under `observe`, only an operator is told of them."""
+    trouble: str | None
+    """Why this may be out of date: the broker is gone, no worker runs, or the workers lag."""
 
 
 class AlertPage(Body):
@@ -148,6 +188,13 @@ class EventsQuery(Query):
 class CommandQuery(Query):
     force: bool = False
     """Apply the command even to an id that is unknown or has ended, so that it holds for the next run."""
+
+
+class ReportQuery(Query):
+    wait: Annotated[float, Field(ge=0, le=60)] = 0
+    """Hold the answer back for this many seconds, or until there is a stop."""
+    enforce: bool = False
+    """Take `force_complete` for a stop under `advise` too."""
 
 
 class OverviewQuery(Query):

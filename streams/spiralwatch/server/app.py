@@ -37,6 +37,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)
+    app.on_shutdown.append(_end_waits)
     return app
 
 
@@ -82,6 +83,10 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     response = respond(Problem(error=message), status)
     response.headers.update(_EXTRA_HEADERS.get(status, {}))
     return response
+
+
+async def _end_waits(app: web.Application) -> None:
+    app[BACKEND].changes.close()
 
 
 async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:

@@ -8,6 +8,7 @@ from spiralwatch.core import Engine, Session
 from spiralwatch.core.retries import with_retry_keys
 from spiralwatch.model.events import Event
 from spiralwatch.model.status import SessionStatus
+from spiralwatch.server.changes import Changes
 from spiralwatch.server.database import Database
 from spiralwatch.server.signal_log import SignalLog
 from spiralwatch.server.status_store import read_status
@@ -29,6 +30,7 @@ class Backend(ABC):
     def __init__(self, database: Database, engine: Engine) -> None:
         self.database = database
         self.signals = SignalLog(database)
+        self.changes = Changes()
         self._engine = engine
 
     async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[Reply]:

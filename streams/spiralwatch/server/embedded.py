@@ -98,6 +98,7 @@ class EmbeddedBackend(Backend):
                 self._content_metrics.count_missing(map(missing_part, request.events))
                 self._metrics.count_redeliveries(outcome.redeliveries)
                 self._published(outcome.signals, time.monotonic() - request.arrived)
+                self.changes.announce(outcome.statuses)
                 request.answer.set_result(outcome)
 
     async def _isolate(self, group: list[_Request], error: Exception) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from sqlite3 import Connection
 
@@ -175,6 +176,7 @@ class KafkaBackend(Backend):
         for update, status in zip(updates, statuses, strict=True):
             for listener in self._listeners.get(update.session_id, ()):
                 listener.put_nowait((update.offset, status))
+        self.changes.announce(chain(signals, filter(None, statuses)))
         if signals:
             self.signals.announce()
 

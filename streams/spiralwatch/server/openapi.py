@@ -45,6 +45,7 @@ def openapi_document() -> Json:
         SessionVerdict,
         api.CommandReceipt,
         api.Answers,
+        api.SessionReport,
         api.AlertPage,
         api.Overview,
         api.SessionDetail,
@@ -79,6 +80,8 @@ def _paths() -> Json:
     }
     verdict = _operation("getVerdict", "Where a session stands.", _json("SessionVerdict"), [_SESSION])
     answers = _operation("getAnswers", "A session's latest commands.", _json("Answers"), [_SESSION])
+    waiting = [_SESSION, *_query(api.ReportQuery)]
+    report = _operation("getReport", "Wait for a stop, and learn the waste.", _json("SessionReport"), waiting)
     command = [_SESSION, *_query(api.CommandQuery)]
     control = _operation("sendCommand", "Operators: command a session.", _json("CommandReceipt"), command)
     control["responses"] |= _refusals(404, 409)
@@ -105,6 +108,7 @@ def _paths() -> Json:
         "/v1/sessions/{id}": {"get": session},
         "/v1/sessions/{id}/verdict": {"get": verdict},
         "/v1/sessions/{id}/answers": {"get": answers},
+        "/v1/sessions/{id}/report": {"get": report},
         "/v1/sessions/{id}/control": {"post": _with_body(control, _ref("Command"))},
         "/v1/alerts": {"get": alerts},
         "/v1/alerts/stream": {"get": stream},

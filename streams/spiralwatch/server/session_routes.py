@@ -7,12 +7,21 @@ from datetime import UTC, datetime
 import orjson
 from aiohttp import web
 
-from spiralwatch.model.api import Answers, CommandQuery, CommandReceipt, EventsQuery, OverviewQuery, Receipt
+from spiralwatch.model.api import (
+    Answers,
+    CommandQuery,
+    CommandReceipt,
+    EventsQuery,
+    OverviewQuery,
+    Receipt,
+    ReportQuery,
+)
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import Control
 from spiralwatch.server.intake import admit, read_batch, read_body
 from spiralwatch.server.overview import describe_session, overview
 from spiralwatch.server.refusal import Refusal
+from spiralwatch.server.report import report_on
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
 from spiralwatch.server.sources import heard, way_of_events
 
@@ -43,6 +52,11 @@ async def get_verdict(request: web.Request) -> web.Response:
 async def get_answers(request: web.Request) -> web.Response:
     status = await request.app[BACKEND].status(request.match_info["id"])
     return respond(Answers(session_id=status.session_id, answers=status.answers))
+
+
+async def get_report(request: web.Request) -> web.Response:
+    query = read_query(request, ReportQuery)
+    return respond(await report_on(request.app[BACKEND], request.match_info["id"], query, request[CALLER]))
 
 
 async def list_sessions(request: web.Request) -> web.Response:
@@ -83,6 +97,7 @@ FOR_AGENTS = [
     web.post("/v1/events", post_events),
     web.get(f"{_SESSION}/verdict", get_verdict),
     web.get(f"{_SESSION}/answers", get_answers),
+    web.get(f"{_SESSION}/report", get_report),
 ]
 FOR_OPERATORS = [
     web.get("/v1/sessions", list_sessions),

@@ -28,6 +28,8 @@ class Selection:
 
     alerts_only: bool = True
     session_id: str | None = None
+    family: str | None = None
+    """A session, with its subagents."""
     episode_id: str | None = None
     agent: str | None = None
     type: str | None = None
@@ -36,18 +38,23 @@ class Selection:
     """Only the latest alert of each episode that has not cleared."""
     lone: bool = False
     """Only signals that belong to no episode."""
+    in_episode: bool = False
     without_passes: bool = False
 
 
 _CONDITIONS = {
     "alerts_only": "is_alert = 1",
     "session_id": "session_id = :session_id",
+    # The range is for the index: it holds every id that is this one, or starts with it and a slash.
+    "family": """session_id >= :family AND session_id < :family || '0'
+        AND :family IN (session_id, json_extract(body, '$.labels.parent'))""",
     "episode_id": "episode_id = :episode_id",
     "agent": "agent = :agent",
     "type": "type = :type",
     "pattern": """EXISTS (SELECT 1 FROM json_each(body, '$.patterns')
         WHERE json_extract(value, '$.pattern') = :pattern)""",
     "lone": "episode_id IS NULL",
+    "in_episode": "+episode_id IS NOT NULL",
     "without_passes": "type != 'spiral_check_passed'",
     "open": """type != 'spiral_cleared' AND position =
         (SELECT max(position) FROM signals AS same WHERE same.episode_id = signals.episode_id)""",

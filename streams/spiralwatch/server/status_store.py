@@ -33,6 +33,17 @@ def read_status(db: Connection, session_id: str) -> SessionStatus | None:
     return SessionStatus.model_validate_json(row[0]) if row else None
 
 
+def listed_subagents(db: Connection, parent: str, limit: int) -> list[SessionStatus]:
+    """Those that need a person, the stopped and the worst first. Their ids are `PARENT/ID`."""
+    # CROSS makes SQLite start from `listed`, and not read every subagent that has ended.
+    query = """SELECT body FROM listed CROSS JOIN statuses USING (session_id)
+        WHERE session_id > :parent || '/' AND session_id < :parent || '0'
+        AND json_extract(body, '$.labels.parent') = :parent
+        ORDER BY stopped DESC, urgency DESC LIMIT :limit"""
+    rows = db.execute(query, {"parent": parent, "limit": limit})
+    return [SessionStatus.model_validate_json(body) for (body,) in rows]
+
+
 def write_status(db: Connection, status: SessionStatus) -> None:
     db.execute("INSERT OR REPLACE INTO statuses VALUES (?, ?)", (status.session_id, status.model_dump_json()))
     db.execute("DELETE FROM listed WHERE session_id = ?", (status.session_id,))
