@@ -30,6 +30,8 @@ def test_a_codex_call_is_spelled_as_its_hooks_spell_it(asked, call):
 def test_a_command_line_gives_the_script_that_the_model_wrote():
     assert codex_command('''/bin/bash -lc "make 'a b'"''') == MAKE
     assert codex_command("echo 'open") == ("Bash", {"command": "echo 'open"})
+    huge = f"sh -c '{'x' * 5_000_000}'"
+    assert codex_command(huge).args["command"] is huge
 
 
 @pytest.mark.parametrize(

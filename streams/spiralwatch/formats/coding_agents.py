@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from spiralwatch.formats.transcripts.values import fields_of, unpacked
+from spiralwatch.formats.transcripts.values import fields_of, keyword_of, unpacked
 
 
 class Call(NamedTuple):
@@ -34,6 +34,7 @@ _PATCH_IN_SHELL = re.compile(
     r"\s*apply_patch\s*<<\S+\n(\*\*\* Begin Patch\n.*\*\*\* End Patch)\s+\w+\s*", re.S
 )
 _SHELL_PROGRAMS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "cmd")
+_LONGEST_TO_SPLIT = 100_000  # shlex takes time in the square of a word's length.
 _SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
 
 GEMINI_SHELL = "run_shell_command"
@@ -58,8 +59,9 @@ def codex_call(tool: str, args: object, namespace: str = "") -> Call:
 
 def codex_command(line: str) -> Call:
     """From the command line that Codex ran, such as `/bin/bash -lc 'make test'`."""
-    with suppress(ValueError):
-        line = _script_in(shlex.split(line))
+    if len(line) <= _LONGEST_TO_SPLIT:
+        with suppress(ValueError):
+            line = _script_in(shlex.split(line))
     return _codex_shell_call(line)
 
 
@@ -110,11 +112,11 @@ def gemini_outcome(tool: object, output: object, error: object = None) -> Outcom
 def opencode_outcome(tool: object, state: object) -> Outcome:
     """From the `state` of a tool part that has ended."""
     state = fields_of(state)
-    if state.get("status") == "error":
+    if keyword_of(state.get("status")) == "error":
         return Outcome(state.get("error"), False)
     # A command that fails is `completed`, and so is a call to a tool that does not exist.
     exit_code = fields_of(state.get("metadata")).get("exit", 0)
-    return Outcome(state.get("output"), exit_code == 0 and tool != "invalid")
+    return Outcome(state.get("output"), exit_code in (0, "0") and tool != "invalid")
 
 
 def any_call(tool: str, args: object, namespace: str = "") -> Call:

@@ -1,6 +1,7 @@
 """What the real programs wrote on a scripted model. tests/live/record_transcripts.py has the scripts."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -60,6 +61,14 @@ def test_the_fifth_failure_raises_the_only_alert_and_each_request_counts_once(na
     events = read(RECORDINGS / name)
     assert alerts(events) == [("spiral_warning", step, "REPEATED_ACTION", tool)]
     assert total(events, "tokens") == total(events, "input_tokens") + total(events, "output_tokens") == tokens
+
+
+@pytest.mark.parametrize("path", sorted(RECORDINGS.rglob("*.jsonl")), ids=lambda path: path.name)
+def test_a_status_may_be_in_any_case(tmp_path, path):
+    shouted = re.sub(
+        r'(?<="status":)"(success|error|completed|failed)"', lambda found: found[0].upper(), path.read_text()
+    )
+    assert successes(read(save(tmp_path / "run", shouted))) == successes(read(path))
 
 
 def test_codex_exec():

@@ -4,7 +4,7 @@ from spiralwatch.formats.coding_agents import Call, codex_call, codex_command
 from spiralwatch.formats.transcripts.base import Reader
 from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.tokens import tokens_in
-from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, result_of, words_of
+from spiralwatch.formats.transcripts.values import Fields, fields_of, keyword_of, name_of, result_of, words_of
 
 _SUCCESS = {"completed": True, "failed": False, "declined": False}
 
@@ -47,7 +47,7 @@ def _read_call(session: Session, item: Fields, *, has_ended: bool) -> None:
     session.withdraw(item.get("id"))  # The later record may know more of the arguments.
     session.call(item.get("id"), *call)
     if has_ended:
-        session.answer(item.get("id"), result, _SUCCESS.get(name_of(item.get("status"))))
+        session.answer(item.get("id"), result, _SUCCESS.get(keyword_of(item.get("status"))))
 
 
 def _call_and_result(item: Fields) -> tuple[Call, object] | None:

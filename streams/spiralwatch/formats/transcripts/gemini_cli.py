@@ -11,6 +11,7 @@ from spiralwatch.formats.transcripts.values import (
     Fields,
     digest,
     fields_of,
+    keyword_of,
     name_of,
     objects_in,
     sum_of,
@@ -102,7 +103,7 @@ class GeminiChat(Reader):
             call_id = f"{name_of(message.get('id'))}/{number}"
             if self._is_new(message, number):
                 session.call(call_id, call.get("name"), call.get("args"), message.get("id"))
-            if call.get("status") in _ENDED:
+            if keyword_of(call.get("status")) in _ENDED:
                 session.at(call.get("timestamp")).answer(call_id, *_outcome(call))
 
     def _is_new(self, message: Fields, part: object) -> bool:
@@ -122,7 +123,7 @@ def _outcome(call: Fields) -> Outcome:
         part["inlineData"] for part in (*parts, *objects_in(answer.get("parts"))) if "inlineData" in part
     ]:
         output = f"{output}\n[image {digest(media)}]"
-    return Outcome(output, success and call["status"] == "success")
+    return Outcome(output, success and keyword_of(call["status"]) == "success")
 
 
 class GeminiStream(Reader):
@@ -145,7 +146,7 @@ class GeminiStream(Reader):
         return record.get("type") == "tool_use" and {"tool_name", "tool_id", "parameters"} <= record.keys()
 
     def read(self, record: Fields) -> None:
-        if record.get("role") == "assistant":
+        if keyword_of(record.get("role")) == "assistant":
             self._words.append(words_of(record.get("content")))
             return
         self._end_words()
@@ -176,7 +177,7 @@ class GeminiStream(Reader):
 
 def _shown_outcome(tool: object, record: Fields) -> Outcome:
     shown = words_of(record.get("output"))
-    if record.get("status") != "success":
+    if keyword_of(record.get("status")) == "error":
         return Outcome(fields_of(record.get("error")).get("message", shown), False)
     if tool != GEMINI_SHELL:
         return Outcome(shown or None, True)  # Nothing is shown of a file that was read.

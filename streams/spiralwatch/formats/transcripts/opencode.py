@@ -5,7 +5,15 @@ from spiralwatch.formats.transcripts.base import Reader
 from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Role, Session
 from spiralwatch.formats.transcripts.tokens import tokens
-from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, objects_in, sum_of, words_of
+from spiralwatch.formats.transcripts.values import (
+    Fields,
+    fields_of,
+    keyword_of,
+    name_of,
+    objects_in,
+    sum_of,
+    words_of,
+)
 
 _AGENT = "opencode"
 _IDENTITY = ("type", "text", "callID", "tokens")
@@ -32,7 +40,7 @@ class OpencodeExport(Reader):
                 for number, part in enumerate(objects_in(message.get("parts")))
                 if not self.history.is_copy(self.name, created, number, *map(part.get, _IDENTITY))
             ]
-            if parts and about.get("role") == "user":
+            if parts and keyword_of(about.get("role")) == "user":
                 _read_prompt(session.at(created), parts, "agent" if parent else "user")
             elif parts:
                 _read_reply(session.at(created), about, parts)
@@ -90,7 +98,7 @@ class OpencodeRun(Reader):
 def _read_call(session: Session, part: Fields, reply: object) -> None:
     state = fields_of(part.get("state"))
     session.call(part.get("callID"), part.get("tool"), state.get("input"), reply)
-    if state.get("status") in ("completed", "error"):
+    if keyword_of(state.get("status")) in ("completed", "error"):
         outcome = opencode_outcome(part.get("tool"), state)
         session.at(fields_of(state.get("time")).get("end")).answer(part.get("callID"), *outcome)
 
