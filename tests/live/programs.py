@@ -123,6 +123,10 @@ def opencode(sandbox, model_url):
         "provider": {"scripted": provider},
     }
     sandbox.write(sandbox.work / "opencode.json", settings)
+    # Before it loads any plug-in, it spends over a minute trying to download this package, unless it has it.
+    locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    sandbox.write(".config/opencode/package-lock.json", locked)
+    (sandbox.home / ".config/opencode/node_modules").mkdir(exist_ok=True)
     return ["opencode", "run", "--format=json", TASK]
 
 
