@@ -55,6 +55,16 @@ def warn(
         verdict.suggestion = wording.HALTED if session.ladder.halted else recommendation.rationale
 
 
+def stand_by(report: Report, episode: Episode | None) -> None:
+    """Count the latest step as the episode's waste, and recommend again what its last alert did."""
+    if episode:
+        episode.until = report.session.meter
+        report.verdict.warning = episode.concern.summary if episode.concern else None
+        report.verdict.recommendation = _recommend(
+            report, "halt" if report.session.halted else episode.action
+        )
+
+
 def climb(report: Report, episode: Episode, severity: Severity) -> int:
     """Move up the ladder for an alert that is about to be published. Returns its delta."""
     ladder = report.session.ladder

@@ -121,6 +121,8 @@ class ToolAction(Usage):
     """The signs of stagnation that the sender measured on content that it keeps to itself."""
     batch_id: str | None = None
     """Shared by calls that were issued together."""
+    stopped: bool | None = None
+    """It was denied because the verdict said to stop. It counts as waste, and that verdict stands."""
     duration_ms: Amount | None = None
     tokens: Count | None = None
     cost_usd: Amount | None = None

@@ -34,6 +34,7 @@ _PLAIN_FIELDS = frozenset(
     | {"iteration", "files_modified", "checklist_score", "checklist_total", "time_spent_ms"}
     | {"activity", "phase", "requirements", "facts", "mode", "depth", "breadth", "goal_met", "preset"}
     | {"compaction", "model", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"}
+    | {"stopped"}
 )
 
 

@@ -22,6 +22,9 @@ def on_action(report: Report, event: ToolAction) -> None:
     # With no time on the event, its duration is all that is known to have passed.
     untimed_ms = 0 if event.time else round(event.duration_ms or 0)
     session.meter = before.plus(1, untimed_ms, *_spend(report, event))
+    if event.stopped:  # Judged, its new outcome would look like a way out of the loop.
+        escalation.stand_by(report, session.tool_episode)
+        return
     hints = report.policy.hints_for(event.tool, event.agent)
     findings: Findings = {}
     if not hints.ignore:
