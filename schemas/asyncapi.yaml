@@ -2214,6 +2214,12 @@ components:
           - type: 'null'
           default: null
           description: Shared by calls that were issued together.
+        stopped:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: It was denied because the verdict said to stop. It counts as waste, and that verdict stands.
         duration_ms:
           anyOf:
           - maximum: 1000000000000.0

@@ -25,7 +25,7 @@ def read(agent, event, **fields):
     ],
 )
 def test_the_outcome_of_a_gemini_command(response, result, success):
-    event = read("gemini-cli", "AfterTool", tool_name="run_shell_command", tool_response=response).event
+    [event] = read("gemini-cli", "AfterTool", tool_name="run_shell_command", tool_response=response).events
     assert (event.result, event.success) == (result, success)
 
 
@@ -40,11 +40,11 @@ def test_the_outcome_of_a_gemini_command(response, result, success):
     ],
 )
 def test_only_a_person_is_a_user(fields, role):
-    assert read("claude-code", "UserPromptSubmit", **fields).event.role == role
+    assert read("claude-code", "UserPromptSubmit", **fields).events[0].role == role
 
 
 def test_a_call_that_a_person_interrupts_is_no_failure():
-    assert read("claude-code", "PostToolUseFailure", tool_name="Bash", is_interrupt=True).event is None
+    assert read("claude-code", "PostToolUseFailure", tool_name="Bash", is_interrupt=True).events == []
 
 
 def test_a_verdict_that_lags_does_not_block_a_persons_prompt():
@@ -58,14 +58,14 @@ def test_a_verdict_that_lags_does_not_block_a_persons_prompt():
 )
 def test_a_compaction_is_one_system_message(agent, fields, summary):
     assert "PostCompact" in AGENTS[agent].events
-    assert read(agent, "PreCompact", trigger="auto").event is None
-    assert read(agent, "SessionStart", source="compact").event is None
-    event = read(agent, "PostCompact", trigger="auto", **fields).event
+    assert read(agent, "PreCompact", trigger="auto").events == []
+    assert read(agent, "SessionStart", source="compact").events == []
+    [event] = read(agent, "PostCompact", trigger="auto", **fields).events
     assert (event.role, event.compaction, event.text) == ("system", True, summary)
 
 
 def test_geminis_hook_before_every_request_is_no_compaction():
-    assert read("gemini-cli", "PreCompress", trigger="auto").event is None
+    assert read("gemini-cli", "PreCompress", trigger="auto").events == []
 
 
 @pytest.mark.parametrize(
@@ -77,15 +77,15 @@ def test_geminis_hook_before_every_request_is_no_compaction():
     ],
 )
 def test_an_empty_reply_is_sent(agent, name, fields):
-    call = read(agent, name, stop_hook_active=False, **fields)
-    assert (call.event.role, call.event.text, call.continuation) == ("assistant", "", None)
+    [event] = read(agent, name, stop_hook_active=False, **fields).events
+    assert (event.role, event.text) == ("assistant", "")
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_a_turn_that_a_stop_hook_forced_follows_a_system_message(agent):
-    call = read(agent, "Stop", stop_hook_active=True, last_assistant_message="Done.")
-    assert (call.continuation.role, call.event.role) == ("system", "assistant")
-    assert call.continuation.event_id != call.event.event_id
+    feedback, reply = read(agent, "Stop", stop_hook_active=True, last_assistant_message="Done.").events
+    assert (feedback.role, reply.role) == ("system", "assistant")
+    assert feedback.event_id != reply.event_id
 
 
 def gemini_turns(*steps):
@@ -98,9 +98,8 @@ def gemini_turns(*steps):
             payload = hook("BeforeAgent", "s", prompt=text)
         dialect = DIALECTS["gemini-cli"]
         payload = turns.explain(dialect, payload | {"timestamp": f"2026-01-01T10:00:{second:02}Z"})
-        call = read_call(dialect, payload, Context(), Masker(b"k"), datetime.now(UTC))
-        assert call.continuation is None
-        said.append((call.event.role, call.event.text))
+        [event] = read_call(dialect, payload, Context(), Masker(b"k"), datetime.now(UTC)).events
+        said.append((event.role, event.text))
     return said
 
 

@@ -5,6 +5,7 @@ from aiokafka import AIOKafkaConsumer
 
 from spiralwatch.hooks.agents import AGENTS
 from spiralwatch.hooks.dialects import DIALECTS
+from spiralwatch.hooks.wire import REVISION, REVISION_HEADER
 from tests.support.hook_payloads import failed_build, hook
 from tests.support.logs import build_log
 from tests.support.servers import AGENT_TOKEN, Server
@@ -14,7 +15,7 @@ CLAUDE = "claude-code"
 
 
 def post(server, agent, payload, /, **context):
-    headers = {f"Spiralwatch-{name}": value for name, value in context.items()}
+    headers = {f"Spiralwatch-{name}": value for name, value in context.items()} | {REVISION_HEADER: REVISION}
     reply = server.request(f"/v1/hooks/{agent}", payload, token=AGENT_TOKEN, headers=headers)
     assert reply.status == 200, reply.text
     return reply.json
@@ -52,8 +53,8 @@ def test_enforce_stops_a_long_loop_and_observe_says_nothing(server, name):
     assert not any(fail(server, f"{name}-2", 8, Agent="watched"))
 
 
-@pytest.mark.parametrize("event", ["Stop", "PostCompact", "SubagentStop", "SessionEnd", "SomethingNew"])
-def test_the_end_of_a_turn_gets_no_text(server, name, event):
+@pytest.mark.parametrize("event", ["PostCompact", "SubagentStop", "SessionEnd", "SomethingNew"])
+def test_a_hook_that_cannot_stop_gets_no_text(server, name, event):
     fail(server, name, 5)
     server.control(name, "halt")
     assert post(server, CLAUDE, hook(event, name, last_assistant_message="Done.")) == {}
@@ -110,10 +111,13 @@ def test_a_long_result_with_changing_timestamps_repeats(server, name, agent):
 
 
 @pytest.mark.parametrize("agent", [CLAUDE, "codex"])
-def test_a_turn_that_another_hook_set_going_gets_no_text(server, name, agent):
+def test_a_turn_that_another_hook_set_going_gets_nothing_but_a_stop(server, name, agent):
     stop = hook("Stop", name, stop_hook_active=True, last_assistant_message="I have finished all the work.")
     assert [post(server, agent, stop) for _ in range(12)] == [{}] * 12
     assert server.alerts(f"session_id={name}")
+    server.control(name, "halt")
+    reply = post(server, agent, stop)
+    assert (reply.keys(), reply["continue"]) == ({"continue", "stopReason", "systemMessage"}, False)
 
 
 def test_a_hooks_feedback_to_gemini_does_not_end_a_spiral(server, name):

@@ -16,6 +16,9 @@ def failed_build(agent, session, command="make", output="make: *** No rule to ma
         call = {"tool_name": "run_shell_command", "tool_input": {"command": command}}
         return hook("AfterTool", session, **call, tool_response={"llmContent": text}, **fields)
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": unique.hex}
+    if agent == "opencode":
+        call["tool_response"] = {"status": "completed", "output": output, "metadata": {"exit": 2}}
+        return hook("PostToolBatch", session, tool_calls=[call], **fields)
     if agent == "codex":
         return hook("PostToolUse", session, **call, tool_response=f"{output}\nerror: build failed", **fields)
     call["tool_input"]["description"] = f"Build, take {unique}"

@@ -28,7 +28,15 @@ _CODEX_SHELLS = ("exec_command", "shell_command", "shell", "local_shell", "conta
 _CODEX_HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*\n)+Output:\n?"
 )
-_CODEX_REFUSALS = ("exec_command failed:", "apply_patch verification failed:", "unsupported call:")
+_CODEX_REFUSALS = (
+    "exec_command failed:",
+    "apply_patch verification failed:",
+    "failed to parse function arguments:",
+    "unsupported call:",
+    "unsupported custom tool call:",
+    "Command blocked by PreToolUse hook:",
+    "Tool call blocked by PreToolUse hook:",
+)
 _CODEX_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 _PATCH_IN_SHELL = re.compile(
     r"\s*apply_patch\s*<<\S+\n(\*\*\* Begin Patch\n.*\*\*\* End Patch)\s+\w+\s*", re.S

@@ -2,21 +2,25 @@
 
 import hashlib
 import uuid
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Self
+from typing import Self
 
 from spiralwatch.formats.transcripts.harness import speaker
+from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, objects_in
 from spiralwatch.hooks.dialects import Dialect, Moment, Payload
 from spiralwatch.hooks.turns import IS_FEEDBACK
+from spiralwatch.hooks.wire import NOTES
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import MAX_LABELS, Event
 from spiralwatch.text.secrets import Masker
 
 # Claude Code submits a prompt of its own when a background task ends.
 _AUTOMATIC_PROMPT = "<task-notification>"
-_CONTINUATION = {"type": "message", "role": "system", "text": "A Stop hook kept the agent going."}
+_CONTINUATION: Fields = {"type": "message", "role": "system", "text": "A Stop hook kept the agent going."}
+_DENIED: Fields = {"success": False, "stopped": True}
+_USAGE = ("model", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _SWITCH = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 
 
@@ -43,18 +47,33 @@ class Context:
 
 @dataclass(frozen=True)
 class HookCall:
+    dialect: Dialect
     name: str
     moment: Moment | None
     """None for a hook that tells us nothing, such as one that a newer version adds."""
     session_id: str
     parent_id: str | None
-    event: Event | None
-    continuation: Event | None = None
-    """What set this turn going, if no hook told of it at the time. It goes before `event`."""
+    events: list[Event]
+    """What no hook told of at the time, and then what this one is about."""
+    listed: set[str]
+    """The event ids of its `tool_calls`, reported before or not."""
+    if_denied: Event | None
+    """The call that is about to run, as it counts if the reply denies it."""
+
+    @property
+    def is_from_a_person(self) -> bool:
+        return any(event.type == "message" and event.role == "user" for event in self.events)
 
 
-def read_call(dialect: Dialect, payload: Payload, context: Context, mask: Masker, now: datetime) -> HookCall:
-    """Raises `InvalidEvent` if the payload is not a hook's."""
+def read_call(
+    dialect: Dialect,
+    payload: Payload,
+    context: Context,
+    mask: Masker,
+    now: datetime,
+    reported: Container[str] = (),
+) -> HookCall:
+    """`reported` holds the ids of events that have counted. Raises `InvalidEvent` on bad input."""
     name, native_id = _required(payload, "hook_event_name"), _required(payload, "session_id")
     moment = dialect.moments.get(name)
     session_id, parent_id, labels = context.session or native_id, None, dict(context.labels)
@@ -62,36 +81,38 @@ def read_call(dialect: Dialect, payload: Payload, context: Context, mask: Masker
         session_id, parent_id = f"{session_id}/{subagent}", session_id
         family = {"parent": parent_id, "subagent": str(payload.get("agent_type") or subagent)}
         labels |= family if len(labels | family) <= MAX_LABELS else {}
-    if (fields := _fields(dialect, moment, payload, context)) is None:
-        return HookCall(name, moment, session_id, parent_id, None)
-    agent = context.agent or dialect.name
+    agent, model = context.agent or dialect.name, name_of(payload.get("model")) or None
     stamps = {"session_id": session_id, "time": now, "agent": agent, "labels": mask(labels) or None}
-    event = parse_event(
-        {key: mask(value) for key, value in fields.items()}
-        | stamps
-        | {"event_id": _event_id(native_id, payload.get("tool_use_id"))}
-    )
-    continuation = None
+
+    def event(fields: Fields, source: Payload) -> Event:
+        usage = fields_of(_notes(source).get("usage"))
+        return parse_event(
+            {key: mask(value) for key, value in fields.items()}
+            | {"model": model}
+            | {key: usage[key] for key in _USAGE if key in usage}
+            | stamps
+            | {"event_id": _event_id(native_id, source)}
+        )
+
+    listed = {_event_id(native_id, call): call for call in objects_in(payload.get("tool_calls")) if moment}
+    events = [
+        event(fields, call)
+        for event_id, call in listed.items()
+        if event_id not in reported and (fields := _listed_fields(dialect, call))
+    ]
     if moment is Moment.TURN_END and payload.get("stop_hook_active") and not dialect.prompts_with_feedback:
-        continuation = parse_event(_CONTINUATION | stamps | {"event_id": uuid.uuid4().hex})
-    return HookCall(name, moment, event.session_id, parent_id, event, continuation)
+        events.append(event(_CONTINUATION, {}))
+    if fields := _fields(dialect, moment, payload, context):
+        events.append(event(fields, payload))
+    if_denied = event(_action(payload, _DENIED), payload) if moment is Moment.BEFORE_TOOL else None
+    return HookCall(dialect, name, moment, session_id, parent_id, events, set(listed), if_denied)
 
 
-def _fields(
-    dialect: Dialect, moment: Moment | None, payload: Payload, context: Context
-) -> dict[str, Any] | None:
+def _fields(dialect: Dialect, moment: Moment | None, payload: Payload, context: Context) -> Fields | None:
     in_subagent = bool(payload.get("agent_id"))
     match moment:
         case Moment.AFTER_TOOL if not payload.get("is_interrupt"):
-            result, success = dialect.outcome(payload)
-            return {
-                "type": "tool_action",
-                "tool": _required(payload, "tool_name"),
-                "args": payload.get("tool_input"),
-                "result": result,
-                "success": success,
-                "duration_ms": payload.get("duration_ms"),
-            }
+            return _action(payload, dialect.outcome(payload)._asdict())
         case Moment.PROMPT:
             text = payload.get("prompt")
             automatic = context.unattended or in_subagent or _is_automatic(payload, str(text))
@@ -110,15 +131,36 @@ def _fields(
     return None
 
 
+def _listed_fields(dialect: Dialect, call: Payload) -> Fields | None:
+    if call.get("is_interrupt") or not (outcome := dialect.listed_outcome(call)):
+        return None
+    return _action(call, outcome._asdict()) | dialect.listed_call(call)._asdict()
+
+
+def _action(call: Payload, outcome: Fields) -> Fields:
+    return {
+        "type": "tool_action",
+        "tool": _required(call, "tool_name"),
+        "args": call.get("tool_input"),
+        "duration_ms": call.get("duration_ms"),
+        "batch_id": _notes(call).get("batch_id"),
+        **outcome,
+    }
+
+
+def _notes(payload: Payload) -> Fields:
+    return fields_of(payload.get(NOTES))
+
+
 def _is_automatic(payload: Payload, prompt: str) -> bool:
-    return (
-        bool(payload.get(IS_FEEDBACK)) or prompt.startswith(_AUTOMATIC_PROMPT) or speaker(prompt) == "system"
-    )
+    is_marked = payload.get(IS_FEEDBACK) or _notes(payload).get("is_automatic")
+    return bool(is_marked) or prompt.startswith(_AUTOMATIC_PROMPT) or speaker(prompt) == "system"
 
 
-def _event_id(native_session: str, call_id: object) -> str:
-    """A call counts once when two settings files both report it. Passes of a loop may reuse call ids."""
-    if not call_id:
+def _event_id(native_session: str, call: Payload) -> str:
+    """A call counts once, however many hooks report it. Passes of a loop may reuse call ids."""
+    # Codex applies a patch that is sent through its shell as a call within that call.
+    if not (call_id := call.get("parent_tool_use_id") or call.get("tool_use_id")):
         return uuid.uuid4().hex
     return hashlib.blake2b(ascii((native_session, call_id)).encode(), digest_size=16).hexdigest()
 

@@ -5,16 +5,27 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from spiralwatch.formats.coding_agents import gemini_outcome
+from spiralwatch.formats.coding_agents import (
+    Call,
+    Outcome,
+    codex_call,
+    codex_outcome,
+    gemini_outcome,
+    opencode_outcome,
+)
+from spiralwatch.formats.transcripts.values import fields_of, name_of, words_of
+from spiralwatch.hooks.wire import NOTES
 
 Payload = Mapping[str, Any]
-Outcome = tuple[Any, bool | None]
-"""A call's result, and whether it succeeded if the agent says."""
+
+_A_PERSONS_REFUSALS = ("The user doesn't want to", "[Request interrupted by user")
 
 
 class Moment(Enum):
     BEFORE_TOOL = auto()
     AFTER_TOOL = auto()
+    AFTER_BATCH = auto()
+    BEFORE_MODEL = auto()
     PROMPT = auto()
     TURN_END = auto()
     COMPACTED = auto()
@@ -22,39 +33,71 @@ class Moment(Enum):
     SESSION_END = auto()
 
 
+def _as_given(call: Payload) -> Call:
+    return Call(call["tool_name"], call.get("tool_input"))
+
+
 @dataclass(frozen=True)
 class Dialect:
     name: str
     moments: Mapping[str, Moment]
     outcome: Callable[[Payload], Outcome]
+    """Of the call that a hook is about."""
+    listed_outcome: Callable[[Payload], Outcome | None]
+    """Of one in `tool_calls` that no hook has reported. None if it does not count."""
+    listed_call: Callable[[Payload], Call] = _as_given
     last_words: str = "last_assistant_message"
     no_words: str = ""
     """What stands for an empty reply."""
     prompts_with_feedback: bool = False
     """Whether the feedback of a hook that sends the agent back to work is reported as a prompt."""
+    stops_before_tool: bool = True
+    """If not, it takes a denial there, or a warning."""
 
 
 def _claude_code_outcome(payload: Payload) -> Outcome:
     if payload["hook_event_name"] == "PostToolUseFailure":
-        return payload.get("error"), False
-    return payload.get("tool_response"), True
+        return Outcome(payload.get("error"), False)
+    return Outcome(payload.get("tool_response"), True)
+
+
+def _claude_code_refusal(call: Payload) -> Outcome | None:
+    """Every call that ran has had a hook of its own."""
+    words = words_of(call.get("tool_response"))
+    return None if any(refusal in words for refusal in _A_PERSONS_REFUSALS) else Outcome(words, False)
 
 
 def _codex_outcome(payload: Payload) -> Outcome:
-    """Codex marks no failure, so it is left to be inferred from the output."""
-    return payload.get("tool_response"), None
+    """Codex gives a command's bare output. Its exit code is in the notes, if `forward` could find it."""
+    if payload.get("tool_name") != "Bash":
+        return codex_outcome(payload.get("tool_response"))
+    return Outcome(payload.get("tool_response"), fields_of(payload.get(NOTES)).get("success"))
+
+
+def _codex_refusal(call: Payload) -> Outcome | None:
+    outcome = codex_outcome(call.get("tool_response"))
+    return outcome if outcome.success is False else None
+
+
+def _codex_call(call: Payload) -> Call:
+    return codex_call(call["tool_name"], call.get("tool_input"), name_of(call.get("namespace")))
 
 
 def _gemini_outcome(payload: Payload) -> Outcome:
     response = payload.get("tool_response")
     if not isinstance(response, dict):
-        return response, None
+        return Outcome(response, None)
     return gemini_outcome(payload.get("tool_name"), response.get("llmContent"), response.get("error"))
+
+
+def _opencode_outcome(call: Payload) -> Outcome:
+    return opencode_outcome(call.get("tool_name"), call.get("tool_response"))
 
 
 _SHARED_MOMENTS = {
     "PreToolUse": Moment.BEFORE_TOOL,
     "PostToolUse": Moment.AFTER_TOOL,
+    "PostToolBatch": Moment.AFTER_BATCH,
     "UserPromptSubmit": Moment.PROMPT,
     "Stop": Moment.TURN_END,
     "PostCompact": Moment.COMPACTED,  # PreCompact also runs for one that then fails or is blocked.
@@ -63,7 +106,9 @@ _SHARED_MOMENTS = {
 }
 # PreCompress runs before every model request, so it tells of no compaction.
 _GEMINI_MOMENTS = {
+    "BeforeTool": Moment.BEFORE_TOOL,
     "AfterTool": Moment.AFTER_TOOL,
+    "BeforeModel": Moment.BEFORE_MODEL,
     "BeforeAgent": Moment.PROMPT,
     "AfterAgent": Moment.TURN_END,
     "SessionEnd": Moment.SESSION_END,
@@ -73,16 +118,28 @@ DIALECTS = {
     dialect.name: dialect
     for dialect in (
         Dialect(
-            "claude-code", _SHARED_MOMENTS | {"PostToolUseFailure": Moment.AFTER_TOOL}, _claude_code_outcome
+            "claude-code",
+            _SHARED_MOMENTS | {"PostToolUseFailure": Moment.AFTER_TOOL},
+            _claude_code_outcome,
+            _claude_code_refusal,
         ),
-        Dialect("codex", _SHARED_MOMENTS, _codex_outcome),
+        Dialect(
+            "codex",
+            _SHARED_MOMENTS | {"PreModelRequest": Moment.BEFORE_MODEL},
+            _codex_outcome,
+            _codex_refusal,
+            _codex_call,
+            stops_before_tool=False,
+        ),
         Dialect(
             "gemini-cli",
             _GEMINI_MOMENTS,
+            _gemini_outcome,
             _gemini_outcome,
             last_words="prompt_response",
             no_words="[no response text]",
             prompts_with_feedback=True,
         ),
+        Dialect("opencode", _SHARED_MOMENTS, _opencode_outcome, _opencode_outcome),
     )
 }

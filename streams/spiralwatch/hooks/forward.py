@@ -5,9 +5,10 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from http.client import HTTPException
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_url
+from spiralwatch.hooks.transcript import add_findings
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, REVISION, REVISION_HEADER, hook_url
 from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, URL_VARIABLE, HttpClient, within
 from spiralwatch.text.terminal import printable
 
@@ -16,6 +17,7 @@ _PATIENCE_SECONDS = 1.4
 _SENT_WHOLE_BYTES = 1024 * 1024
 _MOST_REPLY_BYTES = 256 * 1024
 _STDIN, _STDOUT, _STDERR = range(3)
+_PROMPTS = ("UserPromptSubmit", "BeforeAgent")
 
 
 def forward(arguments: Sequence[str]) -> NoReturn:
@@ -32,10 +34,14 @@ def forward(arguments: Sequence[str]) -> NoReturn:
 
 
 def _exchange(arguments: Sequence[str]) -> bytes:
-    body = _read_input()
+    body = b"".join(iter(lambda: os.read(_STDIN, _SENT_WHOLE_BYTES), b""))
     agent, server = _parse(arguments)
     url = hook_url(server or os.environ.get(URL_VARIABLE) or DEFAULT_URL, agent)
     context = {header: value for name, header in CONTEXT_HEADERS.items() if (value := _header_value(name))}
+    if payload := _decode(body):  # or else the server will say what is wrong with it
+        is_prompt = payload.get("hook_event_name") in _PROMPTS
+        body = _encode(payload if is_prompt else add_findings(agent, payload))
+        context |= {} if is_prompt and _is_outdated(agent) else {REVISION_HEADER: REVISION}
     client = HttpClient(url, _header_value(TOKEN_VARIABLE), headers=context, most_bytes=_MOST_REPLY_BYTES)
     try:
         status, reply = client.request("POST", "", body)
@@ -61,17 +67,33 @@ def _parse(arguments: Sequence[str]) -> tuple[str, str | None]:
     raise ValueError("the usage is `spiralwatch hook forward NAME [--url URL]`")
 
 
-def _read_input() -> bytes:
-    body = b"".join(iter(lambda: os.read(_STDIN, _SENT_WHOLE_BYTES), b""))
-    if len(body) <= _SENT_WHOLE_BYTES:
-        return body
+def _decode(body: bytes) -> dict[str, Any] | None:
     # Parsing holds the interpreter's lock, so the deadline could not cut it short.
     if len(body) > MAX_HOOK_BYTES:
         raise ValueError(f"the hook's input is over {MAX_HOOK_BYTES:,} bytes")
-    from spiralwatch.hooks.shorten import shorten_payload
+    with suppress(ValueError):
+        payload = json.loads(body.decode(json.detect_encoding(body), errors="replace"), strict=False)
+        return payload if isinstance(payload, dict) else None
+    return None
 
-    payload = json.loads(body.decode(json.detect_encoding(body), errors="replace"), strict=False)
-    return json.dumps(shorten_payload(payload)).encode() if isinstance(payload, dict) else body
+
+def _encode(payload: dict[str, Any]) -> bytes:
+    payload.pop("llm_request", None)  # the whole conversation, which the server has no use for
+    if len(body := json.dumps(payload)) > _SENT_WHOLE_BYTES:
+        from spiralwatch.hooks.shorten import shorten_payload
+
+        body = json.dumps(shorten_payload(payload))
+    return body.encode()
+
+
+def _is_outdated(agent: str) -> bool:
+    """The settings are read because Codex would stop trusting a command that named its revision."""
+    from spiralwatch.hooks.agents import AGENTS
+    from spiralwatch.hooks.install import examine
+
+    with suppress(OSError):
+        return agent in AGENTS and any(found.is_outdated for found in examine(AGENTS[agent]))
+    return False
 
 
 def _header_value(variable: str) -> str:

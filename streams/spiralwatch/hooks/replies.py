@@ -4,33 +4,66 @@ from typing import Any
 
 from spiralwatch.hooks.calls import HookCall
 from spiralwatch.hooks.dialects import Moment
-from spiralwatch.model.events import Message
 from spiralwatch.model.status import SessionVerdict
 
-# Text at the end of a turn would set the agent going again.
-ANSWERED = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.PROMPT)
+UNANSWERED = (None, Moment.COMPACTED, Moment.SUBAGENT_END, Moment.SESSION_END)
 _MOST_CHARACTERS = 10_000  # of added context, in Claude Code
 
 
 def reply_to(call: HookCall, verdict: SessionVerdict) -> dict[str, Any]:
-    if call.moment not in ANSWERED:
+    if call.moment in UNANSWERED:
         return {}
-    # While workers lag, the verdict on a person's prompt is still that of the spiral which the prompt ends.
-    if isinstance(call.event, Message) and call.event.role == "user" and not is_halt(verdict):
-        return {}
-    if call.moment is Moment.BEFORE_TOOL:
-        denial = {"permissionDecision": "deny", "permissionDecisionReason": words_for(verdict)}
-        return _specific(call, denial) if verdict.should_stop else {}
-    if verdict.should_stop:
-        return {"continue": False, "stopReason": words_for(verdict)}
-    return _specific(call, {"additionalContext": words_for(verdict)}) if verdict.warning else {}
+    if _stops(call, verdict):
+        return _stop(call, words_for(verdict))
+    return (
+        _specific(call, additionalContext=words_for(verdict))
+        if verdict.warning and _warns(call, verdict)
+        else {}
+    )
 
 
 def is_halt(verdict: SessionVerdict) -> bool:
     return verdict.should_stop and verdict.action == "halt"
 
 
-def _specific(call: HookCall, fields: dict[str, str]) -> dict[str, Any]:
+def outdated_notice(agent: str) -> str:
+    return (
+        f"The hooks of {agent} are out of date, so they may miss calls or fail to stop a loop. "
+        f"Run `spiralwatch hook install {agent}` again, with the same options."
+    )
+
+
+def _stops(call: HookCall, verdict: SessionVerdict) -> bool:
+    # While workers lag, the verdict just after a person's prompt is still that of the spiral which it ends.
+    if call.is_from_a_person or (call.moment is Moment.BEFORE_MODEL and verdict.event_id not in call.listed):
+        return is_halt(verdict)
+    return verdict.should_stop
+
+
+def _warns(call: HookCall, verdict: SessionVerdict) -> bool:
+    """Once for each step, at the first hook that takes text. At a turn's end, text would start another."""
+    match call.moment:
+        case Moment.AFTER_TOOL | Moment.PROMPT:
+            return not call.is_from_a_person
+        case Moment.AFTER_BATCH:
+            return bool(call.events)
+        case Moment.BEFORE_TOOL:
+            return not call.dialect.stops_before_tool and verdict.event_id in call.listed
+    return False
+
+
+def _stop(call: HookCall, words: str) -> dict[str, Any]:
+    stop = {"continue": False, "stopReason": words}
+    if call.moment is Moment.AFTER_TOOL:  # where some agents go on regardless
+        return stop | _specific(call, additionalContext=words)
+    stop["systemMessage"] = words  # Unattended, they do not print the reason.
+    if call.moment is Moment.BEFORE_TOOL:
+        denial = _specific(call, permissionDecision="deny", permissionDecisionReason=words)
+        return stop | denial if call.dialect.stops_before_tool else denial
+    return stop
+
+
+def _specific(call: HookCall, **fields: str) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": call.name, **fields}}
 
 

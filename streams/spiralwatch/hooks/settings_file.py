@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,40 +22,28 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _INDENT = re.compile(r'[\r\n]([ \t]+)"')
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\r\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
 class SettingsError(ValueError):
     def __init__(self, path: Path, problem: str) -> None:
         super().__init__(f"{path} is left as it was: {problem}")
+        self.problem = problem
 
 
 class SettingsFile:
-    """One that is missing or blank has no settings."""
+    """One that is missing or blank has no settings. Saving would lose any comments that were skipped."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, skip_comments: bool = False) -> None:
         self._path = path
-        try:
+        with _reading(path):
             self._mark, self._encoding, self._text = _decode(_read(path))
-            self.settings = _parse(self._text)
-        except OSError as error:
-            raise SettingsError(path, f"cannot read it: {error.strerror}") from None
-        except json.JSONDecodeError as error:
-            raise SettingsError(
-                path,
-                f"line {error.lineno}, column {error.colno} is not plain JSON ({error.msg}). Mend it, "
-                "or to keep comments, paste in what `spiralwatch hook show` prints",
-            ) from None
-        except (ValueError, RecursionError) as error:
-            raise SettingsError(path, str(error)) from None
+            self.settings = _parse(_STRING_OR_COMMENT.sub(r"\1", self._text) if skip_comments else self._text)
 
     def save(self) -> None:
-        try:
-            _replace(Path(os.path.realpath(self._path)), self._render())
-        except OSError as error:
-            raise SettingsError(self._path, f"cannot write it: {error.strerror or error}") from None
-        except ValueError as error:
-            raise SettingsError(self._path, str(error)) from None
+        with writing(self._path):
+            replace(self._path, self._render())
 
     def _render(self) -> bytes:
         indent, newline = _INDENT.search(self._text), _NEWLINE.search(self._text)
@@ -65,6 +54,38 @@ class SettingsFile:
         unwritable = "[^\0-\xff]" if self._encoding == "latin-1" else "[\ud800-\udfff]"
         text = re.sub(unwritable, lambda found: json.dumps(found[0])[1:-1], text)
         return self._mark + text.replace("\n", newline[0] if newline else "\n").encode(self._encoding)
+
+
+def read_text(path: Path) -> str:
+    """In whatever encoding it was saved. Empty if the file is missing."""
+    with _reading(path):
+        return _decode(_read(path))[2]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SettingsError(path, f"cannot read it: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise SettingsError(
+            path,
+            f"line {error.lineno}, column {error.colno} is not plain JSON ({error.msg}). Mend it, "
+            "or to keep comments, paste in what `spiralwatch hook show` prints",
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(path, str(error)) from None
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SettingsError(path, f"cannot write it: {error.strerror or error}") from None
+    except ValueError as error:
+        raise SettingsError(path, str(error)) from None
 
 
 def _read(path: Path) -> bytes:
@@ -105,7 +126,9 @@ def _without_loss(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _replace(target: Path, data: bytes) -> None:
+def replace(path: Path, data: bytes) -> None:
+    """Keeps a symbolic link, the owner and the permissions."""
+    target = Path(os.path.realpath(path))
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError("it is read-only")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -17,10 +17,13 @@ _OUTPUT = _INPUT._replace(denoise=denoise)
 
 
 def shorten_payload(payload: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: _shorten(value, _INPUT if name == "tool_input" else _OUTPUT, 0)
-        for name, value in payload.items()
-    }
+    return {name: _shorten_field(name, value) for name, value in payload.items()}
+
+
+def _shorten_field(name: str, value: Any) -> Any:
+    if name == "tool_calls" and isinstance(value, list):
+        return [shorten_payload(call) for call in value if isinstance(call, dict)]
+    return _shorten(value, _INPUT if name == "tool_input" else _OUTPUT, 0)
 
 
 def _shorten(value: Any, cut: Shortener, depth: int) -> Any:

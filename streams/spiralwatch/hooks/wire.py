@@ -12,6 +12,10 @@ CONTEXT_HEADERS = {
     "SPIRALWATCH_LABELS": "Spiralwatch-Labels",
     "SPIRALWATCH_UNATTENDED": "Spiralwatch-Unattended",
 }
+# Raised whenever `install` adds a hook. A call without it comes from hooks that are out of date.
+REVISION_HEADER, REVISION = "Spiralwatch-Hooks-Revision", "2"
+# The field of a hook's input that holds what `forward` or the plug-in found out besides.
+NOTES = "spiralwatch"
 
 
 def hook_path(agent: str) -> str:

@@ -1,17 +1,22 @@
 """The hooks of coding agents: a hook's input in, the hook's own kind of reply out."""
 
 import asyncio
+import logging
+from collections import OrderedDict
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from aiohttp import web
 
 from spiralwatch.hooks.calls import Context, HookCall, read_call
-from spiralwatch.hooks.dialects import DIALECTS, Dialect
-from spiralwatch.hooks.replies import ANSWERED, is_halt, reply_to
+from spiralwatch.hooks.dialects import DIALECTS, Dialect, Moment
+from spiralwatch.hooks.replies import UNANSWERED, is_halt, outdated_notice, reply_to
 from spiralwatch.hooks.shorten import shorten_payload
 from spiralwatch.hooks.turns import Turns
-from spiralwatch.hooks.wire import CONTEXT_HEADERS, hook_path
+from spiralwatch.hooks.wire import CONTEXT_HEADERS, REVISION, REVISION_HEADER, hook_path
 from spiralwatch.model.codec import InvalidEvent
+from spiralwatch.model.events import Event
+from spiralwatch.server.backend import Reply, Unavailable
 from spiralwatch.server.intake import admit
 from spiralwatch.server.raw_input import decode_object, masker_for, read_raw
 from spiralwatch.server.refusal import Refusal
@@ -19,23 +24,61 @@ from spiralwatch.server.routing import BACKEND, CALLER
 from spiralwatch.server.sources import heard
 
 _INPUT = "the hook's input"
+_MOST_REMEMBERED = 20_000
+
+_log = logging.getLogger("spiralwatch.serve")
+
+
+class _Recent(OrderedDict[str, None]):
+    """A set that forgets its oldest members."""
+
+    def add(self, member: str) -> bool:
+        """Returns whether it is new."""
+        is_new, self[member] = member not in self, None
+        if len(self) > _MOST_REMEMBERED:
+            self.popitem(last=False)
+        return is_new
+
+
 _TURNS = Turns()
+# Several hooks list one call. The core would drop the copies too, but only after they had gone through Kafka.
+_REPORTED = _Recent()
+_TOLD, _LOGGED = _Recent(), _Recent()
 
 
 async def post_hook(request: web.Request) -> web.Response:
-    dialect = DIALECTS[request.path.rpartition("/")[2]]
+    call = await _read(request, DIALECTS[request.path.rpartition("/")[2]])
     backend = request.app[BACKEND]
-    call = await _read(request, dialect)
-    if call.event:
-        events = [admit(event, request[CALLER]) for event in (call.continuation, call.event) if event]
-        heard(request, "hook", events)
-        verdict = (await backend.submit(events, verdicts=True))[-1].status.verdict
+    if call.events:
+        verdict = (await _submit(request, call.events, verdicts=True))[-1].status.verdict
     else:
         verdict = (await backend.status(call.session_id)).verdict
-    if call.parent_id and call.moment in ANSWERED:
+    if call.parent_id and call.moment not in UNANSWERED:
         parent = (await backend.status(call.parent_id)).verdict
         verdict = parent if is_halt(parent) else verdict
-    return web.json_response(reply_to(call, verdict))
+    if call.if_denied and verdict.should_stop:
+        with suppress(Unavailable):  # The denial matters more than its count.
+            await _submit(request, [call.if_denied], verdicts=False)
+    return web.json_response(_notice(request, call) | reply_to(call, verdict))
+
+
+async def _submit(request: web.Request, events: list[Event], *, verdicts: bool) -> list[Reply]:
+    events = [admit(event, request[CALLER]) for event in events]
+    heard(request, "hook", events)
+    replies = await request.app[BACKEND].submit(events, verdicts=verdicts)
+    for event in events:
+        _REPORTED.add(event.event_id or "")
+    return replies
+
+
+def _notice(request: web.Request, call: HookCall) -> dict[str, str]:
+    """Agents show `systemMessage` to the user, and not to the model."""
+    if call.moment is not Moment.PROMPT or request.headers.get(REVISION_HEADER) == REVISION:
+        return {}
+    notice = outdated_notice(call.dialect.name)
+    if _LOGGED.add(notice):  # for agents that nobody sits at
+        _log.warning("%s", notice)
+    return {"systemMessage": f"spiralwatch: {notice}"} if _TOLD.add(call.parent_id or call.session_id) else {}
 
 
 async def _read(request: web.Request, dialect: Dialect) -> HookCall:
@@ -43,7 +86,7 @@ async def _read(request: web.Request, dialect: Dialect) -> HookCall:
 
     def read(context: Context) -> HookCall:
         payload = _TURNS.explain(dialect, decode_object(body, _INPUT), request[CALLER].name)
-        return read_call(dialect, shorten_payload(payload), context, mask, now)
+        return read_call(dialect, shorten_payload(payload), context, mask, now, _REPORTED)
 
     try:
         context = Context.parse(*(_header(request, name) for name in CONTEXT_HEADERS.values()))

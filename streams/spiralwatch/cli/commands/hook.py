@@ -1,6 +1,5 @@
 """`spiralwatch hook`: watch a coding agent through its hooks."""
 
-import json
 from typing import Annotated
 
 import typer
@@ -12,7 +11,9 @@ from spiralwatch.http_client import DEFAULT_URL, URL_VARIABLE
 from spiralwatch.text.terminal import printable
 
 app = typer.Typer()
-hook_app = typer.Typer(no_args_is_help=True, help="Watch Claude Code, Codex or Gemini CLI through its hooks.")
+hook_app = typer.Typer(
+    no_args_is_help=True, help="Watch Claude Code, Codex, Gemini CLI or opencode through its hooks."
+)
 app.add_typer(hook_app, name="hook")
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(AGENTS)}.")]
@@ -23,19 +24,27 @@ UrlOption = Annotated[
     str | None,
     typer.Option("--url", envvar=URL_VARIABLE, metavar="URL", help=f"The server, if not at {DEFAULT_URL}."),
 ]
+CommandOption = Annotated[
+    bool,
+    typer.Option("--command", help="Give Claude Code command hooks, which can reach a private address."),
+]
 
 
 @hook_app.command()
-def install(name: NameArgument, project: ProjectOption = False, url: UrlOption = None) -> None:
+def install(
+    name: NameArgument, project: ProjectOption = False, url: UrlOption = None, command: CommandOption = False
+) -> None:
     """Add the hooks to the agent's settings, keeping all else that is there."""
-    agent = _agent(name)
+    agent = _agent(name, command)
     path = agent.settings_path(project=project)
     try:
-        changed = installer.install(agent, path, url)
+        changed = installer.install(agent, path, url, command=command)
     except ValueError as error:
         fail(str(error))
     typer.echo(f"{'Installed' if changed else 'Already installed'} in {printable(str(path))}")
     typer.echo(f"{agent.next_step} Keep `spiralwatch serve` running at {url or DEFAULT_URL}")
+    if url and agent.has_http_hooks and not command:
+        _warn_of_private_address(url)
 
 
 @hook_app.command()
@@ -51,10 +60,10 @@ def uninstall(name: NameArgument, project: ProjectOption = False) -> None:
 
 
 @hook_app.command()
-def show(name: NameArgument, url: UrlOption = None) -> None:
-    """Print the settings that `install` would add."""
+def show(name: NameArgument, url: UrlOption = None, command: CommandOption = False) -> None:
+    """Print the settings or the plug-in that `install` would add."""
     try:
-        typer.echo(json.dumps({"hooks": installer.wanted_hooks(_agent(name), url)}, indent=2))
+        typer.echo(installer.show(_agent(name, command), url, command=command), nl=False)
     except ValueError as error:
         fail(str(error))
 
@@ -67,5 +76,18 @@ def forward(name: NameArgument, url: UrlOption = None) -> None:
     run([name, "--url", url] if url else [name])
 
 
-def _agent(name: str) -> CodingAgent:
-    return AGENTS.get(name) or fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")
+def _agent(name: str, command: bool = False) -> CodingAgent:
+    agent = AGENTS.get(name) or fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")
+    if command and agent.takes_plug_in:
+        fail(f"{name} has no command hooks; leave out --command")
+    return agent
+
+
+def _warn_of_private_address(url: str) -> None:
+    if (is_private := installer.is_private(url)) is not False:
+        typer.echo(
+            "Claude Code refuses HTTP hooks to a private address other than loopback. "
+            f"{'This is one, so' if is_private else 'If this name stands for one,'} nothing is watched "
+            "until you install again with --command.",
+            err=True,
+        )
