@@ -199,6 +199,15 @@ def test_a_damaged_database_is_reported_and_another_programs_is_passed_over(data
     assert notes[0].endswith(other.name)
 
 
+def test_paging_in_a_browser_is_no_loop_when_each_step_ends_with_another_action(tmp_path):
+    ((history,),) = map(dict.values, records_in(RECORDINGS / "browser-use.json"))
+    for step in (paging := history[4:16]):
+        step["model_output"]["action"].append({"scroll": {"down": True}})
+        step["result"].append({"extracted_content": "Scrolled down"})
+    events = read(save(tmp_path / "history.json", {"history": paging}))
+    assert (len(calls(events)), alerts(events)) == (24, [])
+
+
 def test_browser_use_pages_on_in_peace_and_loops_on_a_dead_button():
     events = read(RECORDINGS / "browser-use.json")
     assert successes(events)[:4] == [

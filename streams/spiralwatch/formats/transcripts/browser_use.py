@@ -1,10 +1,11 @@
 """The history that browser-use saves. A step shows the page as it was before its actions."""
 
 import re
+from collections.abc import Iterator
 from itertools import zip_longest
 
+from spiralwatch.formats.coding_agents import Call, Outcome
 from spiralwatch.formats.transcripts.base import Reader
-from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.formats.transcripts.tokens import tokens
 from spiralwatch.formats.transcripts.values import Fields, digest, fields_of, objects_in, sum_of, words_of
 
@@ -17,49 +18,50 @@ class BrowserUse(Reader):
 
     @staticmethod
     def recognises(record: Fields) -> bool:
-        return any(
-            "model_output" in step and "result" in step for step in objects_in(record.get("history"))[:1]
-        )
+        steps = objects_in(record.get("history"))
+        return bool(steps) and {"model_output", "result"} <= steps[0].keys()
 
     def read(self, record: Fields) -> None:
         session, steps = self.new_run(None, "browser-use"), objects_in(record.get("history"))
-        task, results = "", []
+        task, outcome = "", None
         for number, (step, following) in enumerate(zip_longest(steps, steps[1:]), 1):
             metadata, results = fields_of(step.get("metadata")), objects_in(step.get("result"))
             session.at(metadata.get("step_end_time"))
             if (asked := _section(step, "user_request")) and asked != task:
                 session.say("user", task := asked)
             session.spend(tokens(sum_of(metadata, "input_tokens"), 0))  # Only old versions count them.
-            if actions := objects_in(fields_of(step.get("model_output")).get("action")):
-                _read_actions(session, step, actions[: len(results)], _page(following or {}), number)
-            else:  # The model could not be asked, or its reply could not be used.
+            if not step.get("model_output"):  # The model could not be asked, or its reply could not be used.
                 session.say("system", words_of([result.get("error") for result in results]))
-        last = results[-1] if results else {}
-        session.finish(
-            ("failure" if last.get("success") is False else "done") if last.get("is_done") else None
-        )
+            page, outcome = _page(following or {}), None
+            # Actions after one that failed or left the page never ran, and have no result.
+            for call, result in zip(_calls(step), results, strict=False):
+                session.call(None, *call, number)
+                session.answer(None, *_outcome(result, page))
+                if result.get("is_done"):
+                    outcome = "failure" if result.get("success") is False else "done"
+        session.finish(outcome)
 
 
-def _read_actions(session: Session, step: Fields, actions: list[Fields], page: str, batch: int) -> None:
-    """Actions after one that failed or changed the page never ran, and have no result."""
+def _calls(step: Fields) -> Iterator[Call]:
     elements = fields_of(step.get("state")).get("interacted_element")
-    results = objects_in(step.get("result"))
-    for index, action in enumerate(actions):
-        tool, args = next(((name, args) for name, args in action.items() if args is not None), (None, None))
-        element = fields_of(elements[index]) if isinstance(elements, list) and index < len(elements) else {}
-        if "index" in fields_of(args) and (place := element.get("x_path") or element.get("xpath")):
-            args = {"element": place} | {
-                name: value for name, value in fields_of(args).items() if name != "index"
-            }
-        result = results[index]
-        said = words_of(
-            result.get("error") or result.get("extracted_content") or result.get("long_term_memory")
-        )
-        has_failed = bool(result.get("error") or _NO_SUCH_ELEMENT.match(said))
-        # A click on "next" says the same each time. Only the page tells whether it led anywhere.
-        shows_page = not has_failed and index == len(actions) - 1
-        session.call(None, tool, args, batch)
-        session.answer(None, f"{said}\n{page}".strip() if shows_page else said, not has_failed)
+    elements = iter(elements if isinstance(elements, list) else ())
+    for action in objects_in(fields_of(step.get("model_output")).get("action")):
+        tool = next((name for name, args in action.items() if args is not None), "")
+        args, element = action.get(tool), fields_of(next(elements, None))
+        if "index" in fields_of(args) and (path := element.get("x_path") or element.get("xpath")):
+            args = {"element": path} | fields_of(args)
+            del args["index"]
+        yield Call(tool, args)
+
+
+def _outcome(result: Fields, page_after: str) -> Outcome:
+    if error := result.get("error"):
+        return Outcome(error, False)
+    said = words_of(result.get("extracted_content") or result.get("long_term_memory"))
+    if _NO_SUCH_ELEMENT.match(said):
+        return Outcome(said, False)
+    # A click on "next" says the same each time. Only the page tells whether it led anywhere.
+    return Outcome(f"{said}\n{page_after}".strip(), True)
 
 
 def _page(step: Fields) -> str:

@@ -31,11 +31,11 @@ def tokens(prompt: float, output: float, cached: float = 0, written: float = 0, 
 
 def tokens_in(usage: object) -> Tokens:
     """From the `usage` of Anthropic's or OpenAI's APIs, or of a harness that borrows their words."""
-    places = [usage, *filter(None, map(fields_of(usage).get, _DETAILS))]
+    flat = dict(fields_of(usage))
+    for details in _DETAILS:
+        flat |= fields_of(flat.get(details))
     cached, written = (
-        max(
-            (sum_of(place, name) for place in places for name in names if name in fields_of(place)), default=0
-        )
+        max((sum_of(flat, name) for name in names if name in flat), default=0)
         for names in (_CACHED, _WRITTEN)
     )
     # Anthropic's `input_tokens` leaves the cache out.
