@@ -36,8 +36,13 @@ class ScriptedModel:
     """
 
     def __init__(self, steps, before_reply=lambda number: None):
+        self._lock = threading.Lock()
+        self.follow(steps, before_reply)
+
+    def follow(self, steps, before_reply=lambda number: None):
+        """Starts again on another script, at the same address."""
         self.requests, self.side_requests = [], []
-        self._steps, self._before_reply, self._lock = iter(steps), before_reply, threading.Lock()
+        self._steps, self._before_reply = iter(steps), before_reply
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
