@@ -6,9 +6,18 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from prometheus_client import CollectorRegistry
 
+from spiralwatch.gateway.notes import Notes
 from spiralwatch.metrics.endpoint import monitoring_routes
 from spiralwatch.model.api import Problem
-from spiralwatch.server import alert_routes, console_routes, hook_routes, otlp_routes, session_routes, sources
+from spiralwatch.server import (
+    alert_routes,
+    console_routes,
+    gateway_routes,
+    hook_routes,
+    otlp_routes,
+    session_routes,
+    sources,
+)
 from spiralwatch.server.access import Caller, Tokens, is_same_origin, names_loopback
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.openapi import openapi_document
@@ -30,10 +39,12 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
         *monitoring_routes(registry, health=lambda: None, readiness=backend.problem),
     ]
     for_agents = [*otlp_routes.FOR_AGENTS, *session_routes.FOR_AGENTS, *hook_routes.FOR_AGENTS]
+    for_agents += gateway_routes.FOR_AGENTS
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate])
     app[BACKEND] = backend
     app[sources.SOURCES] = sources.Sources()
+    app[gateway_routes.NOTES] = Notes()
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)

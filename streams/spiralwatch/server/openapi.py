@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from spiralwatch.gateway import wire as gateway
 from spiralwatch.hooks.dialects import DIALECTS
 from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
 from spiralwatch.model import api
@@ -51,8 +52,12 @@ def openapi_document() -> Json:
         api.SessionDetail,
         api.SourceList,
         api.Problem,
+        gateway.GatewayRuling,
     )
     inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
+    inputs += [
+        (model, "validation", TypeAdapter(model)) for model in (gateway.GatewayRequest, gateway.GatewayReply)
+    ]
     inputs.append(("event", "validation", TypeAdapter(Event)))
     roots, definitions = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}")
     schemas = definitions["$defs"] | {"Event": roots["event", "validation"]}
@@ -104,6 +109,8 @@ def _paths() -> Json:
         "/v1/events": {"post": events},
         otlp_routes.PATH: {"post": otlp_routes.describe()},
         **{hook_path(name): {"post": _hook(name)} for name in DIALECTS},
+        gateway.REQUESTS_PATH: {"post": _gateway("GatewayRequest", "Ask what to do with a model request.")},
+        gateway.REPLIES_PATH: {"post": _gateway("GatewayReply", "Report a model's reply.")},
         "/v1/sessions": {"get": sessions},
         "/v1/sessions/{id}": {"get": session},
         "/v1/sessions/{id}/verdict": {"get": verdict},
@@ -128,7 +135,15 @@ def _hook(agent: str) -> Json:
     name = f"send{agent.title().replace('-', '')}Hook"
     reply = {"application/json": {"schema": {"type": "object"}}}
     operation = _operation(name, f"Send the input of a {agent} hook, and get its reply.", reply, headers)
-    operation = _with_body(operation, {"type": "object", "required": ["hook_event_name", "session_id"]})
+    return _with_raw_body(operation, {"type": "object", "required": ["hook_event_name", "session_id"]})
+
+
+def _gateway(body: str, summary: str) -> Json:
+    return _with_raw_body(_operation(f"send{body}", summary, _json("GatewayRuling"), []), _ref(body))
+
+
+def _with_raw_body(operation: Json, schema: Json) -> Json:
+    operation = _with_body(operation, schema)
     operation["responses"]["413"]["description"] = f"Over {MAX_HOOK_BYTES:,} bytes."
     operation["responses"]["415"]["description"] = "The body is not plain application/json."
     return operation
