@@ -2,6 +2,7 @@
 
 import statistics
 
+from tests.benchmarks.gateway import HISTORIES
 from tests.benchmarks.listing import OURS, THEIRS
 from tests.benchmarks.scale import FEW, MANY
 from tests.benchmarks.stage import FIRST_RELEASE
@@ -41,6 +42,16 @@ _ROWS = [
         "first release's list ms",
         "≤",
         1 / 20,
+    ),
+    *(
+        (
+            f"A request of {calls} calls through LiteLLM, p50 ms; without the guardrail",
+            f"gateway ms, {calls} calls",
+            f"bare proxy ms, {calls} calls",
+            None,
+            None,
+        )
+        for calls in HISTORIES
     ),
     ("Full load, events a second", "full load", None, None, None),
 ]
