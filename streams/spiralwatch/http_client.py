@@ -11,6 +11,7 @@ DEFAULT_PORT = 8700
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 URL_VARIABLE = "SPIRALWATCH_URL"
 TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
+SESSION_VARIABLE = "SPIRALWATCH_SESSION"
 GATEWAY_USER_AGENT = "spiralwatch-gateway"
 """By this, with or without a /VERSION, the server tells a gateway's events from others."""
 
@@ -27,6 +28,12 @@ def is_web_address(url: str) -> bool:
     except ValueError:
         return False
     return is_web and url.isprintable() and " " not in url
+
+
+def is_same_server(one: str, other: str) -> bool:
+    """As far as two addresses tell."""
+    spellings = {url.lower().rstrip("/").replace("//localhost:", "//127.0.0.1:") for url in (one, other)}
+    return len(spellings) == 1
 
 
 class HttpClient:

@@ -1,5 +1,6 @@
 """Watches one session from inside the agent's own process."""
 
+import os
 import threading
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
 from spiralwatch.client.trouble import Counts, log_once
 from spiralwatch.core import Session, Verdict
+from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.signals import Mode, Signal
@@ -74,6 +76,13 @@ class Guard:
                 link.Link.to(broker, url, token), self.session_id, self.policy, send_content
             )
         renew_after_fork(self)
+
+    @classmethod
+    def from_environment(cls, **settings: Any) -> Self:
+        """A guard of the session and the server that `spiralwatch run` names. Without them, a plain one."""
+        named: dict[str, Any] = {"session_id": os.environ.get(SESSION_VARIABLE)}
+        named |= {} if "broker" in settings else {"url": os.environ.get(URL_VARIABLE)}
+        return cls(**named | settings)
 
     def record_action(
         self, tool_name: str, args: Any = None, result: Any = None, success: bool | None = None, **fields: Any
