@@ -13,6 +13,7 @@ from spiralwatch.cli import commands
 EXAMPLES = {
     "control": "run-42 halt --broker localhost:9092",
     "demo": "--console",
+    "doctor": "claude-code --url http://127.0.0.1:8700",
     "evaluate": "runs.jsonl --labels labels.csv --compare candidate.toml",
     "explain": "stagnation --profile strict",
     "export": "--broker localhost:9092 --since 24h --agent coder --output runs.jsonl",
@@ -26,6 +27,7 @@ EXAMPLES = {
     "policy check": "policy.toml",
     "policy show": "--policy policy.toml",
     "replay": "~/.claude/projects --fail-on critical",
+    "run": "--enforce -- codex exec 'fix the build'",
     "send": "events.jsonl --broker localhost:9092",
     "serve": "--policy policy.toml",
     "tail": "--broker localhost:9092 --from-beginning",

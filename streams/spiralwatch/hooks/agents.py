@@ -34,6 +34,11 @@ class CodingAgent:
     next_step: str = "It takes effect in new sessions."
 
     @property
+    def program(self) -> str:
+        """What a user types to start it."""
+        return self.name.partition("-")[0]
+
+    @property
     def takes_plug_in(self) -> bool:
         return not self.events
 

@@ -63,7 +63,7 @@ def describe_waste(wasted: Wasted) -> str:
     """Such as "7 steps, 3m 20s, 41,200 tokens, $0.16". What was not reported is left out."""
     parts = [plural(wasted.steps, "step")]
     if wasted.time_ms >= 1000:
-        parts.append(_duration(wasted.time_ms // 1000))
+        parts.append(describe_duration(wasted.time_ms // 1000))
     if wasted.tokens:
         parts.append(plural(wasted.tokens, "token"))
     if cost := describe_cost(wasted.cost_usd, wasted.unpriced_tokens):
@@ -103,7 +103,7 @@ def _clock(signal: Signal) -> str:
         return "--:--:--"
 
 
-def _duration(seconds: int) -> str:
+def describe_duration(seconds: int) -> str:
     hours, minutes = divmod(seconds // 60, 60)
     if hours:
         return f"{hours}h {minutes:02}m"

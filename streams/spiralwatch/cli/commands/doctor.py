@@ -1,0 +1,95 @@
+"""`spiralwatch doctor`: is everything between an agent and its verdict in order?"""
+
+import json
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spiralwatch.cli.common import Format, fail, setting
+from spiralwatch.cli.kafka_options import optional_kafka_options
+from spiralwatch.hooks.agents import AGENTS
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
+from spiralwatch.kafka.roles import Role
+from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.text.terminal import printable
+
+if TYPE_CHECKING:
+    from spiralwatch.doctor.findings import Finding
+
+FAILED = 1
+
+_STYLES = {"ok": "green", "warning": "bold yellow", "failed": "bold red"}
+
+app = typer.Typer()
+
+
+@app.command()
+@optional_kafka_options
+def doctor(
+    kafka: KafkaSettings | None,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...", help="Coding agents that must have hooks. By default, none must."
+        ),
+    ] = None,
+    url: Annotated[
+        str | None, setting("url", "URL", f"The server. With no --broker either, {DEFAULT_URL}.")
+    ] = None,
+    role: Annotated[Role, typer.Option(help="With --broker, whose ACLs to check.")] = Role.READER,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, max=600, help="For each of server, broker and hooks.")
+    ] = 10,
+    output: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="Lines, or one JSON object.")
+    ] = Format.TABLE,
+) -> None:
+    """Check the server or broker, the token, the hooks and the sources. Exits with 1 if any check fails."""
+    from spiralwatch.client.fleet.over_http import Server
+    from spiralwatch.doctor.hooks import check_hooks
+    from spiralwatch.doctor.server import check_server
+    from spiralwatch.views.output import quiet_on_closed_pipe, write_json_line
+
+    for name in set(names or ()) - AGENTS.keys():
+        fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")
+    if not timeout > 0:
+        fail("--timeout must be a number of seconds")
+    try:
+        server = Server.at(url or DEFAULT_URL, None) if url or not kafka else None
+    except ValueError as error:
+        fail(str(error).replace("token=", TOKEN_VARIABLE))
+    findings = check_server(server, timeout) if server else []
+    if kafka:
+        from spiralwatch.doctor.broker import check_broker
+
+        findings += check_broker(replace(kafka, role=role), timeout)
+    findings += check_hooks(names or [], server.url if server else None, timeout)
+    findings.sort(key=lambda finding: finding.check == "source")
+    is_well = all(finding.state != "failed" for finding in findings)
+    with quiet_on_closed_pipe():
+        if output is Format.JSON:
+            document = {"ok": is_well, "findings": [asdict(finding) for finding in findings]}
+            write_json_line(json.dumps(document, default=datetime.isoformat).encode())
+        else:
+            _print(findings)
+    raise typer.Exit(0 if is_well else FAILED)
+
+
+def _print(findings: list["Finding"]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    from spiralwatch.views.output import plain_console
+
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for finding in findings:
+        text = Text(printable(": ".join(filter(None, (finding.subject, finding.what)))))
+        table.add_row(Text(finding.state, _STYLES[finding.state]), finding.check, text)
+        if finding.cure:
+            table.add_row("", Text("cure", "dim"), Text(printable(finding.cure)))
+    plain_console().print(table)

@@ -1,0 +1,78 @@
+"""`spiralwatch run`: start an unattended agent, and end it on a stop."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, setting, warn
+from spiralwatch.http_client import TOKEN_VARIABLE
+
+app = typer.Typer()
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The agent's command line.")],
+    enforce: Annotated[
+        bool, typer.Option("--enforce", help="End an agent that loops on after its warnings.")
+    ] = False,
+    session: Annotated[str | None, setting("session", "ID", "By default, a new one for this run.")] = None,
+    url: Annotated[
+        str | None,
+        setting("url", "URL", f"Use this server, not one of the run's own. Its token is {TOKEN_VARIABLE}."),
+    ] = None,
+    policy: PolicyOption = None,
+    port: Annotated[
+        int,
+        typer.Option(
+            "--port", metavar="PORT", min=0, max=65535, help="Of its own server. 0 picks a free one."
+        ),
+    ] = 0,
+    otlp: Annotated[
+        bool, typer.Option("--otlp", help="Point the agent's OpenTelemetry exporters at the server.")
+    ] = False,
+    grace: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, max=3600, help="On a stop, from TERM to KILL.")
+    ] = 5,
+) -> None:
+    """Run an unattended agent, and end it on a stop. Exits as the agent does, or with 3 after a stop."""
+    if os.name != "posix":
+        fail("`run` needs process groups and signals; on Windows, use it under WSL")
+    from spiralwatch.client.fleet.over_http import Server
+    from spiralwatch.supervisor import RunError
+    from spiralwatch.supervisor.process import die_by
+    from spiralwatch.supervisor.run import Run, supervise
+
+    if not command[0]:
+        fail("the command is empty; give it after --, as in `spiralwatch run -- codex exec TASK`")
+    if not grace >= 0:
+        fail("--grace must be a number of seconds")
+    # Hooks send it in a header, which holds only ASCII safely.
+    if session and not (len(session) <= 256 and session.isascii() and session.isprintable()):
+        fail("a session's id must be up to 256 printable ASCII characters")
+    if url and (policy or port):
+        warn("with --url, that server holds the policy, so --policy and --port are not used")
+    rules = policy_or_fail(None if url else policy)
+    try:
+        server = Server.at(url, None) if url else None
+    except ValueError as error:
+        fail(str(error).replace("token=", TOKEN_VARIABLE))
+    settings = Run(
+        command=command,
+        session_id=(session or "").strip() or None,
+        server=server,
+        policy=rules.model_copy(update={"mode": "enforce"}) if enforce else rules,
+        port=port,
+        enforce=enforce,
+        otlp=otlp,
+        grace=grace,
+    )
+    try:
+        code = supervise(settings)
+    except RunError as error:
+        fail(str(error))
+    if code < 0:
+        die_by(-code)
+        code = 128 - code  # A container's first process outlives a signal from itself.
+    raise typer.Exit(code)

@@ -1,0 +1,60 @@
+"""What a check reports."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from spiralwatch.http_client import within
+from spiralwatch.views.signals import describe_duration, plural
+
+Check = Literal["server", "broker", "token", "topics", "judging", "hooks", "source"]
+State = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: Check
+    state: State
+    """A warning may be as the user wants it, or is something that could not be checked."""
+    what: str
+    cure: str | None = None
+    subject: str | None = None
+    """The coding agent, or the source."""
+    last_event: datetime | None = None
+
+
+def in_time(seconds: float, findings: Iterable[Finding], late: Callable[[], Finding]) -> list[Finding]:
+    """Those that come in time, and then `late` if there were more to come."""
+    found: list[Finding] = []
+    try:
+        within(seconds, lambda: found.extend(findings))
+    except TimeoutError:
+        return [*found, late()]
+    return found
+
+
+def sending(source: str, events: int, last_event: datetime) -> Finding:
+    what = f"last event {ago(last_event)}, of {plural(events, 'event')}"
+    return Finding("source", "ok", what, subject=source, last_event=last_event)
+
+
+def ago(time: datetime) -> str:
+    return f"{describe_duration(max(0, int((datetime.now(UTC) - time).total_seconds())))} ago"
+
+
+def judging(trouble: str | None) -> Finding:
+    """`trouble` is in the words of a status feed, or of a server."""
+    if trouble is None:
+        return Finding("judging", "ok", "events are judged as they come")
+    if "behind" in trouble:
+        cure = "add workers, up to one for each partition"
+    elif "yet to publish" in trouble or "read again" in trouble:
+        return Finding("judging", "warning", trouble, "wait a minute, and ask again")
+    elif "worker" in trouble:
+        cure = "start `spiralwatch worker` with the same --broker and --namespace, or ask its /readyz why"
+    elif "database" in trouble:
+        cure = "make room on the server's disk, or give it another --db"
+    else:
+        cure = "run `spiralwatch doctor --broker HOST:PORT` on the server's machine"
+    return Finding("judging", "failed", trouble, cure)

@@ -1,0 +1,151 @@
+"""One run, from naming its session to saying what it wasted."""
+
+import errno
+import os
+import re
+import secrets
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from spiralwatch.client.fleet.over_http import Server
+from spiralwatch.model.api import SessionReport, Stop
+from spiralwatch.model.policy import Policy
+from spiralwatch.supervisor import coding_agents, environment
+from spiralwatch.supervisor.process import AgentProcess
+from spiralwatch.supervisor.watch import Watch
+from spiralwatch.text.terminal import printable
+from spiralwatch.views.signals import describe_waste, plural
+
+STOPPED, CANNOT_START, NOT_FOUND = 3, 126, 127
+
+_STDERR = 2
+_MOST_SPIRALS = 5
+_STATUS_DELAY_SECONDS = 2.5  # On Kafka, a worker writes a status within two.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    command: Sequence[str]
+    session_id: str | None
+    """One that is given outlives the run, so that the passes of a loop can share it."""
+    server: Server | None
+    """With none, the run has its own, under `policy` and on `port`."""
+    policy: Policy
+    port: int
+    enforce: bool
+    otlp: bool
+    grace: float
+
+
+def supervise(run: Run) -> int:
+    """Returns the exit code, or below zero the signal that ended the agent. Raises `RunError`."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="spiralwatch-run-")))
+        server = run.server
+        if server is None:
+            from spiralwatch.supervisor.own_server import own_server
+
+            server = Server(stack.enter_context(own_server(folder, run.policy, run.port)), "")
+        watch = Watch(server, run.session_id or _new_name(run.command[0]), enforce=run.enforce, warn=_say)
+        before = watch.begin()
+        if before and before.stop:
+            _say(f"did not start the agent: {_describe(before.stop)}")
+            _say(f"to let it run, answer `continue` at {_console(server, before.stop.session_id)}")
+            return STOPPED
+        _say(f"watching session {watch.session_id}; halt it at {_console(server, watch.session_id)}")
+        code, after = _run_agent(run, watch, folder)
+        if run.server and after and not (after.stop or _has_news(before, after)):
+            after = watch.latest(_STATUS_DELAY_SECONDS)
+        _sum_up(run, server, before, after)
+        if run.server and not run.session_id:
+            left_open = {spiral.session_id for spiral in after.spirals if not spiral.cleared} if after else ()
+            outcome = "stopped" if after and after.stop else "error" if code else "completed"
+            watch.end(sorted({watch.session_id, *left_open}), outcome)
+        return code
+
+
+def _run_agent(run: Run, watch: Watch, folder: Path) -> tuple[int, SessionReport | None]:
+    variables = os.environ | environment.for_session(watch.server, watch.session_id)
+    variables |= coding_agents.redirect_hooks(watch.server.url, folder)
+    variables |= environment.for_exporters(watch.server) if run.otlp else {}
+    try:
+        agent = AgentProcess(run.command, variables)
+    except OSError as error:
+        _say(f"cannot start {run.command[0]}: {error.strerror}")
+        return NOT_FOUND if error.errno == errno.ENOENT else CANNOT_START, None
+    stops: list[SessionReport] = []
+
+    def on_stop(report: SessionReport) -> None:
+        stops.append(report)
+        agent.interrupt()
+
+    threading.Thread(target=watch.follow, args=[on_stop], daemon=True).start()
+    agent.wait()
+    watch.leave()
+    # An agent may obey its hook and exit before the news has come. That is a stop all the same.
+    report = stops[0] if stops else watch.latest()
+    if not (report and report.stop):
+        assert agent.exit_code is not None
+        return agent.exit_code, report
+    survivors = agent.end(run.grace)
+    _say(f"stopped the agent: {_describe(report.stop)}")
+    if survivors:
+        _say(
+            f"could not end the processes {', '.join(map(str, sorted(survivors)))}; are they another user's?"
+        )
+    return STOPPED, (watch.latest() or report).model_copy(update={"stop": report.stop})
+
+
+def _sum_up(run: Run, server: Server, before: SessionReport | None, after: SessionReport | None) -> None:
+    if after is None:
+        return
+    earlier = {spiral.episode_id: spiral.wasted for spiral in before.spirals} if before else {}
+    spirals = [spiral for spiral in after.spirals if earlier.get(spiral.episode_id) != spiral.wasted]
+    spirals.sort(key=lambda spiral: spiral.wasted.steps, reverse=True)
+    for spiral in spirals[:_MOST_SPIRALS]:
+        who = "" if spiral.session_id == after.session_id else f"{spiral.session_id} "
+        _say(f"{who}wasted {describe_waste(spiral.wasted)}. {spiral.patterns[0]}: {spiral.summary}")
+    if others := spirals[_MOST_SPIRALS:]:
+        steps = sum(spiral.wasted.steps for spiral in others)
+        _say(f"wasted {plural(steps, 'step')} in {plural(len(others), 'shorter spiral')}")
+    if after.trouble:
+        _say(f"some steps may not have been judged: {after.trouble}")
+    elif not spirals and not _has_news(before, after):
+        cure = coding_agents.why_unheard(run.command[0], server.url)
+        _say(f"no event came from the agent, so its steps were not watched; {cure}")
+    elif after.mode == "observe" and (run.enforce or not spirals):
+        _say("the policy only observes this agent, so no spiral stops it; its alerts are in the console")
+    elif not (spirals or after.stop):
+        _say("no spiral was seen")
+
+
+def _has_news(before: SessionReport | None, after: SessionReport) -> bool:
+    """An agent that has ended its session has sent at least that."""
+    if before is None:
+        return after.run > 0
+    return (before.running, before.run, before.events) != (after.running, after.run, after.events)
+
+
+def _describe(stop: Stop) -> str:
+    return f"{stop.action} of {stop.session_id}. {stop.why}"
+
+
+def _new_name(program: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_.]+", "-", Path(program).name)[:40]
+    return f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+def _console(server: Server, session_id: str) -> str:
+    return f"{server.url}/console/sessions/{quote(session_id, safe='')}"
+
+
+def _say(message: str) -> None:
+    """Unbuffered and unfailing: a closed pipe must not end the watch, or change the exit code."""
+    with suppress(OSError):
+        os.write(_STDERR, f"spiralwatch: {printable(message)}\n".encode(errors="backslashreplace"))

@@ -1,0 +1,118 @@
+"""Asks a server about the run's session. An agent's token is enough."""
+
+import json
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from http import HTTPStatus
+from http.client import HTTPException
+
+from spiralwatch.client.fleet.over_http import Server
+from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient, within
+from spiralwatch.model.api import MAX_BODY_BYTES, SessionReport, session_path
+from spiralwatch.supervisor import RunError
+from spiralwatch.supervisor.process import signals_held
+
+_PATIENCE_SECONDS = 5
+_WAIT_SECONDS = 20  # less than proxies let a request lie idle
+_RETRY_SECONDS = 0.5
+_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class Unreachable(Exception):
+    """An outage, which may pass by itself."""
+
+
+class Watch:
+    def __init__(
+        self, server: Server, session_id: str, *, enforce: bool, warn: Callable[[str], None]
+    ) -> None:
+        self.server, self.session_id = server, session_id
+        self._enforce, self._warn = enforce, warn
+        self._is_lost = self._is_over = False
+
+    def begin(self) -> SessionReport | None:
+        """Starts the session, so that it can be halted before its first step. None in an outage.
+
+        Raises `RunError` if the server refuses us, since that will not pass by itself.
+        """
+        try:
+            if not (report := self._report()).running:
+                self._send("session_start", [self.session_id])
+                report = self._report()
+        except Unreachable as error:
+            self._lose(error)
+            return None
+        return report
+
+    def follow(self, on_stop: Callable[[SessionReport], None]) -> None:
+        """Returns after a stop, or once `leave` has been called. It outlasts any outage."""
+        while not self._is_over:
+            try:
+                report = self._report(0 if self._is_lost else _WAIT_SECONDS)
+            except (Unreachable, RunError) as error:
+                self._lose(error)
+                time.sleep(_RETRY_SECONDS)
+                continue
+            if report.stop:
+                on_stop(report)
+                return
+            if self._is_lost and not self._is_over:
+                self._is_lost = False
+                self._warn("the server is back, and the agent is watched again")
+
+    def leave(self) -> None:
+        self._is_over = True
+
+    def latest(self, wait: float = 0) -> SessionReport | None:
+        try:
+            return self._report(wait)
+        except (Unreachable, RunError):
+            return None
+
+    def end(self, session_ids: list[str], outcome: str) -> None:
+        with suppress(Unreachable, RunError):  # they then end by going idle
+            self._send("session_end", session_ids, outcome=outcome)
+
+    def _lose(self, error: Exception) -> None:
+        if not (self._is_lost or self._is_over):
+            self._warn(f"the agent goes on unwatched until the server is back: {error}")
+        self._is_lost = True
+
+    def _report(self, wait: float = 0) -> SessionReport:
+        path = f"{session_path(self.session_id)}/report?wait={wait}&enforce={self._enforce}"
+        try:
+            return SessionReport.model_validate_json(self._request("GET", path, None, wait))
+        except ValueError:
+            raise RunError(f"{self.server.url} does not answer as spiralwatch does; check --url") from None
+
+    def _send(self, kind: str, session_ids: list[str], **fields: str) -> None:
+        fields |= {"type": kind, "event_id": uuid.uuid4().hex, "time": datetime.now(UTC).isoformat()}
+        events = [{"session_id": name, **fields} for name in session_ids]
+        self._request("POST", "/v1/events?verdict=true", json.dumps(events).encode())
+
+    def _request(self, method: str, path: str, body: bytes | None, wait: float = 0) -> bytes:
+        url, patience = self.server.url, wait + _PATIENCE_SECONDS
+
+        def exchange() -> tuple[int, bytes]:
+            headers = {"User-Agent": "spiralwatch-run"}
+            client = HttpClient(
+                url, self.server.token, headers=headers, timeout=patience, most_bytes=MAX_BODY_BYTES
+            )
+            with closing(client):
+                return client.request(method, path, body)
+
+        try:
+            with signals_held():
+                status, reply = within(patience, exchange)
+        except (OSError, HTTPException, UnicodeError) as error:
+            raise Unreachable(f"cannot reach {url} ({error})") from None
+        if status == HTTPStatus.OK:
+            return reply
+        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _PASSING:
+            raise Unreachable(f"{url} answered HTTP {status}")
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise RunError(f"{url} needs a token that it knows; set {TOKEN_VARIABLE} to an agent's")
+        raise RunError(f"{url} answered HTTP {status}; check --url, and that the server is of this release")
