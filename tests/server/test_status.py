@@ -1,6 +1,7 @@
 """Where a session stands, as the server tells it on both back ends."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -299,3 +300,12 @@ def test_the_totals_count_every_episode_and_the_worst_comes_first(tmp_path):
     }
     assert overview["sessions"][0]["session_id"] == "critical"
     assert overview["wasted"]["cost_usd"] == 10_000
+
+
+def test_a_waiting_supervisor_hears_of_a_stop(site, name):
+    path = f"{session_path(name)}/report?enforce=true&wait="
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(site.server.request, f"{path}60")
+        assert site.server.request(f"{path}0.05").json["stop"] is None
+        site.server.send(failing(name, 20))
+        assert waiting.result(45).json["stop"]["action"] == "force_complete"

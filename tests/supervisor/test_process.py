@@ -66,6 +66,12 @@ def test_a_stop_ends_all_that_the_agent_started(start):
     assert list(map(is_alive, (run.folder / "pids").read_text().split())) == [False] * 3
 
 
+def test_a_loop_starts_no_pass_that_escapes_the_term(start):
+    loop = "for pass in $(seq 500); do sleep 100 & sleep 0.002; done"
+    run = start("--enforce", "--grace=3600", "--", "sh", "-c", f"({loop}) & {AGENT_LINE} fail:20 await:never")
+    assert run.wait() == 3
+
+
 def test_what_a_healthy_agent_leaves_running_is_left_alone(start):
     run = start("--enforce", "--", "sh", "-c", "sleep 100 & echo $!")
     assert run.wait() == 0

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from spiralwatch.http_client import TOKEN_VARIABLE
 from spiralwatch.kafka.environment import variable_of
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
+    from spiralwatch.client.fleet.over_http import Server
     from spiralwatch.evaluation import Truth
     from spiralwatch.model.policy import Policy
 
@@ -45,6 +47,15 @@ def policy_or_fail(path: Path | None) -> "Policy":
         return load_policy(path) if path else Policy()
     except PolicyError as error:
         fail(str(error))
+
+
+def server_or_fail(url: str) -> "Server":
+    from spiralwatch.client.fleet.over_http import Server
+
+    try:
+        return Server.at(url, token=None)
+    except ValueError as error:
+        fail(str(error).replace("token=", TOKEN_VARIABLE))  # It is worded for a guard's arguments.
 
 
 def labels_or_fail(path: Path) -> "dict[str, Truth]":

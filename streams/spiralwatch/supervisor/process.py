@@ -23,6 +23,7 @@ _AWAITED = {*_PASSED_ON, Signals.SIGCHLD}
 _IGNORED_BY_PYTHON = (Signals.SIGPIPE, Signals.SIGXFSZ)
 _CHECK_SECONDS = 0.02
 _KILL_SECONDS = 5
+_MOST_LISTINGS = 10  # Another user's process cannot be frozen, and may fork for ever.
 
 
 @contextmanager
@@ -71,10 +72,10 @@ class AgentProcess:
 
     def end(self, grace: float) -> set[int]:
         """Ends the agent and all that it started. Returns the processes that even KILL did not end."""
-        left = self._descendants.living(self._pid)
-        for pid in sorted(left, key=lambda pid: pid != self._pid):
-            _send(pid, Signals.SIGTERM)
-            _send(pid, Signals.SIGCONT)
+        left = self._freeze()
+        for number in (Signals.SIGTERM, Signals.SIGCONT):
+            for pid in left:
+                _send(pid, number)
         kill_at = time.monotonic() + grace
         while left and time.monotonic() < kill_at + _KILL_SECONDS:
             for pid in left if time.monotonic() >= kill_at else ():
@@ -85,6 +86,19 @@ class AgentProcess:
         if self._terminal:
             self._terminal.restore()
         return left
+
+    def _freeze(self) -> set[int]:
+        """So that no loop starts its next pass between the listing and the signal."""
+        if self.exit_code is None:  # A listing takes long enough for another request to a model.
+            _send(self._pid if self._terminal else -self._pid, Signals.SIGSTOP)
+        frozen: set[int] = set()
+        for _ in range(_MOST_LISTINGS):
+            if not (moving := self._descendants.living(self._pid, frozen) - frozen):
+                break
+            for pid in moving:
+                _send(pid, Signals.SIGSTOP)
+            frozen |= moving
+        return frozen
 
     def _next_signal(self) -> tuple[int, bool]:
         """A signal, and whether the terminal sent it, and so sent it to the agent too."""

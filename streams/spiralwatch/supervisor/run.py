@@ -59,18 +59,15 @@ def supervise(run: Run) -> int:
             _say(f"to let it run, answer `continue` at {_console(server, before.stop.session_id)}")
             return STOPPED
         _say(f"watching session {watch.session_id}; halt it at {_console(server, watch.session_id)}")
-        code, after = _run_agent(run, watch, folder)
-        if run.server and after and not (after.stop or _has_news(before, after)):
-            after = watch.latest(_STATUS_DELAY_SECONDS)
-        _sum_up(run, server, before, after)
+        code, after = _start_and_follow(run, watch, folder, before)
         if run.server and not run.session_id:
-            left_open = {spiral.session_id for spiral in after.spirals if not spiral.cleared} if after else ()
-            outcome = "stopped" if after and after.stop else "error" if code else "completed"
-            watch.end(sorted({watch.session_id, *left_open}), outcome)
+            _end_sessions(watch, code, after)
         return code
 
 
-def _run_agent(run: Run, watch: Watch, folder: Path) -> tuple[int, SessionReport | None]:
+def _start_and_follow(
+    run: Run, watch: Watch, folder: Path, before: SessionReport | None
+) -> tuple[int, SessionReport | None]:
     variables = os.environ | environment.for_session(watch.server, watch.session_id)
     variables |= coding_agents.redirect_hooks(watch.server.url, folder)
     variables |= environment.for_exporters(watch.server) if run.otlp else {}
@@ -79,6 +76,14 @@ def _run_agent(run: Run, watch: Watch, folder: Path) -> tuple[int, SessionReport
     except OSError as error:
         _say(f"cannot start {run.command[0]}: {error.strerror}")
         return NOT_FOUND if error.errno == errno.ENOENT else CANNOT_START, None
+    code, after = _follow(agent, watch, run.grace)
+    if run.server and after and not (after.stop or _has_news(before, after)):
+        after = watch.latest(_STATUS_DELAY_SECONDS)
+    _sum_up(run, watch.server, before, after)
+    return code, after
+
+
+def _follow(agent: AgentProcess, watch: Watch, grace: float) -> tuple[int, SessionReport | None]:
     stops: list[SessionReport] = []
 
     def on_stop(report: SessionReport) -> None:
@@ -93,17 +98,16 @@ def _run_agent(run: Run, watch: Watch, folder: Path) -> tuple[int, SessionReport
     if not (report and report.stop):
         assert agent.exit_code is not None
         return agent.exit_code, report
-    survivors = agent.end(run.grace)
+    survivors = agent.end(grace)
     _say(f"stopped the agent: {_describe(report.stop)}")
     if survivors:
-        _say(
-            f"could not end the processes {', '.join(map(str, sorted(survivors)))}; are they another user's?"
-        )
+        _say(f"could not end the processes {sorted(survivors)}; are they another user's?")
     return STOPPED, (watch.latest() or report).model_copy(update={"stop": report.stop})
 
 
 def _sum_up(run: Run, server: Server, before: SessionReport | None, after: SessionReport | None) -> None:
     if after is None:
+        _say("the server could not be asked what was wasted")
         return
     earlier = {spiral.episode_id: spiral.wasted for spiral in before.spirals} if before else {}
     spirals = [spiral for spiral in after.spirals if earlier.get(spiral.episode_id) != spiral.wasted]
@@ -123,6 +127,13 @@ def _sum_up(run: Run, server: Server, before: SessionReport | None, after: Sessi
         _say("the policy only observes this agent, so no spiral stops it; its alerts are in the console")
     elif not (spirals or after.stop):
         _say("no spiral was seen")
+
+
+def _end_sessions(watch: Watch, code: int, after: SessionReport | None) -> None:
+    """A killed agent cannot, and its open alerts would go on paging."""
+    left_open = {spiral.session_id for spiral in after.spirals if not spiral.cleared} if after else ()
+    outcome = "stopped" if after and after.stop else "error" if code else "completed"
+    watch.end(sorted({watch.session_id, *left_open}), outcome)
 
 
 def _has_news(before: SessionReport | None, after: SessionReport) -> bool:

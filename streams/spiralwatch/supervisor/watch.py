@@ -49,13 +49,17 @@ class Watch:
 
     def follow(self, on_stop: Callable[[SessionReport], None]) -> None:
         """Returns after a stop, or once `leave` has been called. It outlasts any outage."""
+        has_failed = self._is_lost
         while not self._is_over:
             try:
-                report = self._report(0 if self._is_lost else _WAIT_SECONDS)
+                report = self._report(0 if has_failed else _WAIT_SECONDS)
             except (Unreachable, RunError) as error:
-                self._lose(error)
-                time.sleep(_RETRY_SECONDS)
+                if has_failed:  # One wait may have been cut short by a proxy, or by Ctrl-Z.
+                    self._lose(error)
+                    time.sleep(_RETRY_SECONDS)
+                has_failed = True
                 continue
+            has_failed = False
             if report.stop:
                 on_stop(report)
                 return

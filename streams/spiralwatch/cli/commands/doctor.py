@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import Format, fail, setting
+from spiralwatch.cli.common import Format, fail, server_or_fail, setting
 from spiralwatch.cli.kafka_options import optional_kafka_options
 from spiralwatch.hooks.agents import AGENTS
-from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
+from spiralwatch.http_client import DEFAULT_URL
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.text.terminal import printable
@@ -47,7 +47,6 @@ def doctor(
     ] = Format.TABLE,
 ) -> None:
     """Check the server or broker, the token, the hooks and the sources. Exits with 1 if any check fails."""
-    from spiralwatch.client.fleet.over_http import Server
     from spiralwatch.doctor.hooks import check_hooks
     from spiralwatch.doctor.server import check_server
     from spiralwatch.views.output import quiet_on_closed_pipe, write_json_line
@@ -56,10 +55,7 @@ def doctor(
         fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")
     if not timeout > 0:
         fail("--timeout must be a number of seconds")
-    try:
-        server = Server.at(url or DEFAULT_URL, None) if url or not kafka else None
-    except ValueError as error:
-        fail(str(error).replace("token=", TOKEN_VARIABLE))
+    server = server_or_fail(url or DEFAULT_URL) if url or not kafka else None
     findings = check_server(server, timeout) if server else []
     if kafka:
         from spiralwatch.doctor.broker import check_broker

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, setting, warn
+from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, server_or_fail, setting, warn
 from spiralwatch.http_client import TOKEN_VARIABLE
 
 app = typer.Typer()
@@ -39,7 +39,6 @@ def run(
     """Run an unattended agent, and end it on a stop. Exits as the agent does, or with 3 after a stop."""
     if os.name != "posix":
         fail("`run` needs process groups and signals; on Windows, use it under WSL")
-    from spiralwatch.client.fleet.over_http import Server
     from spiralwatch.supervisor import RunError
     from spiralwatch.supervisor.process import die_by
     from spiralwatch.supervisor.run import Run, supervise
@@ -54,14 +53,10 @@ def run(
     if url and (policy or port):
         warn("with --url, that server holds the policy, so --policy and --port are not used")
     rules = policy_or_fail(None if url else policy)
-    try:
-        server = Server.at(url, None) if url else None
-    except ValueError as error:
-        fail(str(error).replace("token=", TOKEN_VARIABLE))
     settings = Run(
         command=command,
         session_id=(session or "").strip() or None,
-        server=server,
+        server=server_or_fail(url) if url else None,
         policy=rules.model_copy(update={"mode": "enforce"}) if enforce else rules,
         port=port,
         enforce=enforce,
