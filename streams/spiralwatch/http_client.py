@@ -12,8 +12,6 @@ DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 URL_VARIABLE = "SPIRALWATCH_URL"
 TOKEN_VARIABLE = "SPIRALWATCH_TOKEN"
 SESSION_VARIABLE = "SPIRALWATCH_SESSION"
-GATEWAY_USER_AGENT = "spiralwatch-gateway"
-"""By this, with or without a /VERSION, the server tells a gateway's events from others."""
 
 _LEFT_IN_A_PATH = "/%!$&'()*+,;=:@"
 

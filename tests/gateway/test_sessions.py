@@ -251,9 +251,6 @@ async def test_a_replys_usage_counts_once_and_has_a_cost(gateway, server):
         await gateway.tell({"id": "chatcmpl-1", "model": "gpt-4.1", "usage": USAGE}, session)
     spent = server.status(session)["spent"]
     assert (spent["tokens"], spent["cost_usd"]) == (1050, pytest.approx((200 * 2 + 800 * 0.5 + 50 * 8) / 1e6))
-    assert ("gateway", "gateway") in [
-        (one["way"], one["name"]) for one in server.request("/v1/sources").json["sources"]
-    ]
 
 
 async def test_huge_and_broken_results_still_repeat(gateway):

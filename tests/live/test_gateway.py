@@ -60,9 +60,13 @@ def work(workers, conversation, results, stream=False, **options):
         reply = post(next(workers), conversation.path, conversation.body() | {"stream": stream}, **options)
         if reply.status != 200 or result is None:
             break
-        conversation.previous = "".join(re.findall(r'"id": ?"(resp_[^"]+)"', reply.text)[-1:])
+        conversation.previous = id_of(reply)
         conversation.call("make", result, re.search(r"(call|toolu)_[0-9a-f]{32}", reply.text)[0])
     return reply
+
+
+def id_of(reply):
+    return "".join(re.findall(r'"id": ?"(resp_[^"]+)"', reply.text)[-1:])
 
 
 def warned(model):
@@ -126,6 +130,17 @@ def test_a_session_in_the_body_counts_and_a_trace_does_not(workers, model, serve
     post(next(workers), conversation.path, conversation.body() | {"metadata": {"session_id": name}})
     post(next(workers), conversation.path, conversation.body(), headers={"x-litellm-trace-id": f"t{name}"})
     assert [server.status(session_named(one))["spent"]["steps"] for one in (name, f"t{name}")] == [1, 0]
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_a_turn_that_holds_only_a_stored_replys_id_finds_its_session(stream, workers, model, server):
+    model.follow(["make"] * WARNED_AT)
+    last = work(workers, conversation := StoredResponses(), [FAILURE] * WARNED_AT, stream)
+    session = server.alerts()[-1]["session_id"]
+    assert server.status(session)["phase"] == "looping"
+    turn = {"input": "Try clang instead.", "previous_response_id": id_of(last)}
+    assert post(next(workers), conversation.path, conversation.body() | turn).status == 200
+    assert server.status(session)["phase"] == "working"
 
 
 def test_a_sliding_window_is_one_session(workers, model):

@@ -1,4 +1,4 @@
-from spiralwatch.http_client import GATEWAY_USER_AGENT
+from spiralwatch.gateway.wire import REQUESTS_PATH
 from spiralwatch.model.api import MAX_SOURCES
 from spiralwatch.server.sources import Sources
 from tests.server.events import failing
@@ -13,12 +13,14 @@ def sources(server, name):
 def test_each_way_in_is_listed_with_its_agent(server, name):
     events = [event | {"agent": name} for event in failing(name)]
     server.send(events)
-    server.send(events * 2, headers={"User-Agent": f"{GATEWAY_USER_AGENT}/1.0"})
+    step = {"messages": [{"role": "user", "content": "Go."}] * 2}
+    headers = {"x-session-id": name, "spiralwatch-agent": name}
+    server.request(REQUESTS_PATH, {"owner": "key", "headers": headers, "step": step})
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": name, "prompt": "Go."}
     server.request("/v1/hooks/codex", prompt, headers={"Spiralwatch-Agent": name})
     found = sources(server, name)
     counts = {way: source["events"] for way, source in found.items()}
-    assert counts == {"hook": 1, "gateway": 2 * len(events), "events": len(events)}
+    assert counts == {"hook": 1, "gateway": 2, "events": len(events)}
     assert list(found) == ["hook", "gateway", "events"]
     assert all(source["last_event"] == source["last_heard"] for source in found.values())
 

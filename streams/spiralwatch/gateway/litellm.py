@@ -9,7 +9,7 @@ from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.proxy._types import ProxyException, UserAPIKeyAuth
 from litellm.responses.utils import ResponsesAPIRequestUtils
 
-from spiralwatch.formats.transcripts.values import Fields
+from spiralwatch.formats.transcripts.values import Fields, fields_of
 from spiralwatch.gateway.warning import with_warning
 from spiralwatch.gateway.watch import PATIENCE_SECONDS, Key, Watch
 from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, URL_VARIABLE
@@ -64,7 +64,10 @@ class Guardrail(CustomGuardrail):  # type: ignore[misc]
             return
         owner, session_id, is_stored = note
         reply = response_obj if isinstance(response_obj, dict) else response_obj.model_dump(warnings=False)
-        # The reply names the model by the proxy's alias, which has no price.
-        reply = reply | {"id": _providers_id(reply["id"]), "model": kwargs.get("model")}
-        reply |= {"usage": None} if kwargs.get("cache_hit") else {}
+        logged = fields_of(fields_of(kwargs.get("standard_logging_object")).get("metadata"))
+        reply = reply | {
+            "id": _providers_id(reply["id"]),
+            "model": kwargs.get("model"),  # The reply's own may be the proxy's alias, which has no price.
+            "usage": None if kwargs.get("cache_hit") else logged.get("usage_object"),
+        }
         await self._watch.tell(reply, owner, session_id, is_stored=is_stored)

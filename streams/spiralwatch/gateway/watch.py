@@ -14,12 +14,13 @@ import aiohttp
 from pydantic import BaseModel, ValidationError
 
 from spiralwatch.formats.transcripts.responses import is_call
-from spiralwatch.formats.transcripts.values import Fields, digest, fields_of, name_of, objects_in, sum_of
+from spiralwatch.formats.transcripts.tokens import tokens_in
+from spiralwatch.formats.transcripts.values import Fields, digest, fields_of, name_of, objects_in
 from spiralwatch.gateway.history import newest_step, unique_call_ids
 from spiralwatch.gateway.sessions import HEADERS, LITELLM_SESSION
 from spiralwatch.gateway.wire import REPLIES_PATH, REQUESTS_PATH, GatewayReply, GatewayRequest, GatewayRuling
 from spiralwatch.hooks.wire import MAX_HOOK_BYTES
-from spiralwatch.http_client import DEFAULT_URL, GATEWAY_USER_AGENT, is_web_address
+from spiralwatch.http_client import DEFAULT_URL, is_web_address
 from spiralwatch.text.secrets import excerpt
 from spiralwatch.text.terminal import printable
 
@@ -29,6 +30,7 @@ _REST_SECONDS = 5
 _LOG_EVERY_SECONDS = 60
 _MOST_ANSWER_BYTES = 256 * 1024
 _REFUSALS_OF_ONE_REQUEST = (400, 413)
+_PROGRAM = "spiralwatch-gateway"
 _REDACTED = "redacted-by-litellm"
 
 _UNWATCHED = GatewayRuling(session_id=None)
@@ -96,7 +98,7 @@ class Watch:
                     model=name_of(reply.get("model")) or None,
                     call_ids=list(unique_call_ids(items)),
                     stored_calls=calls if is_stored else None,
-                    **_usage(fields_of(reply.get("usage"))),
+                    **tokens_in(reply.get("usage")),
                 )
                 await self._post(REPLIES_PATH, body)
         except Exception as error:
@@ -199,20 +201,8 @@ def _unredacted(call: Fields) -> Fields:
     return {name: value for name, value in call.items() if value != _REDACTED}
 
 
-def _usage(usage: Fields) -> dict[str, int | None]:
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
-    counts = {
-        "input_tokens": sum_of(usage, "prompt_tokens") or sum_of(usage, "input_tokens"),
-        "output_tokens": sum_of(usage, "completion_tokens") or sum_of(usage, "output_tokens"),
-        "cached_tokens": sum_of(details, "cached_tokens"),
-        "cache_write_tokens": sum_of(details, "cache_write_tokens")
-        or sum_of(details, "cache_creation_tokens"),
-    }
-    return {name: round(count) or None for name, count in counts.items()}
-
-
 def _user_agent() -> str:
     try:
-        return f"{GATEWAY_USER_AGENT}/{version('spiralwatch')}"
+        return f"{_PROGRAM}/{version('spiralwatch')}"
     except PackageNotFoundError:  # run from a checkout
-        return GATEWAY_USER_AGENT
+        return _PROGRAM

@@ -23,7 +23,7 @@ from spiralwatch.server.overview import describe_session, overview
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.report import report_on
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
-from spiralwatch.server.sources import heard, way_of_events
+from spiralwatch.server.sources import heard
 
 _SESSION = "/v1/sessions/{id:[^/]+}"
 _SMALL_BODY_BYTES = 64 * 1024
@@ -36,7 +36,7 @@ async def post_events(request: web.Request) -> web.Response:
         events, rejected = read_batch(body, caller)
     else:
         events, rejected = await asyncio.to_thread(read_batch, body, caller)
-    heard(request, way_of_events(request), events)
+    heard(request, "events", events)
     if not events:
         return respond(Receipt(accepted=0, rejected=rejected), 400)
     replies = await request.app[BACKEND].submit(events, verdicts=query.verdict)

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from spiralwatch.http_client import GATEWAY_USER_AGENT
 from spiralwatch.model.api import MAX_SOURCES, Source, SourceList, WayIn
 from spiralwatch.model.events import MAX_NAME, Event
 from spiralwatch.server.routing import respond
@@ -49,10 +48,6 @@ def heard(request: web.Request, way: WayIn, events: Sequence[Event], senders: It
     counts = Counter(event.agent or unnamed for event in events)
     for name in dict.fromkeys([*counts, *senders] or [unnamed]):
         request.app[SOURCES].note(way, name, counts[name])
-
-
-def way_of_events(request: web.Request) -> WayIn:
-    return "gateway" if _program(request) == GATEWAY_USER_AGENT else "events"
 
 
 async def list_sources(request: web.Request) -> web.Response:
