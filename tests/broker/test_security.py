@@ -302,3 +302,19 @@ def test_a_cluster_that_was_set_up_before_there_was_a_status_topic(kafka, as_use
         released = run("control", "halted", "continue", *as_user("old_serve", "old"))
         assert (released.exit_code, "applied; now working" in released.stderr) == (0, True)
         assert worker.log.count("Ready, with") == 1
+
+
+def test_doctor_tells_a_refusal_from_what_the_role_may_not_see(as_user, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def states(*flags):
+        result = run("doctor", "--format=json", *as_user("red_sender", "red"), *flags)
+        assert PASSWORD not in result.output
+        return {
+            each["check"]: (each["state"], each["cure"]) for each in json.loads(result.stdout)["findings"]
+        }
+
+    own = states("--role=sender")
+    assert [own[check][0] for check in ("topics", "judging", "source")] == ["ok", "warning", "warning"]
+    assert states()["topics"] == ("failed", "grant it the reader ACLs that `spiralwatch topics` prints")
+    assert "the password" in states("--sasl-password-file=wrong")["broker"][1]

@@ -1,7 +1,9 @@
 """Each failure, with its cure. Every address here is that of a socket which the test holds."""
 
 import json
+import re
 import socket
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +18,7 @@ from spiralwatch.hooks.install import install
 from spiralwatch.kafka.wire import HEARTBEAT_KEY
 from spiralwatch.model.status import Heartbeat
 from tests.server.events import failing
+from tests.support.secured_kafka import make_certificates
 from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
 from tests.support.workers import Deployment
 
@@ -28,7 +31,6 @@ def _empty_home(tmp_path, monkeypatch):
         for variable in filter(None, (agent.folder_variable, agent.home_variable, "XDG_CONFIG_HOME")):
             monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 
 
@@ -53,7 +55,7 @@ def doctor(*arguments, token=OPERATOR_TOKEN):
 
 
 @contextmanager
-def answering(status, body):
+def answering(status, body, tls=None):
     """Yields a URL, and the headers of the requests that come to it."""
     heard = []
 
@@ -65,8 +67,10 @@ def answering(status, body):
             self.wfile.write(json.dumps(body).encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as other:
+        if tls:
+            other.socket = tls.wrap_socket(other.socket, server_side=True)
         threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{other.server_port}", heard
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{other.server_port}", heard
         other.shutdown()
 
 
@@ -121,6 +125,21 @@ def test_tls_to_a_plain_server(server):
     assert "does not speak TLS | use http://" in doctor(f"--url=https://127.0.0.1:{server.port}")["server"]
 
 
+def test_a_certificate_that_is_not_trusted_until_the_cure(tmp_path, monkeypatch):
+    make_certificates(tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("broker.pem", "broker.key")
+    with answering(502, "bad gateway", tls) as (url, _):
+        assert "authority in SSL_CERT_FILE" in doctor(f"--url={url}")["server"]
+        monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+        assert "HTTP 502" in doctor(f"--url={url}")["server"]
+
+
+def test_an_agents_token_cannot_list_the_sources(server):
+    found = doctor(f"--url={server.url}", token=AGENT_TOKEN)
+    assert found["source"].startswith("warning | an agent's token cannot list the sources | to see them")
+
+
 def test_a_port_that_refuses_and_one_that_never_answers():
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
@@ -134,7 +153,8 @@ def test_a_port_that_refuses_and_one_that_never_answers():
         assert all("did not answer in 0.1 s | check" in found[check] for check in ("server", "broker"))
 
 
-def test_hooks(server, tmp_path):
+def test_hooks(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
     agent, here = AGENTS["claude-code"], f"--url={server.url}"
     path = agent.settings_path(project=False)
     assert "hooks" not in doctor(here)
@@ -159,8 +179,7 @@ def test_hooks(server, tmp_path):
 def test_codex_has_yet_to_trust_its_hooks(server):
     install(AGENTS["codex"], AGENTS["codex"].settings_path(project=False), None)
     found = doctor(f"--url={server.url}")["hooks"]
-    assert found.startswith("failed | codex")
-    assert "/hooks" in found
+    assert re.search(r"^failed \| codex .* \| .*trust them with /hooks", found, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -74,18 +74,17 @@ def doctor(
 
 
 def _print(findings: list["Finding"]) -> None:
-    from rich.table import Table
     from rich.text import Text
 
     from spiralwatch.views.output import plain_console
 
-    table = Table.grid(padding=(0, 2))
-    table.add_column(no_wrap=True)
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
+    console = plain_console()
     for finding in findings:
-        text = Text(printable(": ".join(filter(None, (finding.subject, finding.what)))))
-        table.add_row(Text(finding.state, _STYLES[finding.state]), finding.check, text)
+        state = (f"{finding.state:<9}", _STYLES[finding.state])
+        what = printable(": ".join(filter(None, (finding.subject, finding.what))))
+        # Unwrapped, so that a cure's command can be copied.
+        console.print(Text.assemble(state, f"{finding.check:<9}", what), soft_wrap=True)
         if finding.cure:
-            table.add_row("", Text("cure", "dim"), Text(printable(finding.cure)))
-    plain_console().print(table)
+            console.print(
+                Text.assemble((f"{'':<9}{'cure':<9}", "dim"), printable(finding.cure)), soft_wrap=True
+            )
