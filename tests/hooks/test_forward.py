@@ -12,18 +12,13 @@ from pathlib import Path
 import pytest
 
 from spiralwatch.hooks.agents import AGENTS
+from spiralwatch.hooks.install import install
 from tests.cli.running import COMMAND, spiralwatch
-from tests.support.hook_payloads import failed_build
-from tests.support.servers import AGENT_TOKEN, Server
+from tests.support.hook_payloads import failed_build, hook
+from tests.support.servers import AGENT_TOKEN
 from tests.support.tools import wait_until
 
 PAYLOAD = json.dumps(failed_build("codex", "s"))
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("serve"), tokens=True) as server:
-        yield server
 
 
 @contextmanager
@@ -65,6 +60,18 @@ def test_the_installed_command_warns_under_the_names_given(server, tmp_path, mon
     assert wait_until(one_pass, "a warning")["hookSpecificOutput"]["additionalContext"]
     alert = server.alerts("agent=fixer")[0]
     assert (alert["session_id"], alert["labels"]) == ("nuit-été", {"équipe": "東京"})
+
+
+def test_a_prompt_tells_of_command_hooks_that_are_out_of_date(server, home, monkeypatch):
+    def prompt():
+        payload = json.dumps(hook("BeforeAgent", uuid.uuid4().hex, prompt="go"))
+        return spiralwatch("hook", "forward", "gemini-cli", f"--url={server.url}", stdin=payload).stdout
+
+    monkeypatch.setenv("SPIRALWATCH_TOKEN", AGENT_TOKEN)
+    install(AGENTS["gemini-cli"], path := home / ".gemini/settings.json", None)
+    assert prompt() == "{}\n"
+    path.write_text(path.read_text().replace("BeforeModel", "AfterModel"))
+    wait_until(lambda: "hook install gemini-cli" in prompt(), "the notice")
 
 
 def test_the_installed_http_hook_works_with_only_a_token_set(server):

@@ -13,6 +13,7 @@ FILES = {
     "codex": ".codex/hooks.json",
     "gemini-cli": ".gemini/settings.json",
 }
+PLUG_IN = ".config/opencode/plugins/spiralwatch.js"
 THEIRS = {
     "name": "Zoë",
     "hooks": {"SessionEnd": [{"matcher": "", "hooks": [{"type": "command", "command": "say bye"}]}]},
@@ -114,3 +115,39 @@ def test_a_write_that_fails_leaves_the_old_file(path, monkeypatch):
 def test_an_unusable_address_is_refused(path, url):
     assert "hunter2" not in hook("install", "codex", "--url", url, code=2)
     assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "file"), [([], f"a home/{PLUG_IN}"), (["--project"], ".opencode/plugins/spiralwatch.js")]
+)
+def test_opencodes_plug_in_comes_and_goes(flags, file, tmp_path):
+    url = '--url=http://127.0.0.1:1/a"b\\1'
+    hook("install", "opencode", *flags)
+    assert "Installed" in hook("install", "opencode", url, *flags)
+    assert "Already" in hook("install", "opencode", url, *flags)
+    assert (tmp_path / file).read_text() == hook("show", "opencode", url)
+    assert r'const SERVER = "http://127.0.0.1:1/a\"b\\1";' in hook("show", "opencode", url)
+    assert "Removed" in hook("uninstall", "opencode", *flags)
+    assert not (tmp_path / file).exists()
+
+
+def test_another_plug_in_of_that_name_is_not_touched(home):
+    (home / PLUG_IN).parent.mkdir(parents=True)
+    (home / PLUG_IN).write_text("// mine")
+    assert "rename it" in hook("install", "opencode", code=2)
+    assert "Not installed" in hook("uninstall", "opencode")
+    assert "--command" in hook("install", "opencode", "--command", code=2)
+    assert (home / PLUG_IN).read_text() == "// mine"
+
+
+@pytest.mark.parametrize(
+    ("host", "warning"),
+    [("10.1.2.3", "This is one"), ("[fd00::1]", "This is one"), ("watch.example", "If this name")],
+)
+def test_claude_code_gets_command_hooks_only_by_choice(home, host, warning):
+    path = home / FILES["claude-code"]
+    assert warning in hook("install", "claude-code", f"--url=http://{host}")
+    assert '"command"' not in path.read_text()
+    assert "private" not in hook("install", "claude-code", f"--url=http://{host}", "--command")
+    assert '"http"' not in path.read_text()
+    assert "private" not in hook("install", "claude-code", "--url=http://localhost:8700")

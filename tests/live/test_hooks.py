@@ -16,7 +16,7 @@ from tests.support.servers import AGENT_TOKEN, Server
 
 OURS = "spiralwatch: "
 # Each leaves a mark whenever it runs. The failing one says nothing, so only its exit code gives it away.
-FAILING, SUCCEEDING = "echo >> runs; false", "echo >> runs; echo waiting for nothing"
+FAILING, SUCCEEDING = "echo >> runs; false", "echo >> runs; echo nothing new"
 LOOPS = pytest.mark.parametrize("step", [FAILING, SUCCEEDING], ids=["failing", "succeeding"])
 EVERY_AGENT = pytest.mark.parametrize("agent", CODING_AGENTS)
 STEPS = 24
@@ -75,7 +75,7 @@ def assert_stopped(agent, run, last_request):
     """No hook can keep Codex from asking again, but each call that it then makes is denied and counted."""
     if agent == "codex":
         assert run.status["spent"]["steps"] == STEPS
-        assert run.status["verdict"]["should_stop"] or run.status["wasted"]["steps"] == STEPS
+        assert run.output.count("blocked by PreToolUse hook") == STEPS - run.calls_run
     else:
         assert len(run.requests) == last_request
 

@@ -70,6 +70,51 @@ def test_a_halt_denies_the_next_call_and_the_next_prompt(server, name):
     assert post(server, "codex", hook("UserPromptSubmit", name, prompt="go on"))["continue"] is False
 
 
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_a_denied_call_is_waste_and_no_way_out_of_the_loop(server, name, agent):
+    for _ in range(20):
+        reply = post(server, agent, failed_build(agent, name), Agent="bound")
+    assert reply["hookSpecificOutput"]["additionalContext"] == reply["stopReason"]
+    for number in range(10):
+        before = hook("PreToolUse", name, tool_name="Bash", tool_input=number, tool_use_id=str(number))
+        replies = [post(server, agent, before, Agent="bound") for _ in range(2)]
+        assert [reply["hookSpecificOutput"]["permissionDecision"] for reply in replies] == ["deny"] * 2
+        assert ("continue" in replies[0]) == (agent == CLAUDE)  # Codex would let the call through
+    assert server.status(name)["wasted"]["steps"] == 30
+    post(server, agent, hook("UserPromptSubmit", name, prompt="try cmake"), Agent="bound")
+    assert post(server, agent, before, Agent="bound") == {}
+
+
+def test_claude_codes_batch_brings_only_the_calls_that_it_refused(server, name):
+    ran = failed_build(CLAUDE, name)
+    denied = {"tool_name": "Bash", "tool_input": {"command": "rm x"}, "tool_response": "Denied by a rule."}
+    by_a_person = denied | {"tool_response": "The user doesn't want to proceed with this tool use."}
+    post(server, CLAUDE, ran)
+    replies = []
+    for number in range(5):
+        calls = [ran, by_a_person | {"tool_use_id": f"a{number}"}, denied | {"tool_use_id": f"b{number}"}]
+        replies += [post(server, CLAUDE, hook("PostToolBatch", name, tool_calls=calls)) for _ in range(2)]
+    assert [bool(reply) for reply in replies] == [False] * 8 + [True, False]
+    assert server.status(name)["spent"]["steps"] == 6
+
+
+def test_the_user_of_old_hooks_is_told_once_and_the_model_never(server, name):
+    prompt = hook("UserPromptSubmit", name, prompt="go")
+    first, *rest = [
+        server.request(f"/v1/hooks/{CLAUDE}", payload).json
+        for payload in (prompt, failed_build(CLAUDE, name), prompt)
+    ]
+    assert (first.keys(), rest) == ({"systemMessage"}, [{}, {}])
+    assert "spiralwatch hook install claude-code" in first["systemMessage"]
+    assert server.log.count("spiralwatch hook install claude-code") == 1
+
+
+def test_a_session_is_one_whichever_way_its_name_is_encoded(server, name):
+    for encoding in ("utf-8", "latin-1"):
+        fail(server, name, 1, Session=f"é{name}".encode(encoding))
+    assert server.status(f"é{name}")["spent"]["steps"] == 2
+
+
 def test_subagents_are_judged_apart_and_stop_with_their_parent(server, name):
     one, two = {"agent_id": "one", "agent_type": "Explore"}, {"agent_id": "two"}
     assert not any(fail(server, name, 4) + fail(server, name, 4, one) + fail(server, name, 4, two))

@@ -39,9 +39,9 @@ def _exchange(arguments: Sequence[str]) -> bytes:
     url = hook_url(server or os.environ.get(URL_VARIABLE) or DEFAULT_URL, agent)
     context = {header: value for name, header in CONTEXT_HEADERS.items() if (value := _header_value(name))}
     if payload := _decode(body):  # or else the server will say what is wrong with it
-        is_prompt = payload.get("hook_event_name") in _PROMPTS
-        body = _encode(payload if is_prompt else add_findings(agent, payload))
-        context |= {} if is_prompt and _is_outdated(agent) else {REVISION_HEADER: REVISION}
+        body = _encode(add_findings(agent, payload))
+        if not (payload.get("hook_event_name") in _PROMPTS and _is_outdated(agent)):
+            context[REVISION_HEADER] = REVISION
     client = HttpClient(url, _header_value(TOKEN_VARIABLE), headers=context, most_bytes=_MOST_REPLY_BYTES)
     try:
         status, reply = client.request("POST", "", body)

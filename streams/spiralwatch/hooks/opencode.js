@@ -113,7 +113,8 @@ export const Spiralwatch = async ({ client }) => {
     const reply = tool_calls.length ? await send(id, "PostToolBatch", { tool_calls }) : session.replyToPrompt;
     session.replyToPrompt = undefined;
     const warning = reply?.hookSpecificOutput?.additionalContext;
-    const part = messages.flatMap(({ parts }) => parts).findLast((part) => isFinishedCall(part) || part.type === "text");
+    const { parts } = messages.at(-1);
+    const part = parts.findLast(isFinishedCall) ?? parts.findLast(({ type }) => type === "text");
     if (warning && part) warnings.set(part.id, warning);
     // opencode does not store this change. It is made again each time, so that the provider's cache holds.
     for (const message of messages) message.parts = message.parts.map(withWarning);

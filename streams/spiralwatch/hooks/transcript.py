@@ -19,6 +19,8 @@ _MOST_BYTES = 2 * 1024 * 1024
 _MOST_RECORDS = 200
 # A call is listed again by the next few hooks, in case one is lost. The server counts it once.
 _REPLIES_LISTED = 4
+_WITHIN_A_TURN = ("PreToolUse", "PostToolUse", "PreModelRequest", "BeforeTool", "AfterTool", "BeforeModel")
+_TURN_ENDS = ("Stop", "AfterAgent")
 _CODEX_RAN = ("Chunk ID", "Wall time", "Exit code: 0")
 _GEMINI_ENDED = ("success", "error", "cancelled")
 
@@ -38,7 +40,8 @@ class _Reply:
 def add_findings(agent: str, payload: Json) -> Json:
     """A transcript that is missing, or in a layout that is not known, adds nothing."""
     path = payload.get("transcript_path")
-    if agent in _READERS and isinstance(path, str) and os.path.isfile(path):  # noqa: PTH113
+    is_wanted = agent in _READERS and payload.get("hook_event_name") in (*_WITHIN_A_TURN, *_TURN_ENDS)
+    if is_wanted and isinstance(path, str) and os.path.isfile(path):  # noqa: PTH113
         with suppress(OSError, LookupError, TypeError, AttributeError, RecursionError):
             return payload | _READERS[agent](path, payload)
     return payload
@@ -48,14 +51,14 @@ def _in_codex(path: str, payload: Json) -> Json:
     replies: list[_Reply] = []
     calls: dict[str, Json] = {}
     notes: Json = {}
-    is_answered = True
+    is_complete = True
     own_id = payload.get("parent_tool_use_id") or payload.get("tool_use_id")
     for record in _turn(path, lambda record: record.get("payload", {}).get("type") == "task_started"):
         item = record.get("payload", {})
         kind = item.get("type") or record["type"]
-        if is_answered and kind in ("function_call", "custom_tool_call", "token_usage_record"):
+        if is_complete and kind in ("function_call", "custom_tool_call", "token_usage_record"):
             replies.append(_Reply(item.get("call_id", "")))
-            is_answered = False
+            is_complete = False
         if kind in ("function_call", "custom_tool_call"):
             call = calls[item["call_id"]] = {"tool_name": item["name"], "tool_use_id": item["call_id"]}
             call |= {
@@ -64,14 +67,14 @@ def _in_codex(path: str, payload: Json) -> Json:
             }
             replies[-1].calls.append(call)
         elif kind in ("function_call_output", "custom_tool_call_output"):
-            is_answered, output = True, item.get("output")
+            is_complete, output = True, item.get("output")
             if item["call_id"] in calls and isinstance(output, str) and not output.startswith(_CODEX_RAN):
                 calls[item["call_id"]]["tool_response"] = output
         elif kind == "token_usage_record":
-            replies[-1].usage = _codex_usage(item["usage"])
+            is_complete, replies[-1].usage = True, _codex_usage(item["usage"])
         elif kind == "item_completed" and item["item"].get("id") == own_id and "exit_code" in item["item"]:
             notes["success"] = item["item"]["exit_code"] == 0
-    return _findings(replies, calls.get(str(own_id)), notes)
+    return _findings(payload, replies, calls.get(str(own_id)), notes)
 
 
 def _codex_usage(usage: Json) -> Json:
@@ -103,9 +106,9 @@ def _in_gemini(path: str, payload: Json) -> Json:
             elif made["status"] == "error" and made["id"] in scheduled:
                 call["tool_response"] = {"error": made["result"][0]["functionResponse"]["response"]["error"]}
     own = _most_alike(waiting, payload)
-    findings = _findings(list(replies.values()), own, {})
+    findings = _findings(payload, list(replies.values()), own, {})
     # Equal calls of one reply cannot be told apart, so only a call that may be listed later gets its id.
-    if own and payload.get("tool_response", {"error": True}).get("error"):
+    if own and ("tool_response" not in payload or payload["tool_response"].get("error")):
         findings["tool_use_id"] = own["tool_use_id"]
     return findings
 
@@ -136,11 +139,11 @@ def _most_alike(calls: list[Json], payload: Json) -> Json | None:
     )
 
 
-def _findings(replies: list[_Reply], own: Json | None, notes: Json) -> Json:
+def _findings(payload: Json, replies: list[_Reply], own: Json | None, notes: Json) -> Json:
     for reply in replies:
         if own and any(call is own for call in reply.calls):
             notes |= reply.notes(own)
-    if replies and not replies[-1].calls:
+    if payload["hook_event_name"] in _TURN_ENDS and replies and not replies[-1].calls:
         notes["usage"] = replies[-1].usage
     listed = [
         call | {NOTES: reply.notes(call)}

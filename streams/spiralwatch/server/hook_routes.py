@@ -98,7 +98,11 @@ async def _read(request: web.Request, dialect: Dialect) -> HookCall:
 
 
 def _header(request: web.Request, name: str) -> str:
-    return request.headers.get(name, "").encode(errors="replace").decode().strip()
+    value = request.headers.get(name, "").encode(errors="surrogateescape")
+    try:
+        return value.decode().strip()
+    except UnicodeDecodeError:  # Claude Code sends some requests of a session one way, and some the other.
+        return value.decode("latin-1").strip()
 
 
 FOR_AGENTS = [web.post(hook_path(name), post_hook) for name in DIALECTS]
