@@ -1,7 +1,10 @@
 import json
 from pathlib import Path
 
+from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.formats import BadRecord, read_events
+from spiralwatch.model.policy import Policy
+from spiralwatch.model.signals import Alert
 
 RECORDINGS = Path(__file__).parent / "recordings"
 
@@ -24,6 +27,13 @@ def read(*paths):
     items = list(read_events(paths))
     assert [item for item in items if isinstance(item, BadRecord)] == []
     return items
+
+
+def alerts_of(events):
+    sessions = InMemorySessions(Engine(Policy()))
+    return [
+        signal for event in events for signal in sessions.apply(event).signals if isinstance(signal, Alert)
+    ]
 
 
 def calls(events):

@@ -8,12 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.formats import read_events
-from spiralwatch.model.policy import Policy
-from spiralwatch.model.signals import Alert
 from tests.formats.transcripts.files import (
     RECORDINGS,
+    alerts_of,
     calls,
     lines,
     outcomes,
@@ -29,13 +27,10 @@ OPENCODE_EXPORTS = [RECORDINGS / "opencode" / name for name in ("session.json", 
 
 
 def alerts(events):
-    sessions = InMemorySessions(Engine(Policy()))
-    signals = [signal for event in events for signal in sessions.apply(event).signals]
     return [
-        (signal.type, signal.step, match.pattern, match.evidence["tool"])
-        for signal in signals
-        if isinstance(signal, Alert)
-        for match in signal.patterns
+        (alert.type, alert.step, match.pattern, match.evidence["tool"])
+        for alert in alerts_of(events)
+        for match in alert.patterns
     ]
 
 
