@@ -49,6 +49,15 @@ def test_a_different_failure_is_progress_only_after_an_edit(edit, found):
     assert patterns(verdict) == found
 
 
+@pytest.mark.parametrize(("edit", "steps"), [(False, [5]), (True, [])])
+def test_failures_with_no_known_result_are_a_loop_only_with_nothing_between(edit, steps):
+    run = Run()
+    for _ in range(8):
+        edit and run.edit()
+        run.bash("make", None, False)
+    assert [alert.step for alert in run.alerts] == steps
+
+
 def test_attempts_can_be_a_plain_count():
     run = Run(require_no_progress=False)
     verdicts = [run.call("next_page", {}, f"page {page}", True) for page in range(7)]

@@ -1,3 +1,5 @@
+from itertools import takewhile
+
 from spiralwatch.detectors.actions.novelty import Step
 from spiralwatch.detectors.actions.window import LatestCall
 from spiralwatch.detectors.base import Detector, Finding
@@ -5,6 +7,8 @@ from spiralwatch.model.thresholds import Profile
 
 
 def _check(latest: LatestCall, profile: Profile) -> Finding | None:
+    if attempts := _blind_retries(latest, profile.max_action_repeats):
+        return _finding(latest, attempts, profile)
     attempts = latest.same_call
     if len(attempts) < profile.max_action_attempts:
         return None
@@ -15,6 +19,21 @@ def _check(latest: LatestCall, profile: Profile) -> Finding | None:
         one_result = all(attempt.repeats(latest.step) for attempt in attempts)
         if len(attempts) < profile.max_action_attempts or one_result:
             return None
+    return _finding(latest, attempts, profile)
+
+
+def _blind_retries(latest: LatestCall, least: int) -> list[Step]:
+    """The same call failing with nothing in between needs no error text to be a loop."""
+    if latest.step.result or not (call := latest.step.call):
+        return []
+    newest_first = reversed(latest.steps)
+    retries = list(
+        takewhile(lambda step: step.call == call and step.failed and not step.result, newest_first)
+    )
+    return retries[::-1] if len(retries) >= least else []
+
+
+def _finding(latest: LatestCall, attempts: list[Step], profile: Profile) -> Finding:
     progress = " without progress" if profile.require_no_progress else ""
     return Finding(
         summary=f"{latest.excerpt.describe()} was tried {len(attempts)} times{progress}.",
@@ -48,9 +67,10 @@ def _since_progress(latest: LatestCall) -> list[Step]:
 REPEATED_ATTEMPT = Detector(
     pattern="REPEATED_ATTEMPT",
     finds="One call is made again and again, with varying results and no progress. "
-    "A different failure is progress only if an edit came before it.",
+    "A different failure is progress only if an edit came before it. A call whose failures have no known "
+    "result is found after `max_action_repeats` of them, if nothing lies between.",
     example="`make migrate` fails seven times with seven different errors, with no edit in between.",
-    thresholds=("max_action_attempts", "require_no_progress"),
+    thresholds=("max_action_attempts", "max_action_repeats", "require_no_progress"),
     false_alarms="The fixes are made with a tool that does not read as an edit: give it `edits = true`. "
     "A flaky test that is rerun on purpose.",
     check=_check,
