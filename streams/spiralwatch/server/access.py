@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import re
+from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,10 +65,10 @@ class Tokens:
         if not self:
             return LOCAL_USER
         scheme, _, token = authorization.partition(" ")
-        given = _digest(token.strip())
+        given = _digest(_password(token) if scheme.lower() == "basic" else token.strip())
         # Every digest is compared in full, so the time taken says nothing of any token.
         found = [caller for known, caller in self._callers.items() if hmac.compare_digest(known, given)]
-        return found[0] if found and scheme.lower() == "bearer" else None
+        return found[0] if found and scheme.lower() in ("bearer", "basic") else None
 
 
 def load_tokens(path: Path | None, environment: Mapping[str, str]) -> Tokens:
@@ -120,6 +121,14 @@ def _from_variables(environment: Mapping[str, str]) -> Iterator[Credential]:
             if not colon:
                 raise InvalidTokens(f"{variable}: write NAME:TOKEN, with commas between several")
             yield Credential(variable, role, name.strip(), token.strip())
+
+
+def _password(credentials: str) -> str:
+    """Langfuse's SDKs send their secret key only in this form."""
+    try:
+        return b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return ""
 
 
 def _digest(token: str) -> bytes:
