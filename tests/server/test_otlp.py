@@ -1,4 +1,5 @@
 import gzip
+from base64 import b64encode
 from types import SimpleNamespace
 
 import pytest
@@ -9,19 +10,36 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
+from spiralwatch.formats.spans.record import SIGNALS
 from spiralwatch.server.access import Tokens
 from spiralwatch.server.app import build_app
 from spiralwatch.server.backend import Unavailable
 from tests.support.servers import AGENT_TOKEN
-from tests.support.traces import TOOL, export, failing_span, http_exporter, recorded, run_agent, span
+from tests.support.traces import (
+    TOOL,
+    as_protobuf,
+    export,
+    failing_span,
+    http_exporter,
+    log,
+    log_export,
+    pairs,
+    recorded,
+    run_agent,
+    span,
+)
 
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
 
 
-def unknown(server, missing):
+def sample(server, metric, **labels):
     families = text_string_to_metric_families(server.request("/metrics").text)
-    [family] = (family for family in families if family.name == "spiralwatch_unknown_content")
-    return next(sample.value for sample in family.samples if sample.labels == {"missing": missing})
+    [family] = (family for family in families if family.name == metric)
+    return next(sample.value for sample in family.samples if sample.labels == labels)
+
+
+def unknown(server, missing):
+    return sample(server, "spiralwatch_unknown_content", missing=missing)
 
 
 def test_a_stuck_agent_raises_an_alert_while_it_is_still_running(server, name):
@@ -72,6 +90,50 @@ def test_a_bad_span_is_a_partial_success(server, name):
     with server.open("/v1/traces", data.SerializeToString(), headers=PROTOBUF) as response:
         partial = ExportTraceServiceResponse.FromString(response.read()).partial_success
     assert (partial.rejected_spans, "span id" in partial.error_message) == (1, True)
+
+
+@pytest.mark.parametrize("encoding", ["json", "protobuf"])
+def test_log_records_raise_an_alert(server, name, encoding):
+    failure = {
+        "event.name": "codex.tool_result",
+        "conversation.id": name,
+        "tool_name": "x",
+        "success": "false",
+    }
+    logs = log_export(*(log(number, failure | {"arguments": "a", "output": "no"}) for number in range(5)))
+    body, headers = (logs, {}) if encoding == "json" else (as_protobuf(logs), PROTOBUF)
+    assert server.request("/v1/logs", body, token=AGENT_TOKEN, headers=headers).status == 200
+    assert [alert["step"] for alert in server.alerts(f"session_id={name}")] == [5]
+
+
+def test_a_log_record_of_no_session_is_a_partial_success(server):
+    reply = server.request("/v1/logs", log_export(log(1, {"event.name": "codex.tool_result"})))
+    assert reply.json["partialSuccess"]["rejectedLogRecords"] == "1"
+
+
+@pytest.mark.parametrize(("secret", "status"), [(AGENT_TOKEN, 200), ("wrong", 401)])
+def test_langfuse_has_its_path_and_its_secret_key_is_the_token(server, name, secret, status):
+    basic = {"Authorization": f"Basic {b64encode(f'any:{secret}'.encode()).decode()}"}
+    reply = server.request("/api/public/otel/v1/traces", export(failing_span(1, name)), headers=basic)
+    assert (reply.status, server.status(name)["events"]) == (status, int(status == 200))
+
+
+def test_what_is_passed_over_is_counted_and_its_sender_is_listed(server, name):
+    def counts():
+        return [sample(server, "spiralwatch_otlp_passed_over", otlp_signal=signal) for signal in SIGNALS]
+
+    before = counts()
+    group = {
+        "resource": {"attributes": pairs({"service.name": name})},
+        "scopeMetrics": [{"metrics": [{}] * 3}],
+    }
+    server.request("/v1/traces", export(span(1, {"http.request.method": "GET"}), service=name))
+    server.request("/v1/traces", export(failing_span(1, name), service=f"{name}-heard"))
+    server.request("/v1/logs", log_export(log(1, {}), log(2, {}), service=name))
+    assert server.request("/v1/metrics", {"resourceMetrics": [group]}).json == {}
+    assert [now - then for now, then in zip(counts(), before, strict=True)] == [1, 2, 3]
+    events = {source["name"]: source["events"] for source in server.request("/v1/sources").json["sources"]}
+    assert (events[name], events[f"{name}-heard"]) == (0, 1)
 
 
 def test_an_empty_export_succeeds(server):

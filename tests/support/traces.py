@@ -1,10 +1,16 @@
 """OTLP exports: written by hand as JSON, or made by a real agent under the real OpenTelemetry SDK."""
 
 import json
+import re
+from base64 import b64encode
+from pathlib import Path
 
+from google.protobuf.json_format import Parse
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -14,6 +20,10 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
+from spiralwatch.core import Engine, Session
+from spiralwatch.model.signals import Alert
+
+RECORDINGS = Path(__file__).parents[1] / "formats" / "spans" / "recordings"
 TRACE = "5b8efff798038103d269b633813fc60c"
 START = 1_700_000_000 * 10**9
 TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "bash"}
@@ -21,7 +31,7 @@ TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "bash"}
 
 def pairs(attributes):
     def wrap(value):
-        if isinstance(value, int):
+        if isinstance(value, int) and not isinstance(value, bool):
             return {"intValue": str(value)}
         return {"stringValue": value if isinstance(value, str) else json.dumps(value)}
 
@@ -49,6 +59,52 @@ def failing_span(number, session):
 def export(*spans, service="shop"):
     resource = {"attributes": pairs({"service.name": service})}
     return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def log(number, attributes, **fields):
+    return {"timeUnixNano": str(START + number * 10**9), "attributes": pairs(attributes), **fields}
+
+
+def log_export(*records, service="shop"):
+    resource = {"attributes": pairs({"service.name": service})}
+    return {"resourceLogs": [{"resource": resource, "scopeLogs": [{"logRecords": list(records)}]}]}
+
+
+def recording(emitter):
+    """The exports of a real run: one command that works, and then six times one that fails."""
+    return [json.loads(line) for line in (RECORDINGS / f"{emitter}.jsonl").read_text().splitlines()]
+
+
+def one_by_one(exports):
+    """Each span and log record in an export of its own, in the order of their times."""
+    found = []
+    for document in exports:
+        [(resources, [group])] = document.items()
+        scopes, records = ("scopeSpans", "spans") if "scopeSpans" in group else ("scopeLogs", "logRecords")
+        for record in group[scopes][0][records]:
+            times = (int(record.get(f"{name}UnixNano", 0)) for name in ("endTime", "time", "observedTime"))
+            found.append((max(times), {resources: [group | {scopes: [{records: [record]}]}]}))
+    return [document for _, document in sorted(found, key=lambda pair: pair[0])]
+
+
+def judged(events):
+    """The tool calls that counted, each session's status, and the alerts."""
+    engine, sessions, calls, alerts = Engine(), {}, [], []
+    for event in events:
+        verdict = engine.apply(sessions.setdefault(event.session_id, Session(event.session_id)), event)
+        calls += [event] if event.type == "tool_action" and not verdict.duplicate else []
+        alerts += [signal for signal in verdict.signals if isinstance(signal, Alert)]
+    return calls, [engine.status(session) for session in sessions.values()], alerts
+
+
+def as_protobuf(document):
+    """Protobuf's own JSON has its ids in base64."""
+    text = re.sub(
+        r'(Id": ")([0-9a-f]{32}|[0-9a-f]{16})"',
+        lambda found: f'{found[1]}{b64encode(bytes.fromhex(found[2])).decode()}"',
+        json.dumps(document),
+    )
+    return Parse(text, LogsData() if "resourceLogs" in document else TracesData()).SerializeToString()
 
 
 def http_exporter(server, token):

@@ -67,7 +67,7 @@ def _flags(
         str, _option("intake-topics", "NAMES", "Topics forwarded to the events topic, with commas.")
     ] = ",".join(TopicNames.intake),
     otlp_topics: Annotated[
-        str | None, _option("otlp-topics", "NAMES", "Topics of OpenTelemetry spans, with commas.")
+        str | None, _option("otlp-topics", "NAMES", "Topics of OpenTelemetry spans or logs, with commas.")
     ] = None,
     alerts_topic: Annotated[str, _option("alerts-topic", "NAME", "Alerts.")] = TopicNames.alerts,
     advice_topic: Annotated[str, _option("advice-topic", "NAME", "Other signals.")] = TopicNames.advice,

@@ -17,7 +17,7 @@ _SQLITE_MAGIC = b"SQLite format 3"
 _EVENT_TYPES = {name.replace("_", "") for name in EVENT_TYPES}
 _TOOL_ACTION = re.compile(rb'"type"\s*:\s*"tool_action"')
 _TRANSCRIPT_KEYS = re.compile(
-    rb'"(?:ATIF-v[\d.]+|trajectory|traj|messages|history|resourceSpans|scopeSpans|parentUuid|step_id)"'
+    rb'"(?:ATIF-v[\d.]+|trajectory|traj|messages|history|resource(?:Spans|Logs)|scopeSpans|parentUuid|step_id)"'
     rb'|"role"\s*:\s*"\w+"\s*,\s*"content"'
 )
 

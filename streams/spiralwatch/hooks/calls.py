@@ -1,12 +1,12 @@
 """Reads one call of a hook."""
 
-import hashlib
 import uuid
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+from spiralwatch.formats.call_ids import call_event_id
 from spiralwatch.formats.transcripts.harness import speaker
 from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, objects_in
 from spiralwatch.hooks.dialects import Dialect, Moment, Payload
@@ -162,7 +162,7 @@ def _event_id(native_session: str, call: Payload) -> str:
     # Codex applies a patch that is sent through its shell as a call within that call.
     if not (call_id := call.get("parent_tool_use_id") or call.get("tool_use_id")):
         return uuid.uuid4().hex
-    return hashlib.blake2b(ascii((native_session, call_id)).encode(), digest_size=16).hexdigest()
+    return call_event_id(native_session, call_id)
 
 
 def _required(payload: Payload, name: str) -> str:

@@ -47,6 +47,11 @@ UNKNOWN_CONTENT = Counter(
     "Tool actions whose arguments or result are absent or redacted, and so cannot be compared.",
     ("missing",),
 )
+OTLP_PASSED_OVER = Counter(
+    "spiralwatch_otlp_passed_over_total",
+    "Spans, log records and metrics that gave no event. Most of what an agent exports gives none.",
+    ("otlp_signal",),
+)
 SIGNALS = Counter("spiralwatch_signals_total", "Signals published.", ("type",))
 ALERTS = Counter(
     "spiralwatch_alerts_total", "Warnings and criticals published.", ("severity", "agent", "mode")

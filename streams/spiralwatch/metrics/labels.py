@@ -7,6 +7,7 @@ from spiralwatch.model.signals import AnySignal, ClearReason, Mode, Severity
 from spiralwatch.text.terminal import printable
 
 MISSING_PARTS = ("args", "result", "both")
+OTLP_SIGNALS = ("traces", "logs", "metrics")
 SESSION_STATES = ("ended", "live", "halted")
 MODES: tuple[str, ...] = get_args(Mode)
 OUTCOMES: tuple[str, ...] = get_args(ClearReason)

@@ -8,6 +8,7 @@ from spiralwatch.metrics.labels import (
     MODES,
     NO_AGENT,
     OTHER_AGENTS,
+    OTLP_SIGNALS,
     OUTCOMES,
     SESSION_STATES,
     SEVERITIES,
@@ -56,6 +57,7 @@ No label holds a session id.
 | `outcome` | {_code(OUTCOMES)}: the `reason` of the `spiral_cleared` |
 | `missing` | {_code(MISSING_PARTS)}: what the action lacks. A digest counts as content. A tracer may need \
 [content capture](opentelemetry.md#content) turned on. |
+| `otlp_signal` | {_code(OTLP_SIGNALS)} |
 | `state` | {_code(SESSION_STATES)}: what it was when deleted; `halted` includes held and waiting |
 | `reason` | {_code(REFUSAL_REASONS)} |
 

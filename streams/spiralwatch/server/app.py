@@ -1,5 +1,6 @@
 """The web application: its routes, and the gate that every request passes."""
 
+import logging
 import sqlite3
 
 from aiohttp import web
@@ -8,6 +9,7 @@ from prometheus_client import CollectorRegistry
 
 from spiralwatch.gateway.notes import Notes
 from spiralwatch.metrics.endpoint import monitoring_routes
+from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.model.api import Problem
 from spiralwatch.server import (
     alert_routes,
@@ -43,6 +45,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate])
     app[BACKEND] = backend
+    app[otlp_routes.SENDERS] = OtlpSenders(registry, logging.getLogger("spiralwatch.serve"))
     app[sources.SOURCES] = sources.Sources()
     app[gateway_routes.NOTES] = Notes()
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])

@@ -107,7 +107,7 @@ def _paths() -> Json:
     )
     return {
         "/v1/events": {"post": events},
-        otlp_routes.PATH: {"post": otlp_routes.describe()},
+        **otlp_routes.describe(),
         **{hook_path(name): {"post": _hook(name)} for name in DIALECTS},
         gateway.REQUESTS_PATH: {"post": _gateway("GatewayRequest", "Ask what to do with a model request.")},
         gateway.REPLIES_PATH: {"post": _gateway("GatewayReply", "Report a model's reply.")},

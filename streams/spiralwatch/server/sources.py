@@ -1,7 +1,7 @@
 """When each source last sent something. It tells a quiet fleet from one that is not heard."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from aiohttp import web
@@ -38,16 +38,15 @@ class Sources:
 SOURCES = web.AppKey("sources", Sources)
 
 
-def heard(request: web.Request, way: WayIn, events: Sequence[Event], senders: Iterable[str] = ()) -> None:
-    """Notes the events of a request under their agents' names, and `senders` as heard even without any.
+def heard(request: web.Request, way: WayIn, events: Sequence[Event]) -> None:
+    """Notes the events of a request under their agents' names."""
+    heard_from(request, way, Counter(event.agent or "" for event in events))
 
-    What has no name goes by the first of `senders`, or else by the program in the User-Agent.
-    """
-    senders = list(senders)
-    unnamed = senders[0] if senders else _program(request)
-    counts = Counter(event.agent or unnamed for event in events)
-    for name in dict.fromkeys([*counts, *senders] or [unnamed]):
-        request.app[SOURCES].note(way, name, counts[name])
+
+def heard_from(request: web.Request, way: WayIn, events_by_name: Mapping[str, int]) -> None:
+    """What has no name goes by the program in the User-Agent."""
+    for name, events in (events_by_name or {"": 0}).items():
+        request.app[SOURCES].note(way, name or _program(request), events)
 
 
 async def list_sources(request: web.Request) -> web.Response:

@@ -10,6 +10,8 @@ ERROR = {"code": 2}
 INFERENCE = {"openinference.span.kind": "TOOL", "tool.name": "bash"}
 LLMETRY = {"traceloop.span.kind": "tool", "traceloop.entity.name": "bash"}
 ASKED = TOOL | {"gen_ai.tool.call.arguments": ARGS}
+VERCEL = {"ai.toolCall.name": "bash", "ai.toolCall.args": ARGS}
+NAMED = {"name": "bash"}
 MESSAGE = {"content": "wet", "tool_call_id": "call-81", "id": "fresh"}
 ENVELOPE = {"input_str": str(ARGS), "inputs": ARGS, "metadata": {"langgraph_step": 7}}
 WRAPPED = {"output": {"lc": 1, "kwargs": MESSAGE}, "kwargs": {"name": "bash"}}
@@ -21,6 +23,11 @@ def event(name, **attributes):
 
 def adk(args, result):
     return TOOL | {"gcp.vertex.agent.tool_call_args": args, "gcp.vertex.agent.tool_response": result}
+
+
+def fuse(args, **fields):
+    fields |= {"type": "tool", "input": args}
+    return {f"langfuse.observation.{name}": value for name, value in fields.items()}
 
 
 def strands(args, result):
@@ -67,6 +74,11 @@ CONTENT = {
         ARGS,
         "wet",
     ),
+    "Langfuse": (fuse({"args": [], "kwargs": ARGS}, output="wet"), NAMED, ARGS, "wet"),
+    "Langfuse, by position": (fuse({"args": ["rain"], "kwargs": {}}, output=MESSAGE), NAMED, "rain", "wet"),
+    "Langfuse, raising": (fuse(ARGS, level="ERROR", status_message="full"), NAMED, ARGS, "full"),
+    "Vercel": (VERCEL | {"ai.toolCall.result": {"output": "wet"}}, {}, ARGS, {"output": "wet"}),
+    "Vercel, raising": (VERCEL, {"status": ERROR, **RAISED}, ARGS, "OSError: full"),
     "Strands": (TOOL, strands(ARGS, [{"text": "wet"}]), ARGS, [{"text": "wet"}]),
     "Strands hidden": (TOOL, strands("[REDACTED]", "[REDACTED]"), None, None),
     "ADK with no arguments": (adk("{}", {"sky": "wet"}), {}, {}, {"sky": "wet"}),
@@ -135,3 +147,38 @@ def test_the_agent_is_named_by_the_span_or_else_the_service():
 )
 def test_other_spans_are_passed_over(attributes):
     assert translate_export(export(span(1, attributes))).events == []
+
+
+def generation(usage, **more):
+    fields = {"type": "generation", "model.name": "m", "usage_details": usage, **more}
+    return {f"langfuse.observation.{name}": value for name, value in fields.items()}
+
+
+def chat(given, **more):
+    usage = {"input_tokens": given, "output_tokens": 7, "cache_read.input_tokens": 80}
+    counts = {f"gen_ai.usage.{name}": count for name, count in usage.items()}
+    return {"gen_ai.operation.name": "chat", "gen_ai.request.model": "m", **counts, **more}
+
+
+OPENAI_USAGE = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 80}}
+USAGE = {
+    "GenAI": (chat(100), None, None),
+    "a count that leaves out the cache": (chat(5, **{"gen_ai.usage.cache_write.input_tokens": 15}), 15, None),
+    "a reported cost": (chat(100, **{"gen_ai.cost.total_cost": 0.25}), None, 0.25),
+    "Langfuse on OpenAI": (generation(OPENAI_USAGE), None, None),
+    "Langfuse's own names": (
+        generation(
+            {"input": 5, "input_cache_read": 80, "input_cache_creation": 15, "output": 7, "total": 107},
+            cost_details={"input": 0.125, "output": 0.125},
+        ),
+        15,
+        0.25,
+    ),
+}
+
+
+@pytest.mark.parametrize(("attributes", "written", "cost"), USAGE.values(), ids=USAGE)
+def test_input_tokens_include_the_cache(attributes, written, cost):
+    spent = only(attributes)
+    assert (spent.model, spent.input_tokens, spent.output_tokens, spent.cached_tokens) == ("m", 100, 7, 80)
+    assert (spent.cache_write_tokens, spent.cost_usd) == (written, cost)

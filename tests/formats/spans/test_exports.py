@@ -9,6 +9,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from spiralwatch.formats.spans import NotOtlp, translate_export
 from spiralwatch.formats.spans.otlp_proto import read_otlp
+from spiralwatch.formats.spans.translate import Translation
 from tests.support.traces import START, TOOL, TRACE, export, recorded, span
 
 CHAT = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 12}
@@ -29,27 +30,27 @@ def test_tempo_gives_the_same_events():
 
 def test_a_real_run_reads_the_same_in_both_encodings():
     raw = recorded("s", ["a", "broken"])
-    events, rejected = read_otlp(raw)
-    assert (events, rejected) == read_otlp(json.dumps(MessageToDict(TracesData.FromString(raw))).encode())
-    good, bad = (event for event in events if event.type == "tool_action")
+    read = read_otlp(raw)
+    assert read == read_otlp(json.dumps(MessageToDict(TracesData.FromString(raw))).encode())
+    good, bad = (event for event in read.events if event.type == "tool_action")
     assert (good.session_id, good.agent, good.args, good.result) == (
         "s",
         "builder",
         {"target": "a"},
         "built a",
     )
-    assert (good.success, bad.success, rejected) == (None, False, [])
+    assert (good.success, bad.success, read.rejected) == (None, False, [])
 
 
 def test_protobuf_that_starts_like_json_is_read():
     raw = TracesData(resource_spans=[{"schema_url": "x" * 121}]).SerializeToString()
     assert raw.startswith(b"\n{")
-    assert read_otlp(raw) == ([], [])
+    assert read_otlp(raw) == Translation()
 
 
 def test_a_model_call_that_is_reported_twice_counts_once():
     [spent] = translate_export(export(span(1, CHAT, parentSpanId=f"{2:016x}"), span(2, CHAT))).events
-    assert (spent.role, spent.tokens) == ("system", 42)
+    assert (spent.role, spent.input_tokens, spent.output_tokens) == ("system", 30, 12)
 
 
 def test_calls_that_overlap_or_follow_one_model_call_are_a_batch():
@@ -74,9 +75,8 @@ def test_calls_that_overlap_or_follow_one_model_call_are_a_batch():
     ],
 )
 def test_a_bad_span_is_reported_and_the_rest_are_read(bad):
-    events, rejected = translate_export(export(span(1, TOOL), bad, span(3, TOOL)))
-    assert len(events) == 2
-    assert len(rejected) == 1
+    read = translate_export(export(span(1, TOOL), bad, span(3, TOOL)))
+    assert (len(read.events), len(read.rejected)) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,8 @@ def test_a_bad_span_is_reported_and_the_rest_are_read(bad):
     [
         b"[]",
         b"{",
-        b'{"resourceLogs": []}',
+        b'{"spans": []}',
+        b'{"resourceLogs": [{"scopeLogs": 1}]}',
         b'{"resourceSpans": [1]}',
         b"\n\x05ab",
         pytest.param(b'{"a":' * 10**5, id="deep"),

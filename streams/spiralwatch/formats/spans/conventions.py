@@ -1,19 +1,27 @@
-"""What each tracing convention calls things, and the envelopes that it puts round a tool's content."""
+"""What each library's tracing calls things, and the envelopes that it puts round a tool's content."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from spiralwatch.fingerprint.content import is_hidden, unwrap
-from spiralwatch.formats.spans.span import Span
-from spiralwatch.model.codec import REDACTION_MARKERS
+from spiralwatch.fingerprint.content import unwrap
+from spiralwatch.formats.call_ids import unique_id
+from spiralwatch.formats.coding_agents import opencode_outcome
+from spiralwatch.formats.spans import litellm
+from spiralwatch.formats.spans.record import Record
+from spiralwatch.formats.spans.reports import Account, Call, known
+from spiralwatch.formats.spans.usage import model_call_in
 
 _PROPERTY = "traceloop.association.properties."
-_SESSION_KEYS = ("gen_ai.conversation.id", "session.id", f"{_PROPERTY}thread_id", f"{_PROPERTY}session_id")
-_AGENT_KEYS = ("gen_ai.agent.name", "agent.name", f"{_PROPERTY}lc_agent_name")
-_MODEL_OPERATIONS = ("chat", "text_completion", "completion", "generate_content")
-_TOKEN_KEYS = (
-    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+_CONVERSATION_KEY = "gen_ai.conversation.id"
+_SESSION_KEYS = (
+    "session.id",
+    "langfuse.session.id",
+    "ai.telemetry.metadata.sessionId",
+    f"{_PROPERTY}thread_id",
+    f"{_PROPERTY}session_id",
 )
+_AGENT_KEYS = ("gen_ai.agent.name", "agent.name", f"{_PROPERTY}lc_agent_name")
+_CALL_ID_KEYS = ("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", f"{_PROPERTY}lc_tool_call_id")
+_ADK_KEYS = ("gcp.vertex.agent.event_id", "gcp.vertex.agent.invocation_id")
 _ADK_SUMMARY = "(merged tools)"
 _OPENAI_AGENTS_APOLOGIES = (
     "An error occurred while running the tool.",
@@ -22,16 +30,27 @@ _OPENAI_AGENTS_APOLOGIES = (
 _OPENAI_AGENTS_STATUS = "Error running tool"
 
 
-class Call(NamedTuple):
-    """`args` and `result` are None where they are unknown."""
+def library_account(span: Record, parent: Record | None) -> Account | None:
+    """None if the span is neither a tool's nor a model's. `parent` is given if it is in the same export."""
+    # ADK names the conversation on its model spans but not on its tool spans. They do share a trace.
+    is_adk = span.first(*_ADK_KEYS) is not None
+    session = _first_name(span, _SESSION_KEYS if is_adk else (_CONVERSATION_KEY, *_SESSION_KEYS))
+    service = "" if span.service.startswith("unknown_service") else span.service
+    agent = _first_name(span, _AGENT_KEYS) or service or None
+    if call := _call_in(span):
+        return (
+            None if _repeats_an_mcp_call(span, parent) else Account(session or span.trace_id, agent, [call])
+        )
+    if not (usage := model_call_in(span)):
+        return None
+    if litellm.is_litellm(span):
+        return litellm.account(span, usage, session, agent)
+    conversation = is_adk and _first_name(span, (_CONVERSATION_KEY,))
+    labels = {"conversation": conversation} if conversation else None
+    return Account(session or span.trace_id, agent, [usage], labels)
 
-    tool: Any
-    args: Any
-    result: Any
-    failed: bool = False
 
-
-def call_in(span: Span) -> Call | None:
+def _call_in(span: Record) -> Call | None:
     """The finished tool call that the span records, if it records one."""
     attributes = span.attributes
     # OpenLLMetry also sets the GenAI names, to its own envelopes, so it goes first.
@@ -39,6 +58,10 @@ def call_in(span: Span) -> Call | None:
         call = _openllmetry(span)
     elif attributes.get("openinference.span.kind") == "TOOL":
         call = _openinference(span)
+    elif attributes.get("langfuse.observation.type") == "tool":
+        call = _langfuse(span)
+    elif "ai.toolCall.name" in attributes:
+        call = _vercel(span)
     elif attributes.get("gen_ai.operation.name") == "execute_tool":
         call = _gen_ai(span)
     else:
@@ -46,31 +69,18 @@ def call_in(span: Span) -> Call | None:
     # ADK sums up parallel calls in one more span, and a deferred call has not run yet.
     if call.tool == _ADK_SUMMARY or "pydantic_ai.tool.deferral.name" in attributes:
         return None
-    return _with_outcome(call._replace(args=_known(call.args), result=_known(call.result)), span)
+    call_id = unique_id(span.first(*_CALL_ID_KEYS))
+    return _with_outcome(call._replace(args=known(call.args), result=known(call.result), id=call_id), span)
 
 
-def is_model_call(span: Span) -> bool:
-    operation = span.first("gen_ai.operation.name", "llm.request.type")
-    return operation in _MODEL_OPERATIONS or span.first("openinference.span.kind") == "LLM"
+def _repeats_an_mcp_call(span: Record, parent: Record | None) -> bool:
+    """An MCP server's span, or its client's, under the agent's own. Neither has the call's id."""
+    if "mcp.method.name" not in span.attributes:
+        return False
+    return bool(span.parent_id) if span.is_server else bool(parent and _call_in(parent))
 
 
-def tokens_of(span: Span) -> int:
-    counts = (span.first(*names) for names in _TOKEN_KEYS)
-    return sum(count for count in counts if isinstance(count, int))
-
-
-def session_of(span: Span) -> str:
-    return _first_name(span, _SESSION_KEYS) or span.trace_id
-
-
-def agent_of(span: Span) -> str | None:
-    service = str(span.resource.get("service.name") or "")
-    return _first_name(span, _AGENT_KEYS) or (
-        None if service.startswith("unknown_service") else service or None
-    )
-
-
-def _gen_ai(span: Span) -> Call:
+def _gen_ai(span: Record) -> Call:
     # After the standard names come those of pydantic-ai's older formats, of ADK and of Strands.
     args = span.first("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
     result = span.first("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
@@ -83,12 +93,12 @@ def _gen_ai(span: Span) -> Call:
     )
 
 
-def _openinference(span: Span) -> Call:
+def _openinference(span: Record) -> Call:
     tool = span.first("tool.name") or span.name
     return Call(tool, unwrap(span.first("input.value")), *_out_of_message(unwrap(span.first("output.value"))))
 
 
-def _openllmetry(span: Span) -> Call:
+def _openllmetry(span: Record) -> Call:
     tool = span.first("gen_ai.tool.name", "traceloop.entity.name") or span.name.removesuffix(".tool")
     args = unwrap(span.first("traceloop.entity.input", "gen_ai.tool.call.arguments"))
     match args:
@@ -105,8 +115,26 @@ def _openllmetry(span: Span) -> Call:
     return Call(tool, args, *_out_of_message(result))
 
 
-def _out_of_message(result: Any) -> tuple[Any, bool]:
-    """The content of a serialised LangChain message, whose ids are new each time, and whether it failed."""
+def _langfuse(span: Record) -> Call:
+    args = unwrap(span.first("langfuse.observation.input"))
+    match args:  # as `@observe` records a function's
+        case {"args": [], "kwargs": named, **rest} if not rest:
+            args = named
+        case {"args": [only], "kwargs": named, **rest} if not (named or rest):
+            args = only
+    return Call(span.name, args, *_out_of_message(unwrap(span.first("langfuse.observation.output"))))
+
+
+def _vercel(span: Record) -> Call:
+    tool, args = span.first("ai.toolCall.name"), unwrap(span.first("ai.toolCall.args"))
+    match result := unwrap(span.first("ai.toolCall.result")):
+        case {"title": _, "metadata": _, "output": _}:
+            return Call(tool, args, *opencode_outcome(tool, result))
+    return Call(tool, args, result)
+
+
+def _out_of_message(result: Any) -> tuple[Any, bool | None]:
+    """The content of a serialised LangChain message, whose ids are new each time, and False if it failed."""
     match result:
         case (
             {"type": "tool", "data": {"content": content} as message}
@@ -114,36 +142,36 @@ def _out_of_message(result: Any) -> tuple[Any, bool]:
             | {"data": {"content": content, "tool_call_id": _} as message}
             | ({"content": content, "tool_call_id": _} as message)
         ):
-            return unwrap(content), message.get("status") == "error"
-    return result, False
+            return unwrap(content), False if message.get("status") == "error" else None
+    return result, None
 
 
-def _with_outcome(call: Call, span: Span) -> Call:
+def _with_outcome(call: Call, span: Record) -> Call:
     if call.result in _OPENAI_AGENTS_APOLOGIES:  # said of every exception, so it tells none from another
-        call = call._replace(result=None, failed=True)
+        call = call._replace(result=None, success=False)
     failed = (
-        call.failed
+        call.success is False
         or span.is_error
         or bool(span.first("error.type"))
         or span.first("gen_ai.tool.status") == "error"
         or span.first("gen_ai.task.status") == "failure"
+        or span.first("langfuse.observation.level") == "ERROR"
     )
+    if not failed:  # A good status only says that nothing was raised. The result may still tell of a failure.
+        return call
     # A tracer that hides the arguments may have blanked the error too, to the same words each time.
-    explains = failed and call.result is None and call.args is not None
-    return call._replace(failed=failed, result=_error_text(span) if explains else call.result)
+    explains = call.result is None and call.args is not None
+    return call._replace(success=False, result=_error_text(span) if explains else call.result)
 
 
-def _error_text(span: Span) -> str | None:
-    if message := _known(span.of_event("exception", "exception.message")):
+def _error_text(span: Record) -> str | None:
+    if message := known(span.of_event("exception", "exception.message")):
         return f"{span.of_event('exception', 'exception.type') or 'Error'}: {message}"
-    status = span.status_message.partition("Traceback (most recent call last)")[0].strip()
-    return None if not _known(status) or status.startswith(_OPENAI_AGENTS_STATUS) else status
+    status = span.status_message or span.text("langfuse.observation.status_message")
+    status = status.partition("Traceback (most recent call last)")[0].strip()
+    return None if not known(status) or status.startswith(_OPENAI_AGENTS_STATUS) else status
 
 
-def _first_name(span: Span, keys: tuple[str, ...]) -> str | None:
-    values = (_known(span.attributes.get(key)) for key in keys)
+def _first_name(span: Record, keys: tuple[str, ...]) -> str | None:
+    values = (known(span.attributes.get(key)) for key in keys)
     return next((str(value) for value in values if value not in (None, "")), None)
-
-
-def _known(value: Any) -> Any:
-    return None if value in REDACTION_MARKERS or is_hidden(value) else value

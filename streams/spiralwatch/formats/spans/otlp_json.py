@@ -3,71 +3,113 @@
 import json
 from base64 import b64decode
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from spiralwatch.formats.encodings import to_utf8
-from spiralwatch.formats.spans.span import STATUS_ERROR, Attributes, NotOtlp, Span, span_id_of, trace_id_of
+from spiralwatch.formats.spans.record import (
+    KIND_SERVER,
+    SIGNALS,
+    STATUS_ERROR,
+    Attributes,
+    NotOtlp,
+    Record,
+    Signal,
+    log_record,
+    span_id_of,
+    trace_id_of,
+)
 from spiralwatch.formats.spans.translate import Translation, translate
 from spiralwatch.model.codec import InvalidEvent
 
 Json = dict[str, Any]
 
-_RESOURCES = ("resourceSpans", "batches")
-_SCOPES = ("scopeSpans", "instrumentationLibrarySpans")
 _WRONG_SHAPE = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
 
 
-def read_otlp_json(raw: bytes) -> Translation:
+class _Layout(NamedTuple):
+    resources: tuple[str, ...]
+    scopes: tuple[str, ...]
+    records: str
+    noun: str
+
+
+_LAYOUTS: dict[Signal, _Layout] = {
+    "traces": _Layout(
+        ("resourceSpans", "batches"), ("scopeSpans", "instrumentationLibrarySpans"), "spans", "span"
+    ),
+    "logs": _Layout(("resourceLogs",), ("scopeLogs",), "logRecords", "log record"),
+    "metrics": _Layout(("resourceMetrics",), ("scopeMetrics",), "metrics", "metric"),
+}
+
+
+def read_otlp_json(raw: bytes, signal: Signal | None = None) -> Translation:
     try:
         document = json.loads(b"".join(to_utf8([raw])).decode(errors="replace"), strict=False)
     except RecursionError:
         raise NotOtlp("not OTLP JSON: it is nested too deeply") from None
     except ValueError as error:
         raise NotOtlp(f"not JSON: {error}") from None
-    return translate_export(document)
+    return translate_export(document, signal)
 
 
-def translate_export(document: Any) -> Translation:
-    """The events of one export, in the order in which their spans ended. Raises `NotOtlp`."""
+def translate_export(document: Any, signal: Signal | None = None) -> Translation:
+    """The events of one export, of `signal` or else of any, in the order of their times. Raises `NotOtlp`."""
     if isinstance(document, dict):
         document = document.get("trace", document)  # Tempo's second API
-    if not isinstance(document, dict) or (document and document.keys().isdisjoint(_RESOURCES)):
-        raise NotOtlp("not an OTLP trace export, which is a JSON object with `resourceSpans`")
+    if document == {}:
+        return Translation()
+    wanted = (signal,) if signal else SIGNALS
+    keys = document.keys() if isinstance(document, dict) else ()
+    if not (found := [signal for signal in wanted if any(key in keys for key in _LAYOUTS[signal].resources)]):
+        names = " or ".join(f"`{_LAYOUTS[signal].resources[0]}`" for signal in wanted)
+        raise NotOtlp(
+            f"not an OTLP export{f' of {signal}' if signal else ''}, which is a JSON object with {names}"
+        )
+    records, malformed = [], []
+    for signal in found:
+        for number, (fields, resource) in enumerate(_with_resources(document, _LAYOUTS[signal]), 1):
+            try:
+                records.append(_record(signal, fields, resource))
+            except _WRONG_SHAPE:
+                problem = f"{_LAYOUTS[signal].noun} {number} is not in OTLP's JSON encoding"
+                malformed.append(InvalidEvent("invalid_field", problem))
+    return translate(records, malformed)
+
+
+def _with_resources(document: Json, layout: _Layout) -> Iterator[tuple[Any, Attributes]]:
     try:
-        found = list(_spans_with_resources(document))
+        for group in _items(document, *layout.resources):
+            resource = _attributes(group.get("resource") or {})
+            for scope in _items(group, *layout.scopes):
+                for fields in _items(scope, layout.records):
+                    yield fields, resource
     except _WRONG_SHAPE:
-        raise NotOtlp("not OTLP JSON: `resourceSpans` must list resources with their `scopeSpans`") from None
-    spans, malformed = [], []
-    for number, (fields, resource) in enumerate(found, 1):
-        try:
-            spans.append(_span(fields, resource))
-        except _WRONG_SHAPE:
-            malformed.append(InvalidEvent("invalid_field", f"span {number} is not in OTLP's JSON encoding"))
-    events, rejected = translate(spans)
-    return Translation(events, malformed + rejected)
+        problem = f"`{layout.resources[0]}` must list resources with their `{layout.scopes[0]}`"
+        raise NotOtlp(f"not OTLP JSON: {problem}") from None
 
 
-def _spans_with_resources(document: Json) -> Iterator[tuple[Any, Attributes]]:
-    for group in _items(document, *_RESOURCES):
-        resource = _attributes(group.get("resource") or {})
-        for scope in _items(group, *_SCOPES):
-            for fields in _items(scope, "spans"):
-                yield fields, resource
-
-
-def _span(fields: Json, resource: Attributes) -> Span:
+def _record(signal: Signal, fields: Json, resource: Attributes) -> Record:
+    if signal == "metrics":
+        return Record(signal, resource)
+    trace_id = trace_id_of(_id(fields.get("traceId")))
+    if signal == "logs":
+        time_ns = _nanoseconds(fields.get("timeUnixNano")) or _nanoseconds(fields.get("observedTimeUnixNano"))
+        name, body = str(fields.get("eventName") or ""), _value(fields.get("body") or {})
+        return log_record(resource, _attributes(fields), name, body, trace_id, time_ns)
     status = fields.get("status") or {}
-    return Span(
-        trace_id=trace_id_of(_id(fields.get("traceId"))),
+    return Record(
+        signal,
+        resource,
+        name=str(fields.get("name") or ""),
+        attributes=_attributes(fields),
+        trace_id=trace_id,
         span_id=span_id_of(_id(fields.get("spanId"))),
         parent_id=span_id_of(_id(fields.get("parentSpanId"))),
-        name=str(fields.get("name") or ""),
         start_ns=_nanoseconds(fields.get("startTimeUnixNano")),
         end_ns=_nanoseconds(fields.get("endTimeUnixNano")),
+        is_server=fields.get("kind") in (KIND_SERVER, str(KIND_SERVER), "SPAN_KIND_SERVER"),
         is_error=status.get("code") in (STATUS_ERROR, str(STATUS_ERROR), "STATUS_CODE_ERROR"),
         status_message=str(status.get("message") or ""),
-        attributes=_attributes(fields),
-        resource=resource,
         events={event.get("name"): _attributes(event) for event in _items(fields, "events")},
     )
 

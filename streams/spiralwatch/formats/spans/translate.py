@@ -1,106 +1,165 @@
-"""From the spans of one export to events. No span waits for its parent, which a stuck run never exports."""
+"""From the records of one export to events. Nothing is kept for the next, which may go to another process."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from spiralwatch.formats.spans.conventions import (
-    Call,
-    agent_of,
-    call_in,
-    is_model_call,
-    session_of,
-    tokens_of,
-)
-from spiralwatch.formats.spans.span import Span
+from spiralwatch.formats.call_ids import call_event_id
+from spiralwatch.formats.spans.agent_telemetry import agent_account
+from spiralwatch.formats.spans.conventions import library_account
+from spiralwatch.formats.spans.record import Record, Signal
+from spiralwatch.formats.spans.reports import Account, Call, ModelCall, Report
+from spiralwatch.formats.transcripts.values import digest, shortened
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import Event
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-class Translation(NamedTuple):
-    events: list[Event]
-    rejected: list[InvalidEvent]
-    """One for each span that should have become an event, and could not."""
+@dataclass(slots=True)
+class Translation:
+    events: list[Event] = field(default_factory=list)
+    rejected: list[InvalidEvent] = field(default_factory=list)
+    """One for each call that should have become an event, and could not."""
+    passed_over: Counter[Signal] = field(default_factory=Counter)
+    """The records that told of nothing that is watched, or of nothing new."""
+    senders: Counter[str] = field(default_factory=Counter)
+    """The events of each `service.name` in the export, be they none."""
 
     def complaint(self) -> InvalidEvent:
         """All the rejections in one line."""
         first, others = self.rejected[0], len(self.rejected) - 1
-        return InvalidEvent(first.reason, f"{first}; and {others:,} more spans" if others else str(first))
+        return InvalidEvent(first.reason, f"{first}; and {others:,} more" if others else str(first))
 
 
-def translate(spans: Iterable[Span]) -> Translation:
-    """The same spans always give the same events in the same order, as a worker's replay needs."""
-    ordered = sorted(spans, key=lambda span: (span.end_ns or span.start_ns, span.start_ns))
-    calls = [call_in(span) for span in ordered]
-    batches = _batches(ordered, calls)
+class _Heard(NamedTuple):
+    record: Record
+    account: Account
+    is_from_library: bool
+
+
+def translate(records: Iterable[Record], malformed: Iterable[InvalidEvent] = ()) -> Translation:
+    """The same records always give the same events in the same order, as a worker's replay needs."""
+    ordered = sorted(records, key=lambda record: (record.end_ns or record.start_ns, record.start_ns))
+    translation = Translation(
+        rejected=list(malformed),
+        passed_over=Counter(record.signal for record in ordered),
+        senders=Counter({record.service: 0 for record in ordered}),
+    )
+    heard = list(_hear(ordered))
+    batches = _batches(heard)
     # A framework and the client under it may each report the same model call.
-    wrappers = {(span.trace_id, span.parent_id) for span in ordered if _spends_tokens(span)}
-    translation = Translation([], [])
-    for span, call in zip(ordered, calls, strict=True):
-        if call:
-            fields = _action(span, call) | {"batch_id": batches.get(_identity(span))}
-        elif _spends_tokens(span) and (span.trace_id, span.span_id) not in wrappers:
-            fields = {"type": "message", "role": "system", "tokens": tokens_of(span)}
-        else:
-            continue
-        try:
-            translation.events.append(_event(span, fields))
-        except InvalidEvent as refusal:
-            named = f"span {span.span_id}" if span.span_id else "a span"
-            translation.rejected.append(InvalidEvent(refusal.reason, f"{named}: {refusal}"))
+    wrappers = {(record.trace_id, record.parent_id) for record, account, _ in heard if _spends(account)}
+    for place, (record, account, _) in enumerate(heard):
+        is_wrapper = bool(record.span_id) and (record.trace_id, record.span_id) in wrappers
+        reports = [
+            report
+            for report in account.reports
+            if not isinstance(report, ModelCall) or (_has_spent(report) and not is_wrapper)
+        ]
+        translation.passed_over[record.signal] -= bool(reports)
+        for number, report in enumerate(reports):
+            try:
+                translation.events.append(_event(record, account, report, number, batches.get(place)))
+                translation.senders[record.service] += 1
+            except InvalidEvent as refusal:
+                translation.rejected.append(InvalidEvent(refusal.reason, f"{_named(record)}: {refusal}"))
     return translation
 
 
-def _action(span: Span, call: Call) -> dict[str, Any]:
-    return {
-        "type": "tool_action",
-        "tool": call.tool,
-        "args": call.args,
-        "result": call.result,
-        # A good status only says that nothing was raised. The result may still tell of a failure.
-        "success": False if call.failed else None,
-        "duration_ms": (span.end_ns - span.start_ns) / 1e6 if 0 < span.start_ns <= span.end_ns else None,
-    }
+def _hear(records: Sequence[Record]) -> Iterator[_Heard]:
+    spans = {(record.trace_id, record.span_id): record for record in records if record.span_id}
+    children = defaultdict(list)
+    for span in spans.values():
+        children[span.trace_id, span.parent_id].append(span)
+    for record in records:
+        own_children = children[record.trace_id, record.span_id] if record.span_id else []
+        if account := agent_account(record, own_children):
+            yield _Heard(record, account, is_from_library=False)
+        elif record.signal == "traces" and (
+            account := library_account(record, spans.get((record.trace_id, record.parent_id)))
+        ):
+            yield _Heard(record, account, is_from_library=True)
 
 
-def _event(span: Span, fields: dict[str, Any]) -> Event:
-    if not span.trace_id or not span.span_id:
+def _event(record: Record, account: Account, report: Report, number: int, batch: str | None) -> Event:
+    if record.signal == "traces" and not (record.trace_id and record.span_id):
         raise InvalidEvent("invalid_field", "needs a trace id of 16 bytes and a span id of 8, in hex if JSON")
-    nanoseconds = span.end_ns or span.start_ns
+    session, labels = account.session or record.trace_id, account.labels or {}
+    nanoseconds = record.end_ns or record.start_ns
+    try:
+        if isinstance(report, Call | ModelCall) and report.id:
+            event_id = call_event_id(labels.get("parent", session), report.id)
+        else:
+            event_id = _identity(record) + (f"-{number}" if number else "")
+        fields = _fields(record, report, batch)
+    except RecursionError:
+        raise InvalidEvent("too_deep", "its content is nested too deeply") from None
     common = {
-        "session_id": session_of(span),
-        "event_id": _identity(span),
+        "session_id": session,
+        "event_id": event_id,
         "time": (_EPOCH + timedelta(microseconds=nanoseconds // 1000)).isoformat() if nanoseconds else None,
-        "agent": agent_of(span),
-        "labels": {"trace_id": span.trace_id},
+        "agent": account.agent,
+        "labels": labels | ({"trace_id": record.trace_id} if record.trace_id else {}) or None,
     }
     return parse_event(common | fields)
 
 
-def _batches(spans: Sequence[Span], calls: Sequence[Call | None]) -> dict[str, str]:
-    """Sibling calls were issued together if they overlap, or follow the same model call."""
-    leaders: dict[str, str] = {}
-    latest: dict[tuple[str, str], tuple[Span, Span]] = {}
-    for span, call in zip(spans, calls, strict=True):
-        family = span.trace_id, span.parent_id
-        if call:
-            leader, previous = latest.get(family, (span, span))
-            if not is_model_call(leader) and span.start_ns >= previous.end_ns:
-                leader = span
-            latest[family] = leader, span
-            leaders[_identity(span)] = _identity(leader)
-        elif is_model_call(span):
-            latest[family] = span, span
+def _fields(record: Record, report: Report, batch: str | None) -> dict[str, Any]:
+    if isinstance(report, Call):
+        is_own_span = 0 < record.start_ns <= record.end_ns and not report.batch
+        return {
+            "type": "tool_action",
+            "tool": report.tool,
+            "args": shortened(report.args),
+            "result": shortened(report.result, is_result=True),
+            "success": report.success,
+            "batch_id": report.batch or batch,
+            "duration_ms": (record.end_ns - record.start_ns) / 1e6 if is_own_span else report.duration_ms,
+        }
+    if isinstance(report, ModelCall):
+        usage = {name: value or None for name, value in report._asdict().items() if name != "id"}
+        return {"type": "message", "role": "system", **usage}
+    return {"type": "message", "role": report.role, "text": shortened(report.text)}
+
+
+def _batches(heard: Sequence[_Heard]) -> dict[int, str]:
+    """By place. Sibling calls were issued together if they overlap, or follow the same model call."""
+    leaders: dict[int, int] = {}
+    latest: dict[tuple[str, str], tuple[int, int]] = {}
+    for place, (record, account, is_from_library) in enumerate(heard):
+        family = account.session, record.parent_id
+        match account.reports:
+            case [Call() as call]:
+                leader, previous = latest.get(family, (place, place))
+                start_ns = record.start_ns or record.end_ns - round((call.duration_ms or 0) * 1e6)
+                if leader in leaders and start_ns >= heard[previous].record.end_ns:
+                    leader = place
+                latest[family], leaders[place] = (leader, place), leader
+            # A coding agent starts a tool while the reply still streams, so there the order says nothing.
+            case [*_, ModelCall()] if is_from_library:
+                latest[family] = place, place
     sizes = Counter(leaders.values())
-    return {member: leader for member, leader in leaders.items() if sizes[leader] > 1}
+    return {place: _identity(heard[leader].record) for place, leader in leaders.items() if sizes[leader] > 1}
 
 
-def _spends_tokens(span: Span) -> bool:
-    return is_model_call(span) and tokens_of(span) > 0
+def _spends(account: Account) -> bool:
+    return any(isinstance(report, ModelCall) and _has_spent(report) for report in account.reports)
 
 
-def _identity(span: Span) -> str:
-    return f"{span.trace_id}-{span.span_id}"
+def _has_spent(call: ModelCall) -> bool:
+    return bool(call.input_tokens or call.output_tokens or call.cost_usd)
+
+
+def _identity(record: Record) -> str:
+    if record.signal == "traces":
+        return f"{record.trace_id}-{record.span_id}"
+    return digest(record.name, record.end_ns, record.attributes)
+
+
+def _named(record: Record) -> str:
+    if record.signal == "logs":
+        return "a log record"
+    return f"span {record.span_id}" if record.span_id else "a span"

@@ -7,6 +7,7 @@ from spiralwatch.formats.transcripts.values import Fields, fields_of, objects_in
 from spiralwatch.model.events import Event
 
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
+_SIGNALS = ("resourceSpans", "resourceLogs", "resourceMetrics")
 
 
 class Otlp(Reader):
@@ -19,7 +20,7 @@ class Otlp(Reader):
     @staticmethod
     def recognises(record: Fields) -> bool:
         export = _export(record)
-        return "resourceSpans" in export or any(
+        return not export.keys().isdisjoint(_SIGNALS) or any(
             "scopeSpans" in batch or "instrumentationLibrarySpans" in batch
             for batch in objects_in(export.get("batches"))
         )
@@ -39,7 +40,7 @@ class Otlp(Reader):
             raise Malformed(str(translation.complaint()))
 
     def finish(self) -> list[Event]:
-        """Exports are written as they arrive, which is not the order in which their spans ran."""
+        """Exports are written as they arrive, which is not the order in which their calls ran."""
         return sorted(self._events, key=lambda event: event.time or _NO_TIME)
 
 

@@ -1,7 +1,7 @@
 """One partition of the events topic, for as long as this worker owns it without a break."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -55,6 +55,8 @@ class FetchCounts:
     keyless: int = 0
     forwarded: int = 0
     refusals: list[str] = field(default_factory=list)
+    otlp_passed_over: Counter[str] = field(default_factory=Counter)
+    otlp_senders: Counter[str] = field(default_factory=Counter)
     expiries: list[tuple[Cause, RetentionClass]] = field(default_factory=list)
     signals: list[tuple[Signal, int]] = field(default_factory=list)
     """Each with the time, in Unix milliseconds, at which its event was appended."""

@@ -20,6 +20,7 @@ from spiralwatch.kafka.worker.partition import FetchCounts, Partition, appended_
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
+from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
 from spiralwatch.model.policy import Policy
 
@@ -53,6 +54,7 @@ class Processor:
         self._detection_metrics = DetectionMetrics(registry)
         self._content_metrics = ContentMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
+        self._otlp_senders = OtlpSenders(registry, log)
         self._engine = Engine(policy, on_fault=DetectorFaults(self._detection_metrics, log).note)
         self._lock = asyncio.Lock()
         self._closed = False
@@ -126,6 +128,7 @@ class Processor:
             self._uncommitted.update(fetch.positions)
             await self._outbox.flush()
             counts.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
+            self._otlp_senders.note(counts.otlp_passed_over, counts.otlp_senders)
             self._consumer.mark_processed(fetch)
 
     async def checkpoint(self) -> None:

@@ -75,6 +75,8 @@ class RecordRouter:
                 problem = f"the record holds over {MAX_EVENTS_PER_RECORD:,} calls; send smaller batches"
                 self._refuse(record, InvalidEvent("too_large", problem), counts)
                 continue
+            counts.otlp_passed_over.update(translation.passed_over)
+            counts.otlp_senders.update(translation.senders)
             for index, event in enumerate(translation.events):
                 raw, origin = encode_event(event), origin_header(record, index)
                 if len(raw) <= MAX_EVENT_BYTES and self._fits(event.session_id, raw, origin):

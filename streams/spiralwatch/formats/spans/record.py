@@ -1,0 +1,72 @@
+"""A span or a log record, whichever encoding it came in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+STATUS_ERROR = 2
+KIND_SERVER = 2
+
+Attributes = Mapping[str, Any]
+Signal = Literal["traces", "logs", "metrics"]
+SIGNALS: tuple[Signal, ...] = get_args(Signal)
+
+
+class NotOtlp(ValueError):
+    """The whole export is unreadable. Its text never quotes the export."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Ids are lower-case hex, and empty if they are missing or malformed. Unknown times are 0.
+
+    A log record has an end and no start, and no id or parent. Of a metric, only the resource is kept.
+    """
+
+    signal: Signal
+    resource: Attributes
+    name: str = ""
+    attributes: Attributes = field(default_factory=dict)
+    trace_id: str = ""
+    span_id: str = ""
+    parent_id: str = ""
+    start_ns: int = 0
+    end_ns: int = 0
+    is_server: bool = False
+    is_error: bool = False
+    status_message: str = ""
+    events: Mapping[str, Attributes] = field(default_factory=dict)
+    """The attributes of the last event of each name."""
+
+    @property
+    def service(self) -> str:
+        return str(self.resource.get("service.name") or "")
+
+    def first(self, *names: str) -> Any:
+        """The value of the first of these attributes that the record has."""
+        return next((value for name in names if (value := self.attributes.get(name)) is not None), None)
+
+    def text(self, *names: str) -> str:
+        value = self.first(*names)
+        return value if isinstance(value, str) else ""
+
+    def of_event(self, event: str, name: str) -> Any:
+        return self.events.get(event, {}).get(name)
+
+
+def log_record(
+    resource: Attributes, attributes: Attributes, event_name: str, body: Any, trace_id: str, time_ns: int
+) -> Record:
+    """Claude Code's full name for an event is its body. Codex's `event_name` is a place in its source."""
+    name = str(attributes.get("event.name") or event_name)
+    if isinstance(body, str) and body.endswith(f".{name}"):
+        name = body
+    return Record("logs", resource, name, attributes, trace_id, end_ns=time_ns)
+
+
+def trace_id_of(raw: bytes) -> str:
+    return raw.hex() if len(raw) == 16 and any(raw) else ""
+
+
+def span_id_of(raw: bytes) -> str:
+    return raw.hex() if len(raw) == 8 and any(raw) else ""
