@@ -5,12 +5,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks import gateway, in_process, latency, listing, report, scale, throughput
+from tests.benchmarks import gateway, hooks, in_process, latency, listing, report, scale, throughput
 from tests.benchmarks.stage import Stage
 from tests.benchmarks.workload import interleave, load_runs
 from tests.support.kafka import KafkaBroker
 
-PARTS = ("in_process", "throughput", "latency", "scale", "listing", "gateway")
+PARTS = ("in_process", "throughput", "latency", "scale", "listing", "hooks", "gateway")
 
 parser = argparse.ArgumentParser(prog="make bench", description="Pass options in BENCH_ARGS.")
 parser.add_argument(
@@ -37,6 +37,8 @@ for number in range(1, options.rounds + 1):
             figures |= scale.measure(new_stage, runs)
         if "listing" in options.only:
             figures |= listing.measure(folder)
+    if "hooks" in options.only:
+        figures |= hooks.measure()
     if "gateway" in options.only:
         figures |= gateway.measure()
     rounds.append(figures)

@@ -3,6 +3,7 @@
 import statistics
 
 from tests.benchmarks.gateway import HISTORIES
+from tests.benchmarks.hooks import SETUPS
 from tests.benchmarks.listing import OURS, THEIRS
 from tests.benchmarks.scale import FEW, MANY
 from tests.benchmarks.stage import FIRST_RELEASE
@@ -42,6 +43,10 @@ _ROWS = [
         "first release's list ms",
         "≤",
         1 / 20,
+    ),
+    *(
+        (f"A step of `{setup}`, p50 ms; without hooks", f"{setup} hooked ms", f"{setup} bare ms", None, None)
+        for setup in SETUPS
     ),
     *(
         (
