@@ -14,7 +14,6 @@ from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
 from spiralwatch.client.trouble import Counts, log_once
 from spiralwatch.core import Session, Verdict
-from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.signals import Mode, Signal
@@ -80,6 +79,9 @@ class Guard:
     @classmethod
     def from_environment(cls, **settings: Any) -> Self:
         """A guard of the session and the server that `spiralwatch run` names. Without them, a plain one."""
+        # Not at the top, since a local guard loads no network code.
+        from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
+
         named: dict[str, Any] = {"session_id": os.environ.get(SESSION_VARIABLE)}
         named |= {} if "broker" in settings else {"url": os.environ.get(URL_VARIABLE)}
         return cls(**named | settings)
