@@ -23,6 +23,7 @@ from spiralwatch.client.adapters import SpiralStopped, langchain, openai_agents
 from spiralwatch.client.adapters import pydantic_ai as pydantic_adapter
 
 MISSING, CRASHES, HALTS = 404, 500, 999
+MODEL, USED = "ours", {"input_tokens": 1000, "output_tokens": 50}
 
 
 class Driver:
@@ -69,7 +70,8 @@ class ScriptedChat(BaseChatModel):
 
     def _generate(self, messages, *_, **__):
         calls = [{"name": "fetch", "id": id_, "args": args} for id_, args in self.driver.next_calls(messages)]
-        reply = AIMessage("" if calls else "done", tool_calls=calls)
+        reply = AIMessage("" if calls else "done", tool_calls=calls, response_metadata={"model_name": MODEL})
+        reply.usage_metadata = USED | {"total_tokens": 1050, "input_token_details": {"cache_read": 600}}
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
@@ -113,9 +115,14 @@ class OpenAIAgents(Driver):
             [agents.testing.function_call("fetch", args, call_id=id_) for id_, args in batch]
             for batch in self.script
         ]
-        model = agents.testing.ScriptedModel([*steps, [agents.testing.assistant_message("done")]])
+        usage = agents.Usage(1, **USED)
+        usage.input_tokens_details.cached_tokens = 600
+        steps.append([agents.testing.assistant_message("done")])
+        model = agents.testing.ScriptedModel([{"output": step, "usage": usage} for step in steps])
+        model.model = MODEL
         agent = agents.Agent("reader", model=model, tools=[self.tool])
-        options = {"run_config": self.watch.run_config(session, self.base), "max_turns": 100}
+        config = self.watch.run_config(session, self.base)
+        options = {"run_config": config, "hooks": self.watch.hooks(config), "max_turns": 100}
         try:
             return self.call(agents.Runner.run_sync, agents.Runner.run, agent, "go", **options).final_output
         finally:
@@ -126,10 +133,12 @@ class PydanticAI(Driver):
     def build(self, fetch):
         async def reply(messages, _info):
             calls = [ToolCallPart("fetch", args, id_) for id_, args in self.next_calls(messages)]
-            return ModelResponse(calls or [TextPart("done")])
+            usage = pydantic_ai.RequestUsage(**USED, cache_read_tokens=600)
+            return ModelResponse(calls or [TextPart("done")], usage=usage)
 
         watch = pydantic_adapter.SpiralWatch(self.guards)
-        self.agent = pydantic_ai.Agent(FunctionModel(reply), tools=[fetch], retries=9, capabilities=[watch])
+        model = FunctionModel(reply, model_name=MODEL)
+        self.agent = pydantic_ai.Agent(model, tools=[fetch], retries=9, capabilities=[watch])
 
     def converse(self, session):
         self.result = self.call(self.agent.run_sync, self.agent.run, "go", conversation_id=session)

@@ -14,10 +14,10 @@ from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage
 
-from spiralwatch import Guard, Guards
+from spiralwatch import Guard, Guards, Policy
 from spiralwatch.client.adapters import langchain
 from tests.client.adapters import drivers
-from tests.client.adapters.drivers import CRASHES, HALTS, MISSING
+from tests.client.adapters.drivers import CRASHES, HALTS, MISSING, MODEL
 
 WARNING = "different approach"
 STOPPED = "spiralwatch stopped this run."
@@ -78,7 +78,7 @@ def test_an_observed_run_is_left_alone(build):
     driver = build(mode="observe")
     assert driver.run([[MISSING] * 4] * 7) == "done"
     assert warnings(driver) == [0] * 8
-    assert driver.guards["chat"].counts.recorded == 29
+    assert driver.guards["chat"].status.spent.steps == 28
 
 
 def test_a_halt_stops_that_session_only_and_outlasts_a_new_turn(build):
@@ -93,13 +93,23 @@ def test_a_halt_stops_that_session_only_and_outlasts_a_new_turn(build):
 def test_turns_batches_bad_arguments_and_exceptions_are_recorded(build, events):
     with suppress(RuntimeError):  # some frameworks let it end the run
         build().run([[1, 2], ["many"], [CRASHES]])
-    turn, first, second, invalid, crash = events
+    turn, first, second, invalid, crash, *_last_words = events
+    assert crash.input_tokens == 1000
     assert (turn.role, turn.text, turn.session_id) == ("user", "go", "chat")
     assert (first.tool, first.args, first.result) == ("fetch", {"page": 1}, "Chapter 1 of the manual")
     assert first.batch_id == second.batch_id
     assert len({second.batch_id, invalid.batch_id, crash.batch_id} - {None}) == 3
     assert (invalid.args, invalid.success) == ({"page": "many"}, False)
     assert (crash.success, crash.result) == (False, "RuntimeError: disk on fire")
+
+
+def test_each_reply_is_priced_once(build):
+    driver = build(policy=Policy(prices={MODEL: {"input": 1000, "output": 2000, "cached": 0}}))
+    driver.run([[1, 2], *[[MISSING]] * 5])
+    status = driver.guards["chat"].status
+    assert (status.wasted.tokens, status.wasted.cost_usd) == (5 * 1050, 5 * 0.5)
+    driver.run([[HALTS]])  # Last words count by the next turn.
+    assert driver.guards["chat"].status.spent.cost_usd == 8 * 0.5
 
 
 def test_langchain_runs_with_no_thread_are_sessions_of_their_own():

@@ -5,7 +5,15 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from spiralwatch.client.adapters.watcher import SpiralStopped, Watcher, needs_extra, warning_for_model
+from spiralwatch.client.adapters.watcher import (
+    SpiralStopped,
+    Used,
+    Watcher,
+    needs_extra,
+    record_tokens,
+    used,
+    warning_for_model,
+)
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.client.process import new_id
@@ -80,7 +88,9 @@ class SpiralWatch(AgentMiddleware[Any, Any]):
     def _review(self, messages: Sequence[BaseMessage]) -> list[HumanMessage]:
         guard = self._guard(messages)
         reply, since = _split_at_last_reply(messages)
-        calls = {call["id"]: call for call in (*reply.tool_calls, *reply.invalid_tool_calls)}
+        calls = _calls_of(reply)
+        if not calls:
+            record_tokens(guard, _used_by(reply), _id_of(reply))
         verdicts = []
         for message in since:
             if isinstance(message, HumanMessage) and not _is_summary(message):
@@ -118,8 +128,22 @@ class SpiralWatch(AgentMiddleware[Any, Any]):
 def _record(guard: Guard, reply: AIMessage, call: Mapping[str, Any], result: Any, failed: bool) -> Verdict:
     batch = _id_of(reply)
     # The event id makes a call count once, however often a retry or a resumed graph shows it to us.
-    ids = {"batch_id": batch, "event_id": f"{batch}:{call['id']}"}
-    return guard.record_action(call["name"] or "", call["args"], result, False if failed else None, **ids)
+    fields = {"batch_id": batch, "event_id": f"{batch}:{call['id']}"}
+    fields |= _used_by(reply) if call["id"] == next(iter(_calls_of(reply)), None) else {}
+    return guard.record_action(call["name"] or "", call["args"], result, False if failed else None, **fields)
+
+
+def _calls_of(reply: AIMessage) -> dict[str | None, Mapping[str, Any]]:
+    return {call["id"]: call for call in (*reply.tool_calls, *reply.invalid_tool_calls)}
+
+
+def _used_by(reply: AIMessage) -> Used:
+    if not (usage := reply.usage_metadata):
+        return {}
+    model = reply.response_metadata.get("model_name") or reply.response_metadata.get("model")
+    details = usage.get("input_token_details", {})
+    cached, written = details.get("cache_read"), details.get("cache_creation")
+    return used(model, usage["input_tokens"], usage["output_tokens"], cached, written)
 
 
 def _is_summary(message: BaseMessage) -> bool:

@@ -6,7 +6,15 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from spiralwatch.client.adapters.watcher import Watcher, needs_extra, parsed, warning_for_model
+from spiralwatch.client.adapters.watcher import (
+    Used,
+    Watcher,
+    needs_extra,
+    parsed,
+    record_tokens,
+    used,
+    warning_for_model,
+)
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.client.process import new_id
@@ -14,7 +22,8 @@ from spiralwatch.client.trouble import log_once
 from spiralwatch.core import Verdict
 
 with needs_extra("openai-agents"):
-    from agents import Agent, RunConfig
+    from agents import Agent, ModelResponse, RunConfig, RunContextWrapper, RunHooks
+    from agents.models import get_default_model
     from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterArgs
 
 _Item = Mapping[str, Any]
@@ -34,12 +43,32 @@ class SpiralWatch:
         run = _Run(self._watcher, session_id or base.group_id or new_id(), base)
         return replace(base, call_model_input_filter=run.review, tool_error_formatter=run.note_error)
 
+    def hooks(self, config: RunConfig) -> RunHooks[Any]:
+        """`Runner.run(..., run_config=config, hooks=watch.hooks(config))`. Only hooks are told of tokens."""
+        if not isinstance(run := getattr(config.call_model_input_filter, "__self__", None), _Run):
+            raise ValueError("give `hooks` the config that `run_config` returned")
+        return run
 
-class _Run:
+
+class _Run(RunHooks[Any]):
     def __init__(self, watcher: Watcher, session_id: str, base: RunConfig) -> None:
         self._watcher, self._session_id, self._base = watcher, session_id, base
         self._errors: dict[str, Exception | str] = {}
+        self._used: dict[str, Used] = {}  # by the id of each reply's first call
         self._first_agent: Agent[Any] | None = None
+
+    async def on_llm_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
+    ) -> None:
+        model = self._base.model or agent.model or get_default_model()
+        name = model if isinstance(model, str) else getattr(model, "model", None)
+        counts, cache = response.usage, response.usage.input_tokens_details
+        written = getattr(cache, "cache_write_tokens", None)
+        usage = used(name, counts.input_tokens, counts.output_tokens, cache.cached_tokens, written)
+        if call_id := next(filter(None, (getattr(item, "call_id", "") for item in response.output)), ""):
+            self._used[call_id] = usage
+        else:
+            record_tokens(self._watcher.guard(self._session_id), usage, new_id())
 
     async def note_error(self, failure: ToolErrorFormatterArgs[Any]) -> str | None:
         """The model is told one fixed sentence for every exception, which would make them all look alike."""
@@ -74,9 +103,10 @@ class _Run:
             log_once("unseen calls", "OpenAI keeps this run's history, so only tools' results are judged")
         name = call.get("name") or call.get("type", "unknown")
         args = parsed(next((call[field] for field in _ARGUMENT_FIELDS if field in call), None))
+        fields = {"batch_id": batch_id, **self._used.pop(output["call_id"], {})}
         if (error := self._errors.pop(output["call_id"], None)) is not None:
-            return guard.record_action(name, args, error, False, batch_id=batch_id)
-        return guard.record_action(name, args, output.get("output"), batch_id=batch_id)
+            return guard.record_action(name, args, error, False, **fields)
+        return guard.record_action(name, args, output.get("output"), **fields)
 
 
 def _is_output(item: _Item) -> bool:

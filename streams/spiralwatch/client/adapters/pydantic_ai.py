@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from spiralwatch.client.adapters.watcher import Watcher, needs_extra, parsed, warning_for_model
+from spiralwatch.client.adapters.watcher import (
+    Used,
+    Watcher,
+    needs_extra,
+    parsed,
+    record_tokens,
+    used,
+    warning_for_model,
+)
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.core import Verdict
@@ -48,6 +56,13 @@ class SpiralWatch(AbstractCapability[Any]):
             request_context.messages = [*request_context.messages, ModelRequest([UserPromptPart(warning)])]
         return request_context
 
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, response: ModelResponse, **_: Any
+    ) -> ModelResponse:
+        if not response.tool_calls:
+            record_tokens(self._guard(ctx), _used_by(response), response.timestamp.isoformat())
+        return response
+
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
     ) -> NoReturn:
@@ -62,10 +77,18 @@ class SpiralWatch(AbstractCapability[Any]):
 def _record(guard: Guard, reply: ModelResponse, call: ToolCallPart, result: Any, failed: bool) -> Verdict:
     batch = reply.timestamp.isoformat()
     # The event id makes a call count once, even if another capability turns its exception into a result.
-    ids = {"batch_id": batch, "event_id": f"{batch}:{call.tool_call_id}"}
+    fields = {"batch_id": batch, "event_id": f"{batch}:{call.tool_call_id}"}
+    is_first = any(call.tool_call_id == first.tool_call_id for first in reply.tool_calls[:1])
+    fields |= _used_by(reply) if is_first else {}
     return guard.record_action(
-        call.tool_name, parsed(call.args or {}), result, False if failed else None, **ids
+        call.tool_name, parsed(call.args or {}), result, False if failed else None, **fields
     )
+
+
+def _used_by(reply: ModelResponse) -> Used:
+    usage = reply.usage
+    cached, written = usage.cache_read_tokens, usage.cache_write_tokens
+    return used(reply.model_name, usage.input_tokens, usage.output_tokens, cached, written)
 
 
 def _split_at_last_reply(messages: Sequence[ModelMessage]) -> tuple[ModelResponse, Sequence[ModelMessage]]:

@@ -16,6 +16,8 @@ from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.core import Verdict
 
+Used = dict[str, Any]
+
 
 class SpiralStopped(Exception):
     """The run was ended by `force_complete` under `enforce`, or by an operator's halt."""
@@ -46,6 +48,19 @@ def warning_for_model(guard: Guard, verdicts: Iterable[Verdict]) -> str:
         if verdict.should_stop:
             raise SpiralStopped(guard.session_id, verdict)
     return guard.get_loop_warnings_context()
+
+
+def used(model: str | None, prompt: int, output: int, cached: int | None, written: int | None) -> Used:
+    """An event's fields for one model call. Empty if the provider counted nothing."""
+    counts = {"input_tokens": prompt, "output_tokens": output}
+    cache = {"cached_tokens": cached, "cache_write_tokens": written}
+    return {"model": model, **counts, **cache} if prompt or output else {}
+
+
+def record_tokens(guard: Guard, usage: Used, event_id: str) -> None:
+    """For a reply that made no call. Any other's tokens go with its first call."""
+    if usage:
+        guard.record_message("system", event_id=event_id, **usage)
 
 
 def parsed(arguments: Any) -> Any:
