@@ -124,3 +124,14 @@ def test_priced_tokens_count_towards_the_budget():
     usage = {"type": "message", "session_id": "s", "role": "system", "model": "ours-1", "output_tokens": 400}
     verdicts = [engine.apply(session, parse_event(usage)) for _ in range(3)]
     assert [[match.pattern for match in verdict.patterns] for verdict in verdicts] == [[], [], ["BUDGET"]]
+
+
+def test_only_a_star_is_special_in_the_name_of_a_price():
+    policy = Policy(prices={"ours-*[1m]": {"input": 1, "output": 1}})
+    costs = [spend(model, policy, input_tokens=10**6).cost_usd for model in ("ours-big[1m]", "ours-m")]
+    assert costs == [1, None]
+
+
+@pytest.mark.parametrize("parts", [{"input_tokens": 0, "output_tokens": 0}, {"output_tokens": 10}])
+def test_a_total_is_not_priced_as_if_it_had_no_input(parts):
+    assert spend("gpt-5", tokens=9000, **parts) == (9000, None)

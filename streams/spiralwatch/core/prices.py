@@ -37,7 +37,8 @@ def spend_of(event: ToolAction | Message, model: str | None, policy: Policy) -> 
         fresh -= read + written
     prompt = fresh + read + written
     tokens = prompt + output if event.tokens is None else event.tokens
-    if event.cost_usd is not None or not model:
+    lacks_input = tokens > output and not prompt
+    if event.cost_usd is not None or not model or lacks_input:
         return Spend(tokens, event.cost_usd)
     price = _own_price(model, policy) or _listed_price(model, event.time, prompt)
     return Spend(tokens, price.of(fresh, output, read, written) if price else None)
@@ -45,7 +46,8 @@ def spend_of(event: ToolAction | Message, model: str | None, policy: Policy) -> 
 
 def _own_price(model: str, policy: Policy) -> Price | None:
     """The longest name wins, since the order of a policy's tables means nothing."""
-    names = (name for name in policy.prices if fnmatchcase(model.lower(), name.lower()))
+    # Brackets are part of some names, as in `claude-opus-4-5[1m]`.
+    names = (name for name in policy.prices if fnmatchcase(model.lower(), name.lower().replace("[", "[[]")))
     return policy.prices.get(model) or policy.prices.get(max(sorted(names), key=len, default=model))
 
 

@@ -126,3 +126,23 @@ def test_two_models_never_share_an_event(spending):
 def test_a_total_at_the_end_is_the_cost_of_the_run_and_the_replies_have_their_share(spending, records):
     events = spending(*records)
     assert (cost(events[:1]), cost(events)) == pytest.approx((LISTED_COST, 0.5))
+
+
+@pytest.mark.parametrize("is_stream", [True, False])
+def test_a_total_is_not_charged_again_by_the_policys_price_of_an_unlisted_model(spending, is_stream):
+    stream = [
+        {"type": "system", "subtype": "init", "session_id": "s"},
+        claude("assistant", "done", {"id": "m", "model": "ours", "usage": ANTHROPIC}),
+        {"type": "result", "subtype": "success", "session_id": "s", "total_cost_usd": 0.5},
+    ]
+    run = MINI_SWE_AGENT | {"messages": [REPLY | {"extra": {"response": {"model": "ours", "usage": CHAT}}}]}
+    events = spending(*stream if is_stream else [run | {"info": {"model_stats": {"instance_cost": 0.5}}}])
+    policy = Policy(prices={"ours": {"input": 400, "output": 2000}})
+    assert sum(spend_of(event, "ours", policy).cost_usd or 0 for event in events) == 0.5
+    assert kinds(spending(run)[0]) == ("ours", 1000, 50, 700, 200)  # with no total, the policy may price it
+
+
+def test_a_chats_total_adds_only_what_its_messages_left_out(spending):
+    total = {"prompt_tokens": 2500, "completion_tokens": 100}
+    events = spending({"model": MODEL, "messages": [REPLY | {"usage": CHAT}] * 2, "usage": total})
+    assert [event.tokens for event in events] == [1050, 1050, 500]

@@ -3,7 +3,7 @@
 from spiralwatch.formats.transcripts.base import History, Malformed, Reader
 from spiralwatch.formats.transcripts.harness import hear, is_summary
 from spiralwatch.formats.transcripts.session import Role, Session
-from spiralwatch.formats.transcripts.tokens import Tokens, listed_cost, tokens_in
+from spiralwatch.formats.transcripts.tokens import Tokens, tokens_in, within_total
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -130,8 +130,9 @@ class ClaudeStream(ClaudeTranscript):
             session.finish()
 
     def _spend(self, session: Session, used: Tokens, cost: float, model: str) -> None:
+        used, charged = (used, cost) if cost else within_total(used, model)
         super()._spend(session, used, cost, model)
-        self._charged += cost or listed_cost(used, model)
+        self._charged += charged
 
 
 def _subagent(record: Fields) -> str:

@@ -5,7 +5,7 @@ import re
 from spiralwatch.formats.transcripts.base import Reader
 from spiralwatch.formats.transcripts.responses import is_output
 from spiralwatch.formats.transcripts.session import Session
-from spiralwatch.formats.transcripts.tokens import listed_cost, tokens_in
+from spiralwatch.formats.transcripts.tokens import tokens_in, within_total
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -62,7 +62,7 @@ def is_shell_chat(messages: list[Fields]) -> bool:
 
 def read_shell_chat(session: Session, messages: list[Fields], info: Fields) -> None:
     has_begun = is_running = False
-    charged = 0.0
+    total, charged = sum_of(info.get("model_stats"), "instance_cost"), 0.0
     for number, message in enumerate(messages, 1):
         extra, role = fields_of(message.get("extra")), keyword_of(message.get("role"))
         text = words_of(message.get("content") or message.get("output"))
@@ -71,7 +71,7 @@ def read_shell_chat(session: Session, messages: list[Fields], info: Fields) -> N
             session.say("user", text)
         elif role == "assistant" or "actions" in extra:
             session.stop_waiting()
-            charged += _spend(session, message)
+            charged += _spend(session, message, has_total=bool(total))
             has_begun, is_running = True, _read_reply(session, message, text, number)
         elif role == "tool" or is_output(message):
             session.answer(message.get("tool_call_id") or message.get("call_id"), *_outcome(text))
@@ -79,18 +79,19 @@ def read_shell_chat(session: Session, messages: list[Fields], info: Fields) -> N
             session.answer(None, *_outcome(text))
         elif role == "user":
             session.say("system", text)
-    session.spend(cost=max(0, round(sum_of(info.get("model_stats"), "instance_cost") - charged, 9)))
+    session.spend(cost=max(0, round(total - charged, 9)))
     session.finish(info.get("exit_status"))
 
 
-def _spend(session: Session, message: Fields) -> float:
+def _spend(session: Session, message: Fields, *, has_total: bool) -> float:
     """Returns what the reply will be charged."""
     extra = fields_of(message.get("extra"))
     response = fields_of(extra.get("response", message))
     used, model = tokens_in(response.get("usage")), name_of(response.get("model"))
     cost = sum_of(extra, "cost") or sum_of(response.get("usage"), "cost")
+    used, charged = within_total(used, model) if has_total and not cost else (used, cost)
     session.spend(used, cost, model)
-    return cost or listed_cost(used, model)
+    return charged
 
 
 def _read_reply(session: Session, message: Fields, text: str, number: int) -> bool:

@@ -8,7 +8,7 @@ from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.mini_swe_agent import is_shell_chat, read_shell_chat
 from spiralwatch.formats.transcripts.responses import is_call, is_output, read_call, read_output
 from spiralwatch.formats.transcripts.session import Session
-from spiralwatch.formats.transcripts.tokens import tokens_in
+from spiralwatch.formats.transcripts.tokens import Tokens, tokens_in
 from spiralwatch.formats.transcripts.values import (
     Fields,
     fields_of,
@@ -67,7 +67,8 @@ class OpenAiChat(Reader):
         for message in dropwhile(_is_from_system, messages):
             batch += not is_call(message)
             read_message(session.at(message.get("timestamp")), message, batch, record.get("model"))
-        session.spend(tokens_in(record.get("usage")), model=record.get("model"))
+        counted = sum((tokens_in(message.get("usage")) for message in messages), Tokens())
+        session.spend(tokens_in(record.get("usage")) - counted, model=record.get("model"))
         session.finish()
 
 

@@ -44,9 +44,13 @@ def tokens_in(usage: object) -> Tokens:
     return tokens(prompt, output, cached, written, sum_of(usage, "total_tokens"))
 
 
-def listed_cost(used: Tokens, model: str) -> float:
-    """What the core will charge for these. A file's total for the run must not charge it again."""
-    if not (used and model):
-        return 0
+def within_total(used: Tokens, model: str) -> tuple[Tokens, float]:
+    """For a reply in a run whose total cost is stated: its counts, and how much of that total they charge.
+
+    An unlisted model keeps only their sum, or a policy's price would charge again what the total does.
+    """
+    if not used:
+        return used, 0
     event = Message.model_validate({"session_id": "any", "role": "system", **used})
-    return spend_of(event, model, _default_policy()).cost_usd or 0
+    cost = spend_of(event, model, _default_policy()).cost_usd
+    return (Counter(tokens=used["tokens"]), 0) if cost is None else (used, cost)
