@@ -13,11 +13,11 @@ let results, stop;
 try {
   await hooks["chat.message"]({ sessionID }, stored[0]);
   for (let step = 1; step <= 6; step++) {
-    const [callID, args] = [`call-${step}`, { command: "make" }];
+    const [callID, args] = ["call_0", { command: "make" }]; // Some providers give this id in every reply.
     await hooks["tool.execute.before"]({ sessionID, tool: "bash", callID }, { args });
     const time = { created: Date.now() + step, start: 0, end: 1 };
     const state = { status: "completed", input: args, output: "no rule", metadata: { exit: 2 }, time };
-    const info = { id: `reply-${step}`, sessionID, role: "assistant", tokens, time };
+    const info = { id: `reply-${step}`, sessionID, role: "assistant", tokens, cost: 0.25, time };
     stored.push({ info, parts: [{ id: `part-${step}`, type: "tool", tool: "bash", callID, state }] });
     const messages = structuredClone(stored);
     await hooks["experimental.chat.messages.transform"]({}, { messages });

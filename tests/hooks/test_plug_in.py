@@ -32,7 +32,8 @@ def test_warnings_stay_where_they_were_first_sent_and_a_halt_stops(loop, server,
     assert quiet == ["no rule"] * 4
     assert fifth.startswith("no rule\n\nspiralwatch: ")
     assert ("5 times" in fifth, "6 times" in sixth) == (True, True)
-    assert server.status("東京")["spent"]["tokens"] == 6 * 1050
+    spent = server.status("東京")["spent"]
+    assert (spent["tokens"], spent["cost_usd"]) == (6 * 1050, 1.5)
     server.control("東京", "halt")
     assert "operator" in loop("second")["stop"]
 

@@ -208,3 +208,20 @@ def test_no_secret_reaches_kafka(broker, namespace, tmp_path):
         record = asyncio.run(first_record(broker, deployment.topics.events))
     assert "deploy --password ***" in record
     assert "hunter" not in record
+
+
+def test_a_call_id_hides_no_call_of_another_session(server, name):
+    call = failed_build("opencode", name)
+    post(server, "opencode", call)
+    post(server, "opencode", call | {"agent_id": "helper"})
+    post(server, "opencode", call, Session=f"{name}-resumed")
+    sessions = (name, f"{name}/helper", f"{name}-resumed")
+    assert [server.status(session)["events"] for session in sessions] == [1, 1, 1]
+
+
+def test_a_count_of_tokens_that_makes_no_sense_loses_no_call(server, name):
+    batch = failed_build("opencode", name)
+    batch["tool_calls"][0]["spiralwatch"] = {"usage": {"input_tokens": 100.0, "output_tokens": -3}}
+    post(server, "opencode", batch)
+    spent = server.status(name)["spent"]
+    assert (spent["steps"], spent["tokens"]) == (1, 100)

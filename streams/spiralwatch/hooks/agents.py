@@ -110,7 +110,8 @@ AGENTS = {
             # A call that is not valid runs no hook but the one before the next request.
             ("PreToolUse", "PostToolUse", "PreModelRequest", *_TURN_EVENTS),
             folder_variable="CODEX_HOME",
-            next_step="Codex skips new hooks until you trust them with /hooks.",
+            next_step="Codex skips new hooks until you trust them with /hooks. "
+            "They can only deny its calls: to end a looping run, start it with `spiralwatch run`.",
         ),
         CodingAgent(
             "gemini-cli",

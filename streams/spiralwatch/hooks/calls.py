@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from spiralwatch.formats.call_ids import call_event_id
+from spiralwatch.formats.call_ids import call_event_id, unique_id
 from spiralwatch.formats.transcripts.harness import speaker
-from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, objects_in
+from spiralwatch.formats.transcripts.values import Fields, fields_of, name_of, objects_in, sum_of
 from spiralwatch.hooks.dialects import Dialect, Moment, Payload
 from spiralwatch.hooks.turns import IS_FEEDBACK
 from spiralwatch.hooks.wire import NOTES
@@ -20,7 +20,7 @@ from spiralwatch.text.secrets import Masker
 _AUTOMATIC_PROMPT = "<task-notification>"
 _CONTINUATION: Fields = {"type": "message", "role": "system", "text": "A Stop hook kept the agent going."}
 _DENIED: Fields = {"success": False, "stopped": True}
-_USAGE = ("model", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
+_TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _SWITCH = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 
 
@@ -71,9 +71,9 @@ def read_call(
     context: Context,
     mask: Masker,
     now: datetime,
-    reported: Container[str] = (),
+    reported: Container[tuple[str, str]] = (),
 ) -> HookCall:
-    """`reported` holds the ids of events that have counted. Raises `InvalidEvent` on bad input."""
+    """`reported` has the session and event id of each call that has counted. May raise `InvalidEvent`."""
     name, native_id = _required(payload, "hook_event_name"), _required(payload, "session_id")
     moment = dialect.moments.get(name)
     session_id, parent_id, labels = context.session or native_id, None, dict(context.labels)
@@ -85,11 +85,10 @@ def read_call(
     stamps = {"session_id": session_id, "time": now, "agent": agent, "labels": mask(labels) or None}
 
     def event(fields: Fields, source: Payload) -> Event:
-        usage = fields_of(_notes(source).get("usage"))
         return parse_event(
             {key: mask(value) for key, value in fields.items()}
             | {"model": model}
-            | {key: usage[key] for key in _USAGE if key in usage}
+            | _usage(source)
             | stamps
             | {"event_id": _event_id(native_id, source)}
         )
@@ -98,7 +97,7 @@ def read_call(
     events = [
         event(fields, call)
         for event_id, call in listed.items()
-        if event_id not in reported and (fields := _listed_fields(dialect, call))
+        if (session_id, event_id) not in reported and (fields := _listed_fields(dialect, call))
     ]
     if moment is Moment.TURN_END and payload.get("stop_hook_active") and not dialect.prompts_with_feedback:
         events.append(event(_CONTINUATION, {}))
@@ -152,6 +151,14 @@ def _notes(payload: Payload) -> Fields:
     return fields_of(payload.get(NOTES))
 
 
+def _usage(payload: Payload) -> Fields:
+    """A count that makes no sense is left out, or the whole hook would be refused for it."""
+    usage = fields_of(_notes(payload).get("usage"))
+    fields: Fields = {key: round(sum_of(usage, key)) for key in _TOKENS if key in usage}
+    known = {"model": name_of(usage.get("model")), "cost_usd": sum_of(usage, "cost_usd")}
+    return fields | {key: value for key, value in known.items() if value}
+
+
 def _is_automatic(payload: Payload, prompt: str) -> bool:
     is_marked = payload.get(IS_FEEDBACK) or _notes(payload).get("is_automatic")
     return bool(is_marked) or prompt.startswith(_AUTOMATIC_PROMPT) or speaker(prompt) == "system"
@@ -162,6 +169,9 @@ def _event_id(native_session: str, call: Payload) -> str:
     # Codex applies a patch that is sent through its shell as a call within that call.
     if not (call_id := call.get("parent_tool_use_id") or call.get("tool_use_id")):
         return uuid.uuid4().hex
+    # Some providers number calls from 0 in every reply, so the plug-in says which reply came before.
+    if not unique_id(call_id) and (follows := _notes(call).get("follows")):
+        call_id = (call_id, follows)
     return call_event_id(native_session, call_id)
 
 

@@ -39,9 +39,10 @@ function isFinishedCall(part) {
   return part.type === "tool" && ["completed", "error"].includes(part.state.status);
 }
 
-function usageOf({ modelID, tokens }) {
+function usageOf({ modelID, tokens, cost }) {
   return {
     model: modelID,
+    cost_usd: cost,
     input_tokens: tokens.input + tokens.cache.read + tokens.cache.write,
     output_tokens: tokens.output + tokens.reasoning,
     cached_tokens: tokens.cache.read,
@@ -49,7 +50,7 @@ function usageOf({ modelID, tokens }) {
   };
 }
 
-function callsOf({ info, parts }) {
+function callsOf({ info, parts, follows }) {
   return parts.filter(isFinishedCall).map(({ tool, callID, state }, place, calls) => ({
     tool_name: tool,
     tool_use_id: callID,
@@ -62,7 +63,7 @@ function callsOf({ info, parts }) {
     },
     is_interrupt: state.metadata?.interrupted,
     duration_ms: Math.max(0, state.time.end - state.time.start),
-    spiralwatch: { batch_id: info.id, usage: place === calls.length - 1 ? usageOf(info) : undefined },
+    spiralwatch: { batch_id: info.id, follows, usage: place === calls.length - 1 ? usageOf(info) : undefined },
   }));
 }
 
@@ -97,11 +98,12 @@ export const Spiralwatch = async ({ client }) => {
   }
 
   function newReplies(session, messages) {
-    const replies = messages.filter(
-      ({ info }) => info.role === "assistant" && !info.summary && info.time.created > session.reportedUntil,
-    );
-    session.reportedUntil = replies.at(-1)?.info.time.created ?? session.reportedUntil;
-    return replies;
+    return messages.flatMap(({ info, parts }) => {
+      const follows = session.reportedUntil;
+      if (info.role !== "assistant" || info.summary || info.time.created <= follows) return [];
+      session.reportedUntil = info.time.created;
+      return [{ info, parts, follows }];
+    });
   }
 
   // Returns why to stop, if the agent should. Calls that opencode refused show only in the messages.
@@ -154,7 +156,8 @@ export const Spiralwatch = async ({ client }) => {
       }),
 
     "tool.execute.before": async ({ sessionID, tool, callID }, { args }) => {
-      const call = { tool_name: tool, tool_use_id: callID, tool_input: args };
+      const spiralwatch = { follows: sessions.get(sessionID)?.reportedUntil };
+      const call = { tool_name: tool, tool_use_id: callID, tool_input: args, spiralwatch };
       const reply = await send(sessionID, "PreToolUse", call);
       if (reply?.continue === false) throw new Error(reply.stopReason);
     },

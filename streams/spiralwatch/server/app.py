@@ -47,6 +47,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     app[BACKEND] = backend
     app[otlp_routes.SENDERS] = OtlpSenders(registry, logging.getLogger("spiralwatch.serve"))
     app[sources.SOURCES] = sources.Sources()
+    app[hook_routes.MEMORY] = hook_routes.Memory()
     app[gateway_routes.NOTES] = Notes()
     app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])
     alert_routes.install(app)

@@ -29,10 +29,10 @@ _MOST_REMEMBERED = 20_000
 _log = logging.getLogger("spiralwatch.serve")
 
 
-class _Recent(OrderedDict[str, None]):
+class _Recent(OrderedDict[tuple[str, str], None]):
     """A set that forgets its oldest members."""
 
-    def add(self, member: str) -> bool:
+    def add(self, member: tuple[str, str]) -> bool:
         """Returns whether it is new."""
         is_new, self[member] = member not in self, None
         if len(self) > _MOST_REMEMBERED:
@@ -40,10 +40,18 @@ class _Recent(OrderedDict[str, None]):
         return is_new
 
 
-_TURNS = Turns()
-# Several hooks list one call. The core would drop the copies too, but only after they had gone through Kafka.
-_REPORTED = _Recent()
-_TOLD, _LOGGED = _Recent(), _Recent()
+class Memory:
+    """What one server keeps from one hook to the next."""
+
+    def __init__(self) -> None:
+        self.turns = Turns()
+        # Several hooks list one call. The core would drop the copies too, but only after Kafka.
+        self.reported = _Recent()
+        self.told = _Recent()
+        self.logged: set[str] = set()
+
+
+MEMORY = web.AppKey("hook_memory", Memory)
 
 
 async def post_hook(request: web.Request) -> web.Response:
@@ -67,7 +75,7 @@ async def _submit(request: web.Request, events: list[Event], *, verdicts: bool) 
     heard(request, "hook", events)
     replies = await request.app[BACKEND].submit(events, verdicts=verdicts)
     for event in events:
-        _REPORTED.add(event.event_id or "")
+        request.app[MEMORY].reported.add((event.session_id, event.event_id or ""))
     return replies
 
 
@@ -75,18 +83,21 @@ def _notice(request: web.Request, call: HookCall) -> dict[str, str]:
     """Agents show `systemMessage` to the user, and not to the model."""
     if call.moment is not Moment.PROMPT or request.headers.get(REVISION_HEADER) == REVISION:
         return {}
-    notice = outdated_notice(call.dialect.name)
-    if _LOGGED.add(notice):  # for agents that nobody sits at
+    notice, memory = outdated_notice(call.dialect.name), request.app[MEMORY]
+    if notice not in memory.logged:  # for agents that nobody sits at
+        memory.logged.add(notice)
         _log.warning("%s", notice)
-    return {"systemMessage": f"spiralwatch: {notice}"} if _TOLD.add(call.parent_id or call.session_id) else {}
+    is_news = memory.told.add((notice, call.parent_id or call.session_id))
+    return {"systemMessage": f"spiralwatch: {notice}"} if is_news else {}
 
 
 async def _read(request: web.Request, dialect: Dialect) -> HookCall:
     body, now, mask = await read_raw(request, _INPUT), datetime.now(UTC), masker_for(request)
+    memory = request.app[MEMORY]
 
     def read(context: Context) -> HookCall:
-        payload = _TURNS.explain(dialect, decode_object(body, _INPUT), request[CALLER].name)
-        return read_call(dialect, shorten_payload(payload), context, mask, now, _REPORTED)
+        payload = memory.turns.explain(dialect, decode_object(body, _INPUT), request[CALLER].name)
+        return read_call(dialect, shorten_payload(payload), context, mask, now, memory.reported)
 
     try:
         context = Context.parse(*(_header(request, name) for name in CONTEXT_HEADERS.values()))
