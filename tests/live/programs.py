@@ -118,7 +118,7 @@ def opencode(sandbox, model_url):
     }
     settings = {
         "share": "disabled",
-        "permission": {"bash": "allow", "doom_loop": "allow"},  # or its own check would end the run first
+        "permission": {"bash": "allow"},
         "model": "scripted/scripted",
         "provider": {"scripted": provider},
     }

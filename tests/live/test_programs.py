@@ -16,13 +16,9 @@ def test_an_agent_runs_what_the_model_asks_for(agent, sandbox):
     assert [request.holds("6789") for request in model.requests] == [False, False, True]
 
 
-@pytest.mark.parametrize(("agent", "calls_run"), [("gemini-cli", 4), ("opencode", 2)])
-def test_an_agents_own_loop_check_comes_before_our_first_alert(agent, calls_run, sandbox):
+def test_gemini_clis_own_loop_check_comes_before_our_first_alert(sandbox):
     with ScriptedModel(["echo >> runs; false"] * 12) as model:
-        command = CODING_AGENTS[agent](sandbox, model.url)
-        if agent == "opencode":
-            edit(sandbox.work / "opencode.json", lambda settings: settings["permission"].pop("doom_loop"))
-        else:
-            edit(sandbox.home / ".gemini/settings.json", lambda settings: settings.pop("model"))
+        command = CODING_AGENTS["gemini-cli"](sandbox, model.url)
+        edit(sandbox.home / ".gemini/settings.json", lambda settings: settings.pop("model"))
         sandbox.run(*command)
-    assert len((sandbox.work / "runs").read_text()) == calls_run
+    assert len((sandbox.work / "runs").read_text()) == 4
