@@ -23,8 +23,8 @@ WAYS_IN = {
     "wire": lambda name, path: decode_event(json.dumps(action(name)).encode()),
     "file": lambda name, path: read(save(path, lines(action(name))))[0],
     "transcript": lambda name, path: read(save(path, chat(name)))[0],
-    "hook": lambda name, path: read_hook("codex", "PostToolUse", tool_name=name).event,
-    "span": lambda name, path: translate_export(export(span(1, TOOL | {"gen_ai.tool.name": name})))[0][0],
+    "hook": lambda name, path: read_hook("codex", "PostToolUse", tool_name=name).events[-1],
+    "span": lambda name, path: translate_export(export(span(1, TOOL | {"gen_ai.tool.name": name}))).events[0],
 }
 
 

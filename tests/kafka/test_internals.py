@@ -101,6 +101,7 @@ def test_no_other_private_name_is_used_anywhere_in_the_package():
         if names := borrowed_names(path.read_text(), module):
             borrowed[module] = names
     assert borrowed == {
+        "spiralwatch.gateway.litellm": {"_types"},  # home of what the proxy's hooks take and raise
         "spiralwatch.kafka.internals": set(AIOKAFKA),
         "spiralwatch.kafka.worker.internals": set(FAUST),
     }

@@ -1,3 +1,4 @@
+import logging
 import re
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from prometheus_client import generate_latest
 
 from spiralwatch.metrics.catalogue import CATALOGUE, READY
 from spiralwatch.metrics.labels import MAX_AGENTS
+from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, new_registry
 from spiralwatch.metrics.reference import render_reference
 from spiralwatch.model.signals import Wasted
@@ -43,6 +45,7 @@ def test_the_page_is_current():
 @pytest.mark.usefixtures("detection", "kafka")
 def test_the_catalogue_is_what_is_served(registry):
     ContentMetrics(registry)
+    OtlpSenders(registry, logging.getLogger())
     READY.register(registry)  # the endpoint adds it
     served = re.findall(r"^# TYPE (spiralwatch_\w+) (\w+)", generate_latest(registry).decode(), re.M)
     assert sorted(served) == sorted((metric.name, metric.kind) for metric in CATALOGUE)

@@ -14,6 +14,7 @@ from spiralwatch.formats.spans.record import SIGNALS
 from spiralwatch.server.access import Tokens
 from spiralwatch.server.app import build_app
 from spiralwatch.server.backend import Unavailable
+from spiralwatch.server.changes import Changes
 from tests.support.servers import AGENT_TOKEN
 from tests.support.traces import (
     TOOL,
@@ -165,6 +166,7 @@ def test_other_types_and_other_json_are_refused(server):
 async def test_spans_that_are_not_durable_get_the_status_that_exporters_retry():
     class Down:
         problem = None
+        changes = Changes()
         signals = SimpleNamespace(announce=lambda: None)
 
         async def submit(self, events, *, verdicts):
