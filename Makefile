@@ -79,9 +79,10 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
+# Most of the tools' modules are never imported, and compiling them would double the wait.
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing spiralwatch and its development tools into $(VENV) ..."
-	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python $(PIP_INSTALL) --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
 
 # The coding agents need Node.js 22, which comes from conda-forge if the one on the PATH is older.
