@@ -7,6 +7,7 @@ from urllib.parse import quote
 from litellm import verbose_logger
 from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.proxy._types import ProxyException, UserAPIKeyAuth
+from litellm.proxy.hooks.responses_id_security import decrypted_response_id
 from litellm.responses.utils import ResponsesAPIRequestUtils
 
 from spiralwatch.formats.transcripts.values import Fields, fields_of
@@ -21,8 +22,6 @@ _REFUSALS = {
     "anthropic_messages": (403, "permission_error"),
 }
 _NOTE = "spiralwatch"
-# The proxy wraps the id of a stored reply, and not always in the same way.
-_providers_id = ResponsesAPIRequestUtils.decode_previous_response_id_to_original_previous_response_id
 
 
 class Guardrail(CustomGuardrail):  # type: ignore[misc]
@@ -71,3 +70,9 @@ class Guardrail(CustomGuardrail):  # type: ignore[misc]
             "usage": None if kwargs.get("cache_hit") else logged.get("usage_object"),
         }
         await self._watch.tell(reply, owner, session_id, is_stored=is_stored)
+
+
+def _providers_id(reply_id: str) -> str:
+    """The proxy wraps a stored reply's id and then encrypts it. Our hooks may see it at any of the stages."""
+    wrapped = decrypted_response_id(reply_id)
+    return str(ResponsesAPIRequestUtils.decode_previous_response_id_to_original_previous_response_id(wrapped))
