@@ -85,7 +85,9 @@ def assert_stopped(agent, run, last_request):
 def test_a_loop_is_warned_and_then_stopped(agent, watch, step):
     run = watch([step] * STEPS)
     assert run.first_warned == run.alerts[0]["step"] + 1
-    assert run.requests[run.first_warned - 1].holds(run.alerts[0]["patterns"][0]["summary"])
+    summary = run.alerts[0]["patterns"][0]["summary"]
+    escaped = summary.replace(">", "&gt;") if agent == "gemini-cli" else summary
+    assert run.requests[run.first_warned - 1].holds(escaped)
     assert json.dumps(run.requests[run.first_warned - 1].body).count(OURS) == 1
     assert ("failed" in run.alerts[0]["message"]) == (step == FAILING)
     assert run.calls_run == step_of_the_stop(run) < STEPS
@@ -128,6 +130,7 @@ def test_calls_that_the_agent_refuses_count_once(agent, watch, step):
 def test_gemini_is_warned_of_a_tool_that_gives_an_error(agent, watch):
     run = watch([Call("read_file", {"file_path": "missing.txt"})] * 7)
     assert (run.first_warned, run.status["spent"]["steps"]) == (6, 7)
+    assert run.requests[5].holds("missing.txt\n\n<hook_context>spiralwatch: ")
 
 
 @pytest.mark.parametrize("agent", SETTINGS)

@@ -7,7 +7,7 @@ import pytest
 from spiralwatch.formats import read_events
 from tests.formats.transcripts.files import alerts_of, roles
 from tests.live.programs import CODING_AGENTS, opencode_export
-from tests.live.scripted_model import ScriptedModel
+from tests.live.scripted_model import Call, ScriptedModel
 from tests.support.servers import Server
 
 EDIT_AND_CHECK = [
@@ -45,12 +45,20 @@ def gist(alerts):
 @pytest.mark.parametrize("script", SCRIPTS)
 @pytest.mark.parametrize("agent", CODING_AGENTS)
 def test_each_transcript_gives_the_alerts_of_the_live_run(agent, script, sandbox, tmp_path):
-    steps, alert_steps = SCRIPTS[script]
+    assert_replays_agree(agent, *SCRIPTS[script], sandbox, tmp_path)
+
+
+def test_a_warning_in_gemini_clis_error_does_not_hide_the_loop_from_a_replay(sandbox, tmp_path):
+    steps = [Call("read_file", {"file_path": "missing.txt"})] * 11
+    assert_replays_agree("gemini-cli", steps, [5, 10], sandbox, tmp_path)
+
+
+def assert_replays_agree(agent, steps, alert_steps, sandbox, tmp_path):
     with ScriptedModel(steps) as model, Server(tmp_path) as server:
         command = CODING_AGENTS[agent](sandbox, model.url)
         assert sandbox.run("spiralwatch", "hook", "install", agent, f"--url={server.url}").returncode == 0
         printed = sandbox.run(*command).stdout
-        live = gist(server.alerts())
+        live = gist(alert for alert in server.alerts() if alert["type"] != "spiral_cleared")
     assert len(model.requests) == len(steps) + 1
     assert [step for _, step, _ in live] == alert_steps
     assert model.requests[-1].holds("spiralwatch: ") == bool(alert_steps)

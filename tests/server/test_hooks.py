@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from aiokafka import AIOKafkaConsumer
 
+from spiralwatch.formats.coding_agents import gemini_outcome
 from spiralwatch.hooks.agents import AGENTS
 from spiralwatch.hooks.dialects import DIALECTS
 from spiralwatch.hooks.wire import REVISION, REVISION_HEADER
@@ -45,6 +46,19 @@ def test_every_looping_step_gets_context_and_only_a_halt_stops_it(server, name, 
     stopped = post(server, agent, failed_build(agent, name))
     assert stopped["continue"] is False
     assert "operator" in stopped["stopReason"]
+
+
+def test_gemini_gets_its_warning_inside_a_tools_error(server, name):
+    error = "File not found: /work/<a>.txt"
+    response = {"llmContent": "Could not read it.", "error": {"message": error, "type": "file_not_found"}}
+    call = hook("AfterTool", name, tool_name="read", tool_input={"path": "<a>.txt"}, tool_response=response)
+    *quiet, reply = [post(server, "gemini-cli", call) for _ in range(5)]
+    assert quiet == [{}] * 4
+    assert reply.keys() == {"decision", "reason"}
+    assert reply["decision"] == "block"
+    assert reply["reason"].startswith(f"{error}\n\n<hook_context>spiralwatch: ")
+    assert "&lt;a&gt;.txt" in reply["reason"]
+    assert gemini_outcome("read", None, reply["reason"]) == (error, False)
 
 
 def test_enforce_stops_a_long_loop_and_observe_says_nothing(server, name):

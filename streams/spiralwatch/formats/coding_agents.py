@@ -102,12 +102,11 @@ def codex_outcome(output: object) -> Outcome:
 def gemini_outcome(tool: object, output: object, error: object = None) -> Outcome:
     """From a hook's `llmContent` and `error`, or a function response's `output` and `error`."""
     if error:
-        return Outcome(output or error, False)
+        result = output or error
+        return Outcome(without_hook_context(result) if isinstance(result, str) else result, False)
     if not isinstance(output, str):
         return Outcome(output, True)
-    if output.endswith("</hook_context>"):  # What a hook added, such as our own warning.
-        output = output.rpartition("<hook_context>")[0]
-    output = output.rstrip("\n")
+    output = without_hook_context(output).rstrip("\n")
     if wrapped := _GEMINI_WRAPPER.fullmatch(output):
         output = wrapped[1]
     if tool != GEMINI_SHELL:
@@ -115,6 +114,18 @@ def gemini_outcome(tool: object, output: object, error: object = None) -> Outcom
     # A command that fails is no `error`, and each result ends with new process ids.
     exit_codes = _GEMINI_EXIT_CODE.findall(output)
     return Outcome(_GEMINI_PROCESS_IDS.sub("", output), not exit_codes or exit_codes[-1] == "0")
+
+
+def with_hook_context(result: str, context: str) -> str:
+    """As Gemini CLI adds what a hook says, such as our own warning, to a result."""
+    escaped = context.replace("<", "&lt;").replace(">", "&gt;")
+    return f"{result}\n\n<hook_context>{escaped}</hook_context>"
+
+
+def without_hook_context(result: str) -> str:
+    if not result.endswith("</hook_context>"):
+        return result
+    return result.rsplit("<hook_context>", 1)[0].removesuffix("\n\n")
 
 
 def opencode_outcome(tool: object, state: object) -> Outcome:

@@ -59,6 +59,8 @@ class HookCall:
     """The event ids of its `tool_calls`, reported before or not."""
     if_denied: Event | None
     """The call that is about to run, as it counts if the reply denies it."""
+    bare_error: str
+    """See `Dialect`. It is not masked, and only goes back to the agent."""
 
     @property
     def is_from_a_person(self) -> bool:
@@ -104,7 +106,8 @@ def read_call(
     if fields := _fields(dialect, moment, payload, context):
         events.append(event(fields, payload))
     if_denied = event(_action(payload, _DENIED), payload) if moment is Moment.BEFORE_TOOL else None
-    return HookCall(dialect, name, moment, session_id, parent_id, events, set(listed), if_denied)
+    bare_error = dialect.bare_error(payload) if moment is Moment.AFTER_TOOL else ""
+    return HookCall(dialect, name, moment, session_id, parent_id, events, set(listed), if_denied, bare_error)
 
 
 def _fields(dialect: Dialect, moment: Moment | None, payload: Payload, context: Context) -> Fields | None:

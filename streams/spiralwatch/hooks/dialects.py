@@ -53,6 +53,8 @@ class Dialect:
     """Whether the feedback of a hook that sends the agent back to work is reported as a prompt."""
     stops_before_tool: bool = True
     """If not, it takes a denial there, or a warning."""
+    bare_error: Callable[[Payload], str] = lambda _: ""
+    """The error of a call that has run, if the model will get that alone and none of a hook's context."""
 
 
 def _claude_code_outcome(payload: Payload) -> Outcome:
@@ -88,6 +90,10 @@ def _gemini_outcome(payload: Payload) -> Outcome:
     if not isinstance(response, dict):
         return Outcome(response, None)
     return gemini_outcome(payload.get("tool_name"), response.get("llmContent"), response.get("error"))
+
+
+def _gemini_error(payload: Payload) -> str:
+    return words_of(fields_of(fields_of(payload.get("tool_response")).get("error")).get("message"))
 
 
 def _opencode_outcome(call: Payload) -> Outcome:
@@ -139,6 +145,7 @@ DIALECTS = {
             last_words="prompt_response",
             no_words="[no response text]",
             prompts_with_feedback=True,
+            bare_error=_gemini_error,
         ),
         Dialect("opencode", _SHARED_MOMENTS, _opencode_outcome, _opencode_outcome),
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from spiralwatch.formats.coding_agents import with_hook_context
 from spiralwatch.hooks.calls import HookCall
 from spiralwatch.hooks.dialects import Moment
 from spiralwatch.model.status import SessionVerdict
@@ -15,11 +16,7 @@ def reply_to(call: HookCall, verdict: SessionVerdict) -> dict[str, Any]:
         return {}
     if _stops(call, verdict):
         return _stop(call, words_for(verdict))
-    return (
-        _specific(call, additionalContext=words_for(verdict))
-        if verdict.warning and _warns(call, verdict)
-        else {}
-    )
+    return _warning(call, words_for(verdict)) if verdict.warning and _warns(call, verdict) else {}
 
 
 def is_halt(verdict: SessionVerdict) -> bool:
@@ -50,6 +47,12 @@ def _warns(call: HookCall, verdict: SessionVerdict) -> bool:
         case Moment.BEFORE_TOOL:
             return not call.dialect.stops_before_tool and verdict.event_id in call.listed
     return False
+
+
+def _warning(call: HookCall, words: str) -> dict[str, Any]:
+    if call.bare_error:  # A block's reason takes the place of the error, so it holds both.
+        return {"decision": "block", "reason": with_hook_context(call.bare_error, words)}
+    return _specific(call, additionalContext=words)
 
 
 def _stop(call: HookCall, words: str) -> dict[str, Any]:

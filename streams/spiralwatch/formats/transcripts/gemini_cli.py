@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spiralwatch.formats.coding_agents import GEMINI_SHELL, Outcome, gemini_outcome
+from spiralwatch.formats.coding_agents import GEMINI_SHELL, Outcome, gemini_outcome, without_hook_context
 from spiralwatch.formats.transcripts.base import History, Reader
 from spiralwatch.formats.transcripts.harness import hear
 from spiralwatch.formats.transcripts.session import Session
@@ -178,7 +178,8 @@ class GeminiStream(Reader):
 def _shown_outcome(tool: object, record: Fields) -> Outcome:
     shown = words_of(record.get("output"))
     if keyword_of(record.get("status")) == "error":
-        return Outcome(fields_of(record.get("error")).get("message", shown), False)
+        error = words_of(fields_of(record.get("error")).get("message", shown))
+        return Outcome(without_hook_context(error), False)
     if tool != GEMINI_SHELL:
         return Outcome(shown or None, True)  # Nothing is shown of a file that was read.
     # The exit code is shown only in place of an empty output.
