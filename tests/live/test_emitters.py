@@ -19,8 +19,9 @@ HEALTHY = [
 @pytest.mark.parametrize("emitter", EMITTERS)
 def test_healthy_work_raises_nothing_and_a_loop_one_alert_at_its_fifth_call(emitter, sandbox, tmp_path):
     def think(number):
-        """Claude Code's calls travel as logs and as spans, which keep order at a real model's pace."""
-        if session_id := model.requests[0].headers.get("X-Claude-Code-Session-Id"):
+        """At a real model's pace, Claude Code's logs and spans keep order, and opencode exports each call."""
+        headers = {name.lower(): value for name, value in model.requests[0].headers.items()}
+        if session_id := headers.get("x-claude-code-session-id") or headers.get("x-session-id"):
             wait_until(lambda: server.status(session_id)["spent"]["steps"] >= number - 1, "the calls so far")
 
     with Server(tmp_path / "serve", tokens=True) as server, ScriptedModel([*HEALTHY, *LOOP], think) as model:
@@ -33,5 +34,7 @@ def test_healthy_work_raises_nothing_and_a_loop_one_alert_at_its_fifth_call(emit
         assert spent["steps"] == len(HEALTHY) + len(LOOP)
         # Nothing ties LiteLLM's first request to its run.
         replies = len(model.requests) + len(model.side_requests) - (emitter == "litellm")
-        assert spent["tokens"] == replies * (INPUT_TOKENS + OUTPUT_TOKENS)
+        # opencode exits without a last export.
+        heard = (replies - 1, replies) if emitter == "opencode" else (replies,)
+        assert spent["tokens"] / (INPUT_TOKENS + OUTPUT_TOKENS) in heard
         assert all(source["events"] for source in server.request("/v1/sources").json["sources"])
