@@ -1,5 +1,7 @@
 """Each program exports straight to a real `serve`, with the settings that the docs give."""
 
+import re
+
 import pytest
 
 from tests.live.emitters import EMITTERS, LOOP
@@ -16,6 +18,11 @@ HEALTHY = [
 ]
 
 
+def total(server, counter):
+    metrics = server.request("/metrics").text
+    return sum(map(float, re.findall(rf"^spiralwatch_{counter}_total\S* (.+)", metrics, re.M)))
+
+
 @pytest.mark.parametrize("emitter", EMITTERS)
 def test_healthy_work_raises_nothing_and_a_loop_one_alert_at_its_fifth_call(emitter, sandbox, tmp_path):
     def think(number):
@@ -29,8 +36,10 @@ def test_healthy_work_raises_nothing_and_a_loop_one_alert_at_its_fifth_call(emit
 
         [alert] = server.alerts()
         assert (alert["type"], alert["step"]) == ("spiral_warning", len(HEALTHY) + 5)
-        assert "\nspiralwatch_sessions_live 1.0\n" in server.request("/metrics").text
-        spent = server.status(alert["session_id"])["spent"]
+        status = server.status(alert["session_id"])
+        taken = total(server, "events") - total(server, "redeliveries")
+        assert taken == status["events"], "some events went to another session"
+        spent = status["spent"]
         assert spent["steps"] == len(HEALTHY) + len(LOOP)
         # Nothing ties LiteLLM's first request to its run.
         replies = len(model.requests) + len(model.side_requests) - (emitter == "litellm")
