@@ -61,6 +61,20 @@ def test_gemini_gets_its_warning_inside_a_tools_error(server, name):
     assert gemini_outcome("read", None, reply["reason"]) == (error, False)
 
 
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("no_space_left", "Disk full"),
+        ("sandbox_expansion_required", "{}"),
+        ("mcp_tool_error", "no " * 30_000),
+    ],
+    ids=["fatal", "asks-a-person", "long"],
+)
+def test_an_error_that_gemini_needs_whole_is_not_replaced(server, name, kind, message):
+    call = hook("AfterTool", name, tool_name="t", tool_response={"error": {"message": message, "type": kind}})
+    assert [post(server, "gemini-cli", call) for _ in range(5)][-1].keys() == {"hookSpecificOutput"}
+
+
 def test_enforce_stops_a_long_loop_and_observe_says_nothing(server, name):
     assert fail(server, name, 40, Agent="bound")[-1]["continue"] is False
     assert post(server, CLAUDE, hook("UserPromptSubmit", name, prompt="try cmake")) == {}

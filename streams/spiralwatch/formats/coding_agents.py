@@ -47,6 +47,7 @@ _SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
 
 GEMINI_SHELL = "run_shell_command"
 _GEMINI_WRAPPER = re.compile(r"<untrusted_context[^>]*+>\n(.*)\n</untrusted_context>", re.DOTALL)
+_GEMINI_HOOK_CONTEXT = re.compile(r"(?:\n\n)?<hook_context>[^<]*+</hook_context>")
 _GEMINI_PROCESS_IDS = re.compile(r"\n(?:Process Group PGID|Background PIDs): [^\n]*+")
 _GEMINI_EXIT_CODE = re.compile(r"^Exit Code: (-?\d++)$", re.MULTILINE)
 
@@ -123,9 +124,7 @@ def with_hook_context(result: str, context: str) -> str:
 
 
 def without_hook_context(result: str) -> str:
-    if not result.endswith("</hook_context>"):
-        return result
-    return result.rsplit("<hook_context>", 1)[0].removesuffix("\n\n")
+    return _GEMINI_HOOK_CONTEXT.sub("", result)
 
 
 def opencode_outcome(tool: object, state: object) -> Outcome:

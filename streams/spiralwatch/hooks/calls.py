@@ -60,7 +60,7 @@ class HookCall:
     if_denied: Event | None
     """The call that is about to run, as it counts if the reply denies it."""
     bare_error: str
-    """See `Dialect`. It is not masked, and only goes back to the agent."""
+    """See `Dialect`. It only goes back to the agent, and into no event."""
 
     @property
     def is_from_a_person(self) -> bool:

@@ -19,6 +19,9 @@ from spiralwatch.hooks.wire import NOTES
 Payload = Mapping[str, Any]
 
 _A_PERSONS_REFUSALS = ("The user doesn't want to", "[Request interrupted by user")
+# To replace an error is to lose its type, and a long one may have been shortened on its way here.
+_ERRORS_THAT_GEMINI_ACTS_ON = ("no_space_left", "sandbox_expansion_required", "stop_execution")
+_LONGEST_ERROR = 8000
 
 
 class Moment(Enum):
@@ -54,7 +57,7 @@ class Dialect:
     stops_before_tool: bool = True
     """If not, it takes a denial there, or a warning."""
     bare_error: Callable[[Payload], str] = lambda _: ""
-    """The error of a call that has run, if the model will get that alone and none of a hook's context."""
+    """The error of a call that has run, if the model gets no context with it and a hook may replace it."""
 
 
 def _claude_code_outcome(payload: Payload) -> Outcome:
@@ -93,7 +96,9 @@ def _gemini_outcome(payload: Payload) -> Outcome:
 
 
 def _gemini_error(payload: Payload) -> str:
-    return words_of(fields_of(fields_of(payload.get("tool_response")).get("error")).get("message"))
+    error = fields_of(fields_of(payload.get("tool_response")).get("error"))
+    words = words_of(error.get("message"))
+    return "" if error.get("type") in _ERRORS_THAT_GEMINI_ACTS_ON or len(words) > _LONGEST_ERROR else words
 
 
 def _opencode_outcome(call: Payload) -> Outcome:

@@ -214,3 +214,15 @@ def test_browser_use_pages_on_in_peace_and_loops_on_a_dead_button():
     first_dead_click = 3 + 12 + 1
     assert alerts(events)[0] == ("spiral_warning", first_dead_click + 4, "REPEATED_ACTION", "click")
     assert (roles(events), events[-1].outcome) == (["user", "system"], "failure")
+
+
+@pytest.mark.parametrize("after", ["", "\nAnother hook's reason"])
+def test_our_warning_is_no_part_of_an_error_that_gemini_prints(after, tmp_path):
+    error = {"message": f"Not found\n\n<hook_context>spiralwatch: failed 5 times.</hook_context>{after}"}
+    printed = lines(
+        records_in(RECORDINGS / "gemini-stream.jsonl")[0],
+        {"type": "tool_use", "tool_name": "read_file", "tool_id": "a", "parameters": {}},
+        {"type": "tool_result", "tool_id": "a", "status": "error", "error": error},
+    )
+    [call] = calls(read(save(tmp_path / "printed.jsonl", printed)))
+    assert (call.result, call.success) == (f"Not found{after}", False)
