@@ -1,13 +1,12 @@
 """Each program exports straight to a real `serve`, with the settings that the docs give."""
 
-import re
-
 import pytest
 
 from tests.live.emitters import EMITTERS, LOOP
 from tests.live.scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, ScriptedModel
 from tests.support.servers import AGENT_TOKEN, Server
 from tests.support.tools import wait_until
+from tests.support.workers import metric_in
 
 FAULTS = ("no module named yaml", "unexpected indent", "division by zero", "key is missing", "3 is not 4")
 # One command fails five times here too, but each time after a fix and in a new way.
@@ -16,11 +15,6 @@ HEALTHY = [
     for script in (*(f"echo Error: {fault} >&2; exit 1" for fault in FAULTS), "echo passed")
     for command in (f"echo '{script}' > check.sh", "sh check.sh")
 ]
-
-
-def total(server, counter):
-    metrics = server.request("/metrics").text
-    return sum(map(float, re.findall(rf"^spiralwatch_{counter}_total\S* (.+)", metrics, re.M)))
 
 
 @pytest.mark.parametrize("emitter", EMITTERS)
@@ -37,7 +31,9 @@ def test_healthy_work_raises_nothing_and_a_loop_one_alert_at_its_fifth_call(emit
         [alert] = server.alerts()
         assert (alert["type"], alert["step"]) == ("spiral_warning", len(HEALTHY) + 5)
         status = server.status(alert["session_id"])
-        taken = total(server, "events") - total(server, "redeliveries")
+        page = server.request("/metrics").text
+        taken = metric_in(page, "spiralwatch_events_total")
+        taken -= metric_in(page, "spiralwatch_redeliveries_total")
         assert taken == status["events"], "some events went to another session"
         spent = status["spent"]
         assert spent["steps"] == len(HEALTHY) + len(LOOP)

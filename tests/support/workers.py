@@ -45,6 +45,13 @@ def by_session(signals):
     return dict(grouped)
 
 
+def metric_in(page, name, **labels):
+    """The sum of the samples that have this name and these labels."""
+    families = text_string_to_metric_families(page)
+    samples = [sample for family in families for sample in family.samples if sample.name == name]
+    return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
 class Worker:
     """One `spiralwatch worker` process, in an empty working directory."""
 
@@ -70,10 +77,7 @@ class Worker:
             return error.code, error.read().decode()
 
     def metric(self, name, **labels):
-        """The sum of the samples that have this name and these labels."""
-        families = text_string_to_metric_families(self.get("/metrics")[1])
-        samples = [sample for family in families for sample in family.samples if sample.name == name]
-        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+        return metric_in(self.get("/metrics")[1], name, **labels)
 
     def partitions(self):
         """Its partitions of the events topic, or None if it is not ready."""
