@@ -654,6 +654,13 @@ components:
             unpriced_tokens: 0
           silence: false
           group: null
+          overlap:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          false_alarm: false
     spiral_critical:
       name: spiral_critical
       payload:
@@ -823,6 +830,17 @@ components:
             cost_usd: 0.24794
             unpriced_tokens: 0
           group: null
+          overlap:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          cause:
+            tool: open_page
+            failure: null
+            example: '{"url":"https://journal.example/survey"}'
+          held_out: null
     spiral_warning:
       name: spiral_warning
       payload:
@@ -931,6 +949,17 @@ components:
             cost_usd: 0.112948
             unpriced_tokens: 0
           group: null
+          overlap:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          cause:
+            tool: web_search
+            failure: null
+            example: '{"query":"tidal power output raw data"}'
+          held_out: null
     dead_letter:
       name: dead_letter
       payload:
@@ -1061,6 +1090,8 @@ components:
           delay_seconds: 0.0
           complete_from: null
           quiet: []
+          policy_revision: 0
+          policy_problem: null
   schemas:
     Control:
       description: An operator's command.
@@ -1174,6 +1205,7 @@ components:
           - add
           - add_other
           - keep_plan
+          - false_alarm
           type: string
         stage:
           anyOf:
@@ -1188,6 +1220,19 @@ components:
             type: string
           - type: 'null'
           default: null
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why, for the record. The first 1,000 characters are kept.
+        episode_id:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: Of `false_alarm`. Left out, it is the open episodes, or else the session's latest alert.
         if_running:
           anyOf:
           - type: boolean
@@ -2649,6 +2694,27 @@ components:
           - type: 'null'
           default: null
           description: If the alert is about a group. `session_id` is then the member that opened the episode.
+        overlap:
+          $ref: '#/components/schemas/Wasted'
+          default:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          description: The part of `wasted` that other episodes count too. Take it off before adding episodes up.
+        cause:
+          anyOf:
+          - $ref: '#/components/schemas/Cause'
+          - type: 'null'
+          default: null
+          description: Null if the alert is not about tool calls.
+        held_out:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: Whether the session is in its agent's hold-out. Null if the agent has none.
       required:
       - type
       - signal_id
@@ -2671,7 +2737,31 @@ components:
       - recent_steps
       - wasted
       - group
+      - overlap
+      - cause
+      - held_out
       title: Alert
+      type: object
+    Cause:
+      description: What an episode turns on. Episodes with the same tool and failure have one cause, in any session.
+      properties:
+        tool:
+          type: string
+        failure:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A digest of the complaint, less its names, paths and numbers. Null if the calls did not fail.
+        example:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: That complaint or, if nothing failed, the call's arguments. Null with excerpts turned off.
+      required:
+      - tool
+      - failure
+      - example
+      title: Cause
       type: object
     CheckPassed:
       description: An iteration showed no pattern.
@@ -3281,6 +3371,19 @@ components:
           - $ref: '#/components/schemas/GroupSummary'
           - type: 'null'
           default: null
+        overlap:
+          $ref: '#/components/schemas/Wasted'
+          default:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          description: The part of `wasted` that other episodes count too. Take it off before adding episodes up.
+        false_alarm:
+          default: false
+          description: An operator said so, and `wasted` was no waste. The `reason` is then `operator`.
+          type: boolean
       required:
       - type
       - signal_id
@@ -3298,6 +3401,8 @@ components:
       - wasted
       - silence
       - group
+      - overlap
+      - false_alarm
       title: SpiralCleared
       type: object
     Wasted:
@@ -3395,12 +3500,22 @@ components:
           - type: 'null'
         wasted:
           $ref: '#/components/schemas/Wasted'
+        overlap:
+          $ref: '#/components/schemas/Wasted'
+          default:
+            steps: 0
+            time_ms: 0
+            tokens: 0
+            cost_usd: 0.0
+            unpriced_tokens: 0
+          description: The part of `wasted` that other episodes count too.
       required:
       - episode_id
       - severity
       - patterns
       - summary
       - wasted
+      - overlap
       title: OpenEpisode
       type: object
     SessionVerdict:
@@ -3682,9 +3797,21 @@ components:
           items:
             $ref: '#/components/schemas/QuietSession'
           type: array
+        policy_revision:
+          default: 0
+          description: Of the live policy that the partition is judged by.
+          type: integer
+        policy_problem:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why the worker cannot follow the latest revision.
       required:
       - delay_seconds
       - complete_from
       - quiet
+      - policy_revision
+      - policy_problem
       title: spiralwatch heartbeat
       type: object

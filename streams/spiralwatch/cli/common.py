@@ -1,5 +1,6 @@
 """What commands share: options, the files that they name, and the way to fail."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -47,6 +48,15 @@ def policy_or_fail(path: Path | None) -> "Policy":
         return load_policy(path) if path else Policy()
     except PolicyError as error:
         fail(str(error))
+
+
+def moment_or_fail(flag: str, text: str, *, ahead: bool = False) -> datetime:
+    from spiralwatch.formats.dates import read_moment
+
+    try:
+        return read_moment(text, ahead=ahead)
+    except ValueError as error:
+        fail(f"{flag}: {error}")
 
 
 def server_or_fail(url: str) -> "Server":

@@ -79,6 +79,10 @@ def _flags(
         str | None,
         _option("status-topic", "NAME", "spiralwatch.status, or ADVICE.status with --advice-topic."),
     ] = None,
+    policy_topic: Annotated[
+        str | None,
+        _option("policy-topic", "NAME", "spiralwatch.policy, or ADVICE.policy with --advice-topic."),
+    ] = None,
     group: Annotated[str, _option("group", "NAME", "The workers' group.")] = KafkaSettings.base_group,
     partitions: Annotated[
         int, _option("partitions", "N", "For new topics, unless the events topic exists.", min=1, max=10_000)

@@ -10,7 +10,7 @@ from typing import Any
 
 from spiralwatch.core import escalation, groups
 from spiralwatch.core.containment import contain
-from spiralwatch.core.handlers import silence
+from spiralwatch.core.handlers import false_alarms, silence
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
 from spiralwatch.core.handlers.exploration import on_exploration, on_exploration_words
@@ -28,8 +28,17 @@ from spiralwatch.detectors.groups.fact import Fact
 from spiralwatch.detectors.iterations.scope import Scope
 from spiralwatch.detectors.plug_ins import plug_ins_of, with_defaults
 from spiralwatch.fingerprint.action import Fingerprint, fingerprint
-from spiralwatch.model.events import UNVERIFIED, Control, Event, Message, SessionEnd, SessionStart
+from spiralwatch.model.events import (
+    FALSE_ALARM,
+    UNVERIFIED,
+    Control,
+    Event,
+    Message,
+    SessionEnd,
+    SessionStart,
+)
 from spiralwatch.model.groups import is_address
+from spiralwatch.model.live_policy import Mute
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
@@ -58,7 +67,14 @@ def _on_message(report: Report, event: Message) -> None:
 
 
 def _on_control(report: Report, event: Control) -> None:
-    (groups.on_command if is_address(report.session.id) else on_control)(report, event)
+    if event.note:
+        report.note = {"note": report.policy.masking.masker().text(event.note)}
+    if event.command != FALSE_ALARM:
+        (groups.on_command if is_address(report.session.id) else on_control)(report, event)
+    elif report.session.is_running:
+        false_alarms.on_false_alarm(report, event)
+    else:
+        false_alarms.after_the_run(report, event)
 
 
 def _on_end(report: Report, event: SessionEnd) -> None:
@@ -108,6 +124,10 @@ class Engine:
         self.policy = with_defaults(policy or Policy())
         self._plug_ins = tuple(contain(plug_in, self.policy) for plug_in in plug_ins_of(self.policy))
         self._on_fault = on_fault
+        self.mutes: Sequence[Mute] = ()
+
+    def under(self, policy: Policy) -> "Engine":
+        return Engine(policy, self._on_fault)
 
     def fingerprint(self, event: Event) -> Fingerprint | None:
         """The part of judging a tool call that needs no session, for those who do it ahead of `apply`."""
@@ -126,11 +146,15 @@ class Engine:
             verdict.signals = [*first.signals, *verdict.signals]
             verdict.memos = [*first.memos, *verdict.memos]
             return verdict
-        if event.type == "control" and event.if_running and not session.is_running:
-            return self.standing_verdict(session)
+        if event.type == "control" and not session.is_running:
+            if event.command == FALSE_ALARM:
+                _on_control(report := self._report(session, event.event_id, event.time), event)
+                return escalation.finish(report)
+            if event.if_running:
+                return self.standing_verdict(session)
         clock_ms = session.meter.ms
         is_new = session.admit(event, self.policy.masking)
-        report = Report(self.policy, session, event.event_id, event.time, self._on_fault)
+        report = Report(self.policy, session, event.event_id, event.time, self._on_fault, self.mutes)
         report.pause_ms = session.meter.ms - clock_ms
         if report.pause_ms:
             session.window.note_pause(report.pause_ms, report.profile)
@@ -187,7 +211,7 @@ class Engine:
             return groups.patience_ms(session, self._report(session).profile)
         if not session.has_turn:
             return None
-        return silence.patience_ms(session, self._report(session).profile)
+        return silence.patience_ms(self._report(session))
 
     def overdue(self, session: Session) -> Effect:
         report = self._report(session, session.last_event_id, time_at(session.last_time_ms))
@@ -235,4 +259,4 @@ class Engine:
         return Effect(signals, memos, self.standing_verdict(group) if facts else None)
 
     def _report(self, session: Session, event_id: str | None = None, time: datetime | None = None) -> Report:
-        return Report(self.policy, session, event_id, time, self._on_fault)
+        return Report(self.policy, session, event_id, time, self._on_fault, self.mutes)

@@ -9,7 +9,7 @@ Every iteration that shows a pattern is published. Tool calls come too fast for 
     a blameless one                     warning, only if it opens the episode
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -58,6 +58,25 @@ class Episode(Struct, array_like=True):
             self.criticals += 1
             return True
         return self.looping_steps == 1
+
+
+class PastEpisode(Struct, array_like=True, frozen=True, gc=False):
+    """What outlasts an episode, or an alert that stood alone."""
+
+    id: str | None
+    levels: int  # that it added and did not give back
+    since: Meter = Meter()
+    until: Meter = Meter()
+
+
+def spent_in_both(episode: Episode, others: Iterable[Episode | PastEpisode]) -> Meter:
+    """Iterations are made of tool calls, so their episodes can cover the same tokens. Steps are their own."""
+    shared, reached = Meter(), episode.since
+    for other in sorted(others, key=lambda one: (one.since.tokens, one.since.micro_usd)):
+        start = reached.at_least(other.since)
+        reached = start.at_least(other.until.at_most(episode.until))
+        shared += reached - start
+    return Meter(tokens=shared.tokens, micro_usd=shared.micro_usd, unpriced_tokens=shared.unpriced_tokens)
 
 
 class GroupEpisode(Episode, array_like=True):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_hexdigest
 
 from spiralwatch.core import wording
-from spiralwatch.core.episode import Concern, Episode
+from spiralwatch.core.episode import Concern, Episode, PastEpisode
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.base import proposed
@@ -15,6 +15,7 @@ from spiralwatch.model.signals import (
     DROPPED_UNANSWERED,
     Action,
     Alert,
+    Cause,
     GroupSummary,
     PatternMatch,
     RecentStep,
@@ -80,6 +81,12 @@ def stand_by(report: Report, episode: Episode | None) -> None:
         )
 
 
+def forgive(report: Report, episode: Episode) -> None:
+    """Give back the levels that the episode added. Call it before the episode clears."""
+    report.session.ladder.forgive(episode.levels_added)
+    episode.levels_added = 0
+
+
 def climb(report: Report, episode: Episode, severity: Severity) -> int:
     """Move up the ladder for an alert that is about to be published. Returns its delta."""
     ladder = report.session.ladder
@@ -93,7 +100,9 @@ def alert_alone(report: Report, findings: Findings) -> None:
     """Publish an alert that opens no episode."""
     if findings:
         severity = worst(*(finding.severity for finding in findings.values()))
-        action, delta = report.session.ladder.climb(severity, report.profile)
+        ladder, level_before = report.session.ladder, report.session.ladder.level
+        action, delta = ladder.climb(severity, report.profile)
+        report.session.remember_past(PastEpisode(None, ladder.level - level_before))
         is_forced = any(proposed(finding).action == "force_complete" for finding in findings.values())
         warn(report, findings, "warning", "force_complete" if is_forced else action)
         alert(report, None, delta, report.session.events, [])
@@ -117,6 +126,7 @@ def alert(
     step: int,
     recent_steps: list[RecentStep],
     group: GroupSummary | None = None,
+    cause: Cause | None = None,
 ) -> None:
     """Publish the warning that is in the verdict."""
     session, verdict = report.session, report.verdict
@@ -139,7 +149,10 @@ def alert(
         pattern_counts=session.pattern_counts,
         recent_steps=recent_steps,
         wasted=episode.wasted if episode else Wasted(),
+        overlap=session.overlap(episode).spent_since(Meter()) if episode else Wasted(),
         group=group,
+        cause=cause,
+        held_out=report.policy.holds_out(session.agent, session.id),
     )
 
 

@@ -11,6 +11,7 @@ import msgspec
 from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from spiralwatch.core import escalation, wording
+from spiralwatch.core.causes import failure_cause
 from spiralwatch.core.episode import GroupEpisode
 from spiralwatch.core.memos import Memo, Order
 from spiralwatch.core.report import Findings, Report
@@ -108,10 +109,20 @@ def on_command(report: Report, event: Control) -> None:
     report.confirm(event.command, message, by=event.by)
 
 
-def clear_episode(report: Report, reason: ClearReason) -> None:
+def take_back(report: Report) -> None:
+    """Its episode was a false alarm. An operator's halt stands, and one that the episode caused does not."""
+    session = report.session
+    clear_episode(report, "operator", is_false=True)
+    if session.group:
+        session.group.restart()
+        if not session.ladder.halted:
+            _order(report, "continue", session.group.members)
+
+
+def clear_episode(report: Report, reason: ClearReason, *, is_false: bool = False) -> None:
     session = report.session
     if (episode := session.group_episode) and session.group:
-        report.clear(episode, reason, group=group_summary(session, named_only=True))
+        report.clear(episode, reason, is_false=is_false, group=group_summary(session, named_only=True))
         session.group_episode = None
         session.group.close_episode()
 
@@ -135,7 +146,9 @@ def _judge(report: Report, latest: Latest, detectors: Sequence[GroupDetector]) -
         involved = [one for one in detectors if one.pattern in episode.patterns]
         if any(one.is_waste(latest) for one in involved):
             episode.until += fact.spent
-        if not findings and all(one.has_recovered(latest, report.profile) for one in involved):
+        if not findings and report.has_muted(episode):
+            clear_episode(report, "operator")
+        elif not findings and all(one.has_recovered(latest, report.profile) for one in involved):
             clear_episode(report, "recovered")
         elif not findings and _has_ended(report, episode, latest):
             clear_episode(report, "ended")
@@ -154,10 +167,12 @@ def _looping_fact(report: Report, fact: Fact, findings: Findings) -> None:
         episode.until = episode.until.at_least(cast(GroupFinding, finding).wasted)
     if episode.count_looping_step(report.profile):
         escalation.announce(report, findings, episode.severity)
-        call = fact.end and fact.end.failure and fact.end.failure.call
+        failure = fact.end.failure if fact.end else None
+        call = failure.call if failure else None
+        cause = failure_cause(call, failure.kind, report.policy) if failure and call else None
         recent = [call.as_recent_step(report.policy.excerpts)] if call else []
         summary = group_summary(session, named_only=True)
-        escalation.alert(report, episode, 0, episode.looping_steps, recent, summary)
+        escalation.alert(report, episode, 0, episode.looping_steps, recent, summary, cause)
 
 
 def _has_ended(report: Report, episode: GroupEpisode, latest: Latest) -> bool:

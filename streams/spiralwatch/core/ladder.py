@@ -54,6 +54,12 @@ class Ladder(Struct, array_like=True):
         if not self.level:
             self.constraints.clear()
 
+    def take_back(self, levels: int, patterns: list[str]) -> None:
+        """Those of a false alarm, which must not make the next warning a later one either."""
+        self.forgive(levels)
+        self.release(*patterns)
+        self.warnings = max(0, self.warnings - bool(levels)) if self.level else 0
+
     def count_pass(self, profile: Profile) -> None:
         self.passes_running += 1
         if self.passes_running >= profile.forgive_after_iterations:

@@ -208,8 +208,8 @@ def _next_stop(own: Membership, home: str) -> str:
 
 
 def _fact(session: "Session") -> Fact:
-    run = session.seed[:8].hex()
-    return Fact(session.id, run, session.events, session.last_event_id, session.last_time_ms, session.agent)
+    place = (session.id, session.seed[:8].hex(), session.events, session.last_event_id, session.last_time_ms)
+    return Fact(*place, session.agent, wasted=session.wasted.at_least(Meter()))
 
 
 def _start(session: "Session") -> Start:

@@ -1,6 +1,6 @@
 """Collects what one event gives rise to: its signals, and the verdict on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -8,14 +8,16 @@ from xxhash import xxh3_128_hexdigest
 
 from spiralwatch.core import wording
 from spiralwatch.core.containment import Contained, Occasion, only_of
-from spiralwatch.core.episode import Episode, GroupEpisode
+from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
 from spiralwatch.core.memos import Memo
+from spiralwatch.core.mutes import covers, mutes_for
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.base import Detector, Finding, proposed
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.events import Iteration, Message, ToolAction
+from spiralwatch.model.live_policy import Mute
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import (
     Advice,
@@ -31,6 +33,8 @@ Seen = TypeVar("Seen")
 Findings = dict[str, Finding]
 FaultHandler = Callable[[str, Exception], None]
 
+_NO_NOTE: Mapping[str, str] = {}
+
 
 class Report:
     __slots__ = (
@@ -38,6 +42,9 @@ class Report:
         "_on_fault",
         "cause",
         "fingerprint",
+        "muted",
+        "mutes",
+        "note",
         "pause_ms",
         "plug_ins",
         "policy",
@@ -46,6 +53,7 @@ class Report:
         "signals",
         "spoken",
         "time",
+        "tool",
         "verdict",
     )
 
@@ -56,17 +64,22 @@ class Report:
         event_id: str | None,
         time: datetime | None,
         on_fault: FaultHandler,
+        mutes: Sequence[Mute] = (),
     ) -> None:
         self.policy = policy
+        self.mutes = mutes
+        self.muted: Sequence[str] = ()  # the patterns that held, and were dropped
         self.session = session
         self.profile = policy.profile_for(
             session.profile, session.agent, session.progress.tier if session.progress else None
         )
         self.signals: list[Signal] = []
-        self.verdict = Verdict(policy.mode_for(session.agent), session.ladder.level, self.signals)
+        self.verdict = Verdict(policy.mode_for(session.agent, session.id), session.ladder.level, self.signals)
         self._event_id = event_id
         self.time = time
         self.fingerprint: Fingerprint | None = None  # of a tool call; it may have been taken ahead
+        self.tool: str | None = None  # of a tool call that is judged
+        self.note: Mapping[str, str] = _NO_NOTE  # of a command, for its answer's details
         self.plug_ins: Sequence[Contained] = ()
         self.pause_ms = 0  # since the event before
         self.spoken = False  # the event is a person's message, so its commands came in words
@@ -85,7 +98,22 @@ class Report:
                         findings[detector.pattern] = finding
                 except Exception as error:
                     self._on_fault(detector.pattern, error)
-        return findings
+        return self._unmuted(findings) if findings and self.mutes else findings
+
+    def _unmuted(self, findings: Findings) -> Findings:
+        kept = {pattern: one for pattern, one in findings.items() if not self.is_muted(pattern, one)}
+        self.muted = [*self.muted, *(findings.keys() - kept.keys())]
+        return kept
+
+    def is_muted(self, pattern: str, finding: Finding) -> bool:
+        call = (self.tool, self.fingerprint) if self.tool is not None and self.fingerprint else None
+        mutes = mutes_for(self.mutes, self.session, pattern)
+        return any(covers(mute, self.session, finding, call) for mute in mutes)
+
+    def has_muted(self, episode: Episode | None) -> bool:
+        """Whether the episode would have gone on but for a mute, and so has not recovered."""
+        patterns = episode.concern.patterns if episode and episode.concern else ()
+        return any(pattern in self.muted for pattern in patterns)
 
     def ask_plug_ins(self, event: ToolAction | Message | Iteration, before: Meter) -> Findings:
         if not self.plug_ins:
@@ -116,13 +144,30 @@ class Report:
         reason: ClearReason,
         *,
         is_silence: bool = False,
+        is_false: bool = False,
         group: GroupSummary | None = None,
     ) -> None:
-        if episode:
-            words = wording.SILENCE_CLEARED if is_silence else wording.GROUP_CLEARED if group else {}
-            message = words.get(reason) or wording.CLEARED[reason]
-            details = {"episode_id": episode.id, "reason": reason, "wasted": episode.wasted, "group": group}
-            self.publish(SpiralCleared, "spiral_cleared", message, episode, silence=is_silence, **details)
+        if not episode:
+            return
+        session = self.session
+        overlap = session.overlap(episode) if group else spent_in_both(episode, session.past)
+        words = wording.SILENCE_CLEARED if is_silence else wording.GROUP_CLEARED if group else {}
+        self.publish(
+            SpiralCleared,
+            "spiral_cleared",
+            wording.FALSE_ALARM if is_false else words.get(reason) or wording.CLEARED[reason],
+            episode,
+            episode_id=episode.id,
+            reason=reason,
+            wasted=episode.wasted,
+            overlap=overlap.spent_since(Meter()),
+            silence=is_silence,
+            false_alarm=is_false,
+            group=group,
+        )
+        if not is_false:
+            session.wasted_before += episode.until - episode.since - overlap
+            session.remember_past(PastEpisode(episode.id, episode.levels_added, episode.since, episode.until))
 
     def advise(
         self, reason: str, action: str, message: str, options: Sequence[str] = (), **details: Any
@@ -144,7 +189,7 @@ class Report:
             message += f" {self.why_halted()}"
         standing = {"halted": ladder.halted, "held": bool(ladder.held_for), "spoken": self.spoken}
         action = "halt" if self.session.halted else command
-        self.advise("operator", action, message, (), command=command, **standing, **details)
+        self.advise("operator", action, message, (), command=command, **standing, **details, **self.note)
         self.session.remember_answer(self.signals[-1])
 
     def why_halted(self) -> str:

@@ -7,7 +7,7 @@ inside it are stored as arrays: there a new field goes last, has a default and r
 from msgspec import Struct, field
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
-from spiralwatch.core.episode import Episode, GroupEpisode
+from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
 from spiralwatch.core.ladder import Ladder
 from spiralwatch.core.membership import Membership
 from spiralwatch.detectors.actions.talk import Talk
@@ -33,6 +33,7 @@ _REMEMBERED_BATCHES = 16
 _MOST_ANSWERS = 32
 _MOST_ANSWER_BYTES = 32 * 1024
 _ID_BYTES = 6
+_MOST_PAST_EPISODES = 12
 _BUILT_IN_MASKING = Masking()
 # A step back this large means that the sender's clock was wrong, not that events crossed on the way.
 _CLOCK_RESET_MS = 3_600_000
@@ -71,6 +72,8 @@ class Session(Struct, omit_defaults=True):
     hold_summary: str | None = None
     steps_after_halt: int = 0
     answers: tuple[bytes, ...] = ()  # operators' latest, as signals less their labels
+    past: tuple[PastEpisode, ...] = ()  # the latest last
+    wasted_before: Meter = Meter()  # by all the episodes that are over
 
     meter: Meter = Meter()
     budget_granted: Meter = Meter()
@@ -124,6 +127,12 @@ class Session(Struct, omit_defaults=True):
         return self.meter.at_least(self.iteration_meter) if self.iteration_meter.steps else self.meter
 
     @property
+    def wasted(self) -> Meter:
+        """By all the episodes of this run, open or over."""
+        episodes = filter(None, (self.tool_episode, self.iteration_episode))
+        return sum((one.until - one.since - self.overlap(one) for one in episodes), self.wasted_before)
+
+    @property
     def halted(self) -> bool:
         return self.ladder.halted or bool(self.ladder.held_for)
 
@@ -156,6 +165,20 @@ class Session(Struct, omit_defaults=True):
     def forget_actions(self) -> None:
         self.window, self.waits, self.talk = Window(), Waits(), Talk()
 
+    def grant_budget(self) -> None:
+        self.budget_granted = self.meter
+        self.budgets_near.clear()
+
+    def overlap(self, episode: Episode) -> Meter:
+        """The part of an open episode's waste that is counted elsewhere. Tool calls have the first claim."""
+        if self.group:
+            return self.group.overlap.at_most(episode.until - episode.since)
+        calls = [self.tool_episode] if self.tool_episode and episode is self.iteration_episode else []
+        return spent_in_both(episode, [*self.past, *calls]) if self.past or calls else Meter()
+
+    def remember_past(self, past: PastEpisode) -> None:
+        self.past = (*self.past, past)[-_MOST_PAST_EPISODES:]
+
     def remember_answer(self, answer: Signal) -> None:
         answers = [*self.answers, encode_signal(answer.model_copy(update={"labels": {}}))][-_MOST_ANSWERS:]
         while len(answers) > 1 and sum(map(len, answers)) > _MOST_ANSWER_BYTES:
@@ -169,6 +192,7 @@ class Session(Struct, omit_defaults=True):
     def end(self) -> None:
         """Shrink to a marker, which says what the run spent and knows a late redelivery for what it is."""
         kept = {name: getattr(self, name) for name in _KEPT_BY_A_MARKER}
+        kept["past"] = tuple(PastEpisode(one.id, 0) for one in self.past[-1:] if one.id)
         self._become(
             Session(ended=True, membership=self.membership and self.membership.for_a_marker(), **kept)
         )

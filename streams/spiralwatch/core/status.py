@@ -109,7 +109,12 @@ def status_of(session: Session, verdict: Verdict) -> SessionStatus:
         patterns=list(dict.fromkeys(name for concern in concerns for name in concern.patterns)),
         summary=concerns[0].summary if concerns else None,
         episodes=[
-            OpenEpisode(episode_id=episode.id, wasted=episode.wasted, **concern._asdict())
+            OpenEpisode(
+                episode_id=episode.id,
+                wasted=episode.wasted,
+                overlap=session.overlap(episode).spent_since(_START),
+                **concern._asdict(),
+            )
             for episode, concern in zip(episodes, about, strict=True)
         ],
         level=session.ladder.level,

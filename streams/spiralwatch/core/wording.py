@@ -44,6 +44,7 @@ GROUP_CLEARED: dict[ClearReason, str] = {
     "ended": "The spiral is over: its sessions have ended.",
     "expired": "The group was dropped, idle or over the cap, with this spiral unresolved.",
 }
+FALSE_ALARM = "An operator has said that the alert was a false alarm. It no longer counts."
 FOR_A_PERSON = "No one agent can mend this; a person should look."
 DROPPED: dict[Phase, str] = {
     "halted": "This session was dropped while an operator's halt stood.",

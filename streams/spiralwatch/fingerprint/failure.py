@@ -101,6 +101,12 @@ def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     )
 
 
+def last_complaint(text: str) -> str | None:
+    """The line that a failure's kind is a digest of, as it was written."""
+    lines = ends(text.encode(), _SIGNATURE_BYTES, b"\n").decode(errors="replace").splitlines()
+    return next((line for line in reversed(lines) if _complains(line.lower())), None)
+
+
 def _only_says_no(text: bytes) -> bool:
     """A search that finds nothing fails, often with just exit code 1. That may be what was hoped for."""
     if len(text) > _EDGE_BYTES:

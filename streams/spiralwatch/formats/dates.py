@@ -1,7 +1,7 @@
 """Dates as spreadsheets, logs and people write them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -21,10 +21,28 @@ _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>am|pm)? ?"
     r"(?:z|utc|gmt)? ?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
 )
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 class Ambiguous(ValueError):
     """A value has two readings, and a guess could be silently wrong."""
+
+
+def read_moment(text: str, *, ahead: bool = False) -> datetime:
+    """A date, or a span such as `7d`: that long ago or, with `ahead`, from now. Raises `ValueError`."""
+    try:
+        if age := _AGE.fullmatch(text.strip().lower()):
+            span = timedelta(**{_UNITS[age[2]]: float(age[1])})
+            return datetime.now(UTC) + (span if ahead else -span)
+    except OverflowError:
+        raise ValueError(f"{text!r:.60} is too long {'ahead' if ahead else 'ago'}") from None
+    if moment := read_date(text.strip()):
+        return moment
+    span_is = "a duration" if ahead else "an age"
+    raise ValueError(
+        f"{text!r:.60} is neither {span_is}, such as 30m or 7d, nor a date, such as 2026-03-01T09:00Z"
+    )
 
 
 def read_date(text: str) -> datetime | None:

@@ -14,6 +14,7 @@ from spiralwatch.detectors.plug_ins import PlugInError, with_defaults
 from spiralwatch.formats.encodings import from_windows_1252
 from spiralwatch.formats.source import SourceError, read_text_chunks
 from spiralwatch.formats.spellings import snake_case
+from spiralwatch.model.live_policy import LivePolicy, Settings
 from spiralwatch.model.policy import Policy, reason_for
 from spiralwatch.model.weights import Weights
 
@@ -35,17 +36,40 @@ class PolicyError(Exception):
 
 
 def load_policy(path: str | Path) -> Policy:
+    return load_settings(path)[1]
+
+
+def load_settings(path: str | Path) -> tuple[Settings, Policy]:
+    """What the file says, with any weights that it names read in, and the policy that this makes."""
     try:
-        settings = _respell_modes(_parse(_read_text(path)))
-        return with_defaults(Policy.model_validate(_read_weights(settings, Path(path).parent)))
+        settings = _read_weights(_respell_modes(_parse(_read_text(path))), Path(path).parent)
+        return settings, policy_from(settings)
+    except (SourceError, PolicyError) as error:
+        raise PolicyError(f"{path}: {error}") from None
+
+
+def policy_from(settings: Settings) -> Policy:
+    """It opens no file, so the settings may come from elsewhere."""
+    try:
+        return with_defaults(Policy.model_validate(settings))
     except ValidationError as error:
         faults = error.errors()
         # A fault in the default profile shows again in each profile that inherits it.
         others = len({fault["loc"][:1] + fault["loc"][2:] for fault in faults}) - 1
         more = f" (and {others} more to fix)" if others else ""
-        raise PolicyError(f"{path}: {_explain(faults[0])}{more}") from None
-    except (SourceError, PolicyError, PlugInError) as error:
-        raise PolicyError(f"{path}: {error}") from None
+        raise PolicyError(f"{_explain(faults[0])}{more}") from None
+    except PlugInError as error:
+        raise PolicyError(str(error)) from None
+
+
+def why_unusable(live: LivePolicy) -> str | None:
+    """It was checked where it was applied, but that may have had another release or other plug-ins."""
+    try:
+        if live.settings is not None:
+            policy_from(live.settings)
+    except PolicyError as error:
+        return f"revision {live.revision} cannot be used here: {error}"
+    return None
 
 
 def dump_policy(policy: Policy) -> str:

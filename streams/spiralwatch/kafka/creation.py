@@ -36,12 +36,13 @@ async def create_topics(
     concessions: list[tuple[str, ...]] = [(), _SEGMENTS]
     if not settings.min_insync_replicas:
         concessions += [(MIN_INSYNC,), (MIN_INSYNC, *_SEGMENTS)]
+    counts = {spec.name: spec.partitions or partitions for spec in specs}
     failures = {}
     for left_out in concessions:
         topics = [
             NewTopic(
                 name,
-                partitions,
+                counts[name],
                 replication,
                 topic_configs={k: v for k, v in own.items() if k not in left_out},
             )

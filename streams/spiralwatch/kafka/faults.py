@@ -68,11 +68,8 @@ def config_faults(spec: TopicSpec, config: Mapping[str, str]) -> Iterator[Fault]
 
     if differs("cleanup.policy"):
         is_changelog = spec.config["cleanup.policy"] == "compact"
-        harm = (
-            "Kafka deletes live sessions' state"
-            if is_changelog
-            else "Kafka keeps only a session's last record"
-        )
+        kept = "live sessions' state" if spec.co_partitioned else "the policy in force"
+        harm = f"Kafka deletes {kept}" if is_changelog else "Kafka keeps only a session's last record"
         yield fault("cleanup.policy", harm, fatal=True)
     if differs("message.timestamp.type"):
         # A record from an intake topic gets a new time when it is forwarded.

@@ -4,13 +4,14 @@ Whatever changes a session or a group goes through its partition's log, so a rep
 one offset orders all its signals. These are not events: no schema lists them, and intake topics refuse them.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from spiralwatch.core.memos import Body, SignOfLife
 from spiralwatch.detectors.groups.fact import Fact
 from spiralwatch.model.events import MAX_IDENTIFIER, MAX_LABEL_NAME, MAX_NAME
+from spiralwatch.model.live_policy import LivePolicy
 
 Cause = Literal["idle", "cap"]
 
@@ -57,7 +58,21 @@ class PostedMemo(_Record, tag="memo", frozen=True):
     state_topic: str
 
 
-Internal = Expire | Overdue | Release | PostedMemo
+class Adopt(_Record, tag="policy", frozen=True):
+    """From here on, this partition is judged by this live policy. Its `session_id` is only its key."""
+
+    live: dict[str, Any]
+    state_topic: str
+
+    @classmethod
+    def of(cls, live: LivePolicy, state_topic: str) -> "Adopt":
+        return cls("spiralwatch:policy", live.model_dump(mode="json"), state_topic)
+
+    def live_policy(self) -> LivePolicy:
+        return LivePolicy.model_validate(self.live)
+
+
+Internal = Expire | Overdue | Release | PostedMemo | Adopt
 
 _decoder = msgspec.json.Decoder(Internal)
 
@@ -66,7 +81,9 @@ def read_internal(raw: bytes) -> Internal | None:
     """None for any other record."""
     try:
         internal: Internal | None = _decoder.decode(raw) if len(raw) <= _MOST_BYTES else None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        if isinstance(internal, Adopt):
+            internal.live_policy()
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return None
     return None if isinstance(internal, PostedMemo) and not _is_in_bounds(internal.body) else internal
 

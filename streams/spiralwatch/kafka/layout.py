@@ -32,6 +32,8 @@ class TopicSpec:
     config: Mapping[str, str]
     co_partitioned: bool = True
     """Whether partition N holds what came of partition N of the events topic."""
+    partitions: int | None = None
+    """None for as many as the events topic has."""
 
 
 def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
@@ -45,4 +47,5 @@ def topic_specs(settings: KafkaSettings) -> list[TopicSpec]:
         TopicSpec(topics.dead_letters, _LOG | chosen),
         TopicSpec(topics.state, _CHANGELOG | chosen),
         TopicSpec(topics.status, _STATUSES | chosen),
+        TopicSpec(topics.policy, {"cleanup.policy": "compact"} | chosen, co_partitioned=False, partitions=1),
     ]

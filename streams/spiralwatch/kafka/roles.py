@@ -17,6 +17,7 @@ class Role(StrEnum):
     READER = "reader"
     EXPORTER = "exporter"
     SERVE = "serve"
+    OPERATOR = "operator"
     NOTIFIER = "notifier"
 
 
@@ -24,9 +25,10 @@ PURPOSES = {
     Role.WORKER: "runs `worker`",
     Role.SENDER: "a trusted agent or an operator; runs `send` and `control`",
     Role.AGENT: "an untrusted agent, which cannot send operators' commands",
-    Role.READER: "reads signals and statuses; runs `tail`, and hears what became of a `control`",
+    Role.READER: "reads signals, statuses and the policy; runs `tail`, and hears what became of a `control`",
     Role.EXPORTER: "reads events, which are not masked; runs `export`",
-    Role.SERVE: "writes events, operators' commands included, and reads as a reader; runs `serve`",
+    Role.SERVE: "does all that an operator does, on behalf of those with a token; runs `serve`",
+    Role.OPERATOR: "sends, reads, and changes the policy; runs `policy apply` and `mute`",
     Role.NOTIFIER: "reads alerts, and notes which it has delivered; runs `notify`",
 }
 
@@ -53,7 +55,7 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
             return [
                 *on(written, "Read", "Write", "DescribeConfigs"),
                 *on((topics.dead_letters, topics.status), "Write", "DescribeConfigs"),
-                *on(topics.forwarded, "Read", "DescribeConfigs"),
+                *on((*topics.forwarded, topics.policy), "Read", "DescribeConfigs"),
                 Grant("group", settings.group, ("Read",)),
             ]
         case Role.SENDER:
@@ -61,10 +63,14 @@ def grants_of(role: Role, settings: "KafkaSettings") -> list[Grant]:
         case Role.AGENT:
             return on(topics.forwarded, "Write")
         case Role.READER:
-            return on((topics.alerts, topics.advice, topics.status), "Read")
+            return on((topics.alerts, topics.advice, topics.status, topics.policy), "Read")
         case Role.EXPORTER:
             return on((topics.events,), "Read")
-        case Role.SERVE:
-            return [*grants_of(Role.SENDER, settings), *grants_of(Role.READER, settings)]
+        case Role.SERVE | Role.OPERATOR:
+            return [
+                *grants_of(Role.SENDER, settings),
+                *on((topics.alerts, topics.advice, topics.status), "Read"),
+                *on((topics.policy,), "Read", "Write"),
+            ]
         case Role.NOTIFIER:
             return [*on((topics.alerts,), "Read"), Grant("group", settings.notifier_group, ("Read",))]

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from types import TracebackType
 from typing import Self
 
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from spiralwatch.kafka.connection import connected
@@ -130,18 +131,21 @@ class RequestSender(EventSender):
         )
         return {name: offsets[index] for name, index in lasts.items()}
 
-    async def write(self, records: Iterable[tuple[str, bytes, list[Header]]]) -> list[int]:
-        """Each is a session's id, a value and headers. Returns their offsets."""
-        topic = self._settings.topics.events
+    async def write(
+        self, records: Iterable[tuple[str, bytes, list[Header]]], to: TopicPartition | None = None
+    ) -> list[int]:
+        """Each is a key, a value and headers, by default for the events topic. Returns their offsets."""
+        topic, partition = to or (self._settings.topics.events, None)
+        what = f"the write to {topic}" if to else "the events"
         try:
             async with asyncio.timeout(_REQUEST_SECONDS):
                 receipts = [
-                    await self._producer.send(topic, value, key=name.encode(), headers=headers)
+                    await self._producer.send(topic, value, name.encode(), partition, headers=headers)
                     for name, value, headers in records
                 ]
                 written = await asyncio.shield(asyncio.gather(*receipts))
         except TimeoutError:
-            raise KafkaProblem(f"Kafka did not acknowledge the events in {_REQUEST_SECONDS} s") from None
+            raise KafkaProblem(f"Kafka did not acknowledge {what} in {_REQUEST_SECONDS} s") from None
         except KafkaError as error:
-            raise KafkaProblem(f"Kafka refused the events: {error}") from None
+            raise KafkaProblem(f"Kafka refused {what}: {error}") from None
         return [receipt.offset for receipt in written]

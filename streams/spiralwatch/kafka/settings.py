@@ -34,11 +34,13 @@ class TopicNames:
     """Where an OpenTelemetry Collector writes its traces."""
     status: str = ""
     """By default it goes by `advice`, so that a group with its own output topics has its own statuses."""
+    policy: str = ""
+    """Likewise."""
 
     def __post_init__(self) -> None:
-        if not self.status:
-            is_usual = self.advice == TopicNames.advice
-            object.__setattr__(self, "status", "spiralwatch.status" if is_usual else f"{self.advice}.status")
+        stem = "spiralwatch" if self.advice == TopicNames.advice else self.advice
+        for purpose in ("status", "policy"):
+            object.__setattr__(self, purpose, getattr(self, purpose) or f"{stem}.{purpose}")
 
     @property
     def forwarded(self) -> tuple[str, ...]:
@@ -47,7 +49,7 @@ class TopicNames:
 
     def all(self) -> tuple[str, ...]:
         outputs = (self.alerts, self.advice, self.dead_letters, self.state, self.status)
-        return (self.events, *self.forwarded, *outputs)
+        return (self.events, *self.forwarded, *outputs, self.policy)
 
     def prefixed(self, prefix: str) -> "TopicNames":
         return TopicNames(
@@ -58,6 +60,7 @@ class TopicNames:
             dead_letters=prefix + self.dead_letters,
             state=prefix + self.state,
             status=prefix + self.status,
+            policy=prefix + self.policy,
             spans=tuple(prefix + name for name in self.spans),
         )
 
@@ -104,6 +107,7 @@ class KafkaSettings:
                 dead_letters=given.text("dead_letters_topic", TopicNames.dead_letters),
                 state=given.text("state_topic", TopicNames.state),
                 status=given.text("status_topic"),
+                policy=given.text("policy_topic"),
             ),
             base_group=given.text("group", cls.base_group),
             partitions=given.count("partitions") or DEFAULT_PARTITIONS,

@@ -107,6 +107,16 @@ class StatusFeed:
             return "the workers have yet to publish the status of every stored session"
         return None
 
+    def policy_pending(self, partitions: int, revision: int) -> str | None:
+        """Why that revision of the policy, or a later one, does not yet hold on every partition."""
+        beats = [
+            one.heartbeat for one in self._partitions.values() if one.heartbeat.policy_revision < revision
+        ]
+        if not (late := revision and partitions - len(self._partitions) + len(beats)):
+            return None
+        cause = next((beat.policy_problem for beat in beats if beat.policy_problem), self.trouble(partitions))
+        return f"{late} of {partitions} partitions have yet to take it up" + (f": {cause}" if cause else "")
+
     def _hear(self, partition: _Partition, record: ConsumerRecord) -> Iterator[StatusUpdate]:
         beat = partition.heartbeat = Heartbeat.model_validate_json(record.value or b"")
         partition.quiet, now = beat.quiet, time.monotonic()

@@ -99,8 +99,9 @@ def _used_topics(settings: KafkaSettings) -> Collection[str]:
 
 
 def _optional_topics(settings: KafkaSettings) -> Collection[str]:
-    """On a cluster that was set up before there was a status topic, all but the server can do without."""
-    return () if settings.role is Role.SERVE else (settings.topics.status,)
+    """A cluster may have been set up before there were these. Each is needed by one role alone."""
+    needed_by = {settings.topics.status: Role.SERVE, settings.topics.policy: Role.OPERATOR}
+    return [name for name, role in needed_by.items() if role is not settings.role]
 
 
 def _refuse(settings: KafkaSettings, faults: Iterable[Fault]) -> None:

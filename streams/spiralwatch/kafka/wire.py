@@ -31,6 +31,8 @@ RESTATED = "spiralwatch-restated"
 HEARTBEAT_KEY = b""
 """In the status topic. No session has an empty id."""
 HEARTBEAT_SECONDS = 3
+POLICY_KEY = b""
+"""In the state topic: the last `policy` record that the partition adopted."""
 
 MAX_EVENTS_PER_RECORD = 100_000
 MAX_ORIGINS = 1024

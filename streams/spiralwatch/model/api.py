@@ -71,6 +71,8 @@ class Answers(Body):
     session_id: str
     answers: list[Advice]
     """The `advice` signals with reason `operator`. `signal_id` tells a new one from one already heard."""
+    policy_revision: int = 0
+    """Of the live policy. A guard reads `/v1/policy` when it changes."""
 
 
 class Stop(Body):

@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Final, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    WithJsonSchema,
+)
 from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 
 from spiralwatch.model.pipeline import StageName
@@ -15,6 +23,7 @@ MAX_IDENTIFIER = 512
 MAX_LABELS = 16
 MAX_LABEL_NAME, MAX_LABEL_VALUE = 64, 512
 MAX_NAME = 256
+MAX_NOTE = 1000
 MAX_PATH = 4096
 MAX_TAGS = 32
 UNVERIFIED = "unverified"
@@ -31,6 +40,11 @@ def is_glob(path: str) -> bool:
 
 def _assume_utc(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _as_note(value: Any) -> str:
+    """A command is never refused for its note."""
+    return str(value)[:MAX_NOTE]
 
 
 def _few_globs(baseline: list[str]) -> list[str]:
@@ -61,6 +75,7 @@ class _AtMost:
 Time = Annotated[datetime, AfterValidator(_assume_utc)]
 Identifier = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER)]
 Name = Annotated[str, Field(max_length=MAX_NAME)]
+Note = Annotated[str, BeforeValidator(_as_note)]
 FilePath = Annotated[str, Field(max_length=MAX_PATH)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
@@ -86,7 +101,8 @@ PlanCommand = Literal[
     "keep_plan",
 ]
 PLAN_COMMANDS: tuple[PlanCommand, ...] = get_args(PlanCommand)
-Command = Literal[Answer, ExplorationCommand, PlanCommand]
+FALSE_ALARM: Final = "false_alarm"
+Command = Literal[Answer, ExplorationCommand, PlanCommand, "false_alarm"]
 Notes = Annotated[list[str], Field(max_length=1000)]
 
 
@@ -277,6 +293,10 @@ class Control(BaseEvent):
     command: Command
     stage: StageName | None = None
     by: Name | None = None
+    note: Note | None = None
+    """Why, for the record. The first 1,000 characters are kept."""
+    episode_id: Name | None = None
+    """Of `false_alarm`. Left out, it is the open episodes, or else the session's latest alert."""
     if_running: bool | None = None
     """Do nothing if the session is unknown or has ended. Otherwise the command starts a run."""
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Self
 import orjson
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import ErrorDetails
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
+from spiralwatch.model.groups import is_address
 from spiralwatch.model.masking import Masking
 from spiralwatch.model.phrases import Phrasebook
 from spiralwatch.model.pipeline import Pipeline, Tier
@@ -28,11 +29,13 @@ from spiralwatch.model.thresholds import (
 )
 
 
-class AgentPolicy(Section):
+class AgentPolicy(SectionWithPlugIns):
     """Settings for one kind of agent, by the `agent` field of its events."""
 
     profile: str | None = None
     mode: Mode | None = None
+    hold_out: Annotated[float, Field(ge=0, lt=1)] = 0
+    """The share of its sessions, picked by a hash of the id, that are only observed. Reports compare them."""
 
 
 class ToolHints(Section):
@@ -171,9 +174,22 @@ class Policy(SectionWithPlugIns):
             tool = next((name for name in _CODEX_SHELLS if name in self.tools), tool)
         return self.tools.get(tool, _NO_HINTS)
 
-    def mode_for(self, agent: str | None) -> Mode:
+    def mode_for(self, agent: str | None, session_id: str | None = None) -> Mode:
+        if not (settings := self.agents.get(agent) if agent else None):
+            return self.mode
+        is_held_out = settings.hold_out and session_id and self.holds_out(agent, session_id)
+        return "observe" if is_held_out else settings.mode or self.mode
+
+    def holds_out(self, agent: str | None, session_id: str) -> bool | None:
+        """None where there is nothing to compare. A larger share keeps the sessions of a smaller one."""
         settings = self.agents.get(agent) if agent else None
-        return (settings and settings.mode) or self.mode
+        if (
+            not (settings and settings.hold_out)
+            or is_address(session_id)
+            or self.mode_for(agent) == "observe"
+        ):
+            return None
+        return xxh3_64_intdigest(session_id.encode()) < settings.hold_out * 2**64
 
     def profile_for(self, requested: str | None, agent: str | None, tier: Tier | None = None) -> Profile:
         """The event's own choice wins, unless this policy has no such profile."""

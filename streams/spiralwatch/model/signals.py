@@ -66,6 +66,20 @@ class Wasted(Record):
     unpriced_tokens: int = 0
     """Those of `tokens` whose cost is unknown, and so is not in `cost_usd`."""
 
+    def less(self, part: "Wasted") -> "Wasted":
+        amounts = {name: max(0, amount - getattr(part, name)) for name, amount in self}
+        return Wasted(**amounts | {"cost_usd": round(amounts["cost_usd"], 6)})
+
+
+class Cause(Record):
+    """What an episode turns on. Episodes with the same tool and failure have one cause, in any session."""
+
+    tool: str
+    failure: str | None
+    """A digest of the complaint, less its names, paths and numbers. Null if the calls did not fail."""
+    example: str | None
+    """That complaint or, if nothing failed, the call's arguments. Null with excerpts turned off."""
+
 
 class GroupMember(Record):
     session_id: str
@@ -132,6 +146,12 @@ class Alert(BaseSignal):
     wasted: Wasted
     group: GroupSummary | None = None
     """If the alert is about a group. `session_id` is then the member that opened the episode."""
+    overlap: Wasted = Wasted()
+    """The part of `wasted` that other episodes count too. Take it off before adding episodes up."""
+    cause: Cause | None = None
+    """Null if the alert is not about tool calls."""
+    held_out: bool | None = None
+    """Whether the session is in its agent's hold-out. Null if the agent has none."""
 
     @property
     def severity(self) -> Severity:
@@ -149,6 +169,10 @@ class SpiralCleared(BaseSignal):
     silence: bool = False
     """The episode was a silence, and no loop."""
     group: GroupSummary | None = None
+    overlap: Wasted = Wasted()
+    """The part of `wasted` that other episodes count too. Take it off before adding episodes up."""
+    false_alarm: bool = False
+    """An operator said so, and `wasted` was no waste. The `reason` is then `operator`."""
 
 
 class CheckPassed(BaseSignal):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from spiralwatch.model.events import ANSWERS, Control
+from spiralwatch.model.events import ANSWERS, FALSE_ALARM, Control
 from spiralwatch.model.signals import (
     Action,
     Advice,
@@ -53,6 +53,8 @@ class OpenEpisode(Record):
     patterns: list[str]
     summary: str | None
     wasted: Wasted
+    overlap: Wasted = Wasted()
+    """The part of `wasted` that other episodes count too."""
 
 
 class SessionSummary(Record):
@@ -110,6 +112,8 @@ class SessionStatus(SessionSummary):
 
     def why_not_applied(self, command: Control) -> str | None:
         """This must be the status from just after the command."""
+        if command.command == FALSE_ALARM:  # which an ended session takes too, and which does no harm twice
+            return self.refusal
         if not self.is_running:
             return (
                 f"the session {'has ended' if self.phase == 'ended' else 'is unknown'}, so nothing was done"
@@ -143,3 +147,7 @@ class Heartbeat(Record):
     complete_from: int | None = None
     """Every session of the partition has a status at or after this offset of it. Null until that is so."""
     quiet: list[QuietSession] = Field(default=[])
+    policy_revision: int = 0
+    """Of the live policy that the partition is judged by."""
+    policy_problem: str | None = None
+    """Why the worker cannot follow the latest revision."""

@@ -95,13 +95,14 @@ class Thresholds(Section):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
+_LATER_KEYS = ("detectors", "prices", "hold_out")
+
+
 class SectionWithPlugIns(Section):
     @model_serializer(mode="wrap")
     def _leave_out_later_tables(self, dump: SerializerFunctionWrapHandler) -> Any:
         """So that a policy without them has the same digest, and the same file, in every release."""
-        return {
-            key: value for key, value in dump(self).items() if value or key not in ("detectors", "prices")
-        }
+        return {key: value for key, value in dump(self).items() if value or key not in _LATER_KEYS}
 
 
 def overlaid(under: Any, over: Any) -> Any:

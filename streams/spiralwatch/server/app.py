@@ -17,6 +17,7 @@ from spiralwatch.server import (
     gateway_routes,
     hook_routes,
     otlp_routes,
+    policy_routes,
     session_routes,
     sources,
 )
@@ -42,7 +43,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
         *monitoring_routes(registry, health=lambda: None, readiness=backend.problem),
     ]
     for_agents = [*otlp_routes.FOR_AGENTS, *session_routes.FOR_AGENTS, *hook_routes.FOR_AGENTS]
-    for_agents += gateway_routes.FOR_AGENTS
+    for_agents += [*gateway_routes.FOR_AGENTS, *policy_routes.FOR_AGENTS]
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate, give_back_room])
     app[BACKEND] = backend
@@ -51,7 +52,8 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     app[sources.SOURCES] = sources.Sources()
     app[hook_routes.MEMORY] = hook_routes.Memory()
     app[gateway_routes.NOTES] = Notes()
-    app.add_routes([*for_anyone, *for_agents, *session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS])
+    for_operators = [*session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS, *policy_routes.FOR_OPERATORS]
+    app.add_routes([*for_anyone, *for_agents, *for_operators])
     alert_routes.install(app)
     app.on_response_prepare.append(_add_headers)
     app.on_shutdown.append(_end_waits)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from spiralwatch.core import Engine, Session
 from spiralwatch.core.retries import with_retry_keys
 from spiralwatch.model.events import Event
-from spiralwatch.model.masking import masked_event
+from spiralwatch.model.live_policy import PolicyHistory, Proposal
+from spiralwatch.model.masking import Masking, masked_event
+from spiralwatch.model.policy_api import ChangeReceipt
 from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.changes import Changes
 from spiralwatch.server.database import Database
@@ -29,17 +31,29 @@ class Reply(NamedTuple):
 
 
 class Backend(ABC):
-    def __init__(self, database: Database, engine: Engine, *, mask_content: bool = False) -> None:
+    def __init__(self, database: Database, *, mask_content: bool = False) -> None:
         self.database = database
         self.signals = SignalLog(database)
         self.changes = Changes()
-        self._engine = engine
-        self.masking = engine.policy.masking
-        self._mask = self.masking.content_masker() if mask_content else None
+        self._mask_content = mask_content
+
+    @property
+    @abstractmethod
+    def policy_history(self) -> PolicyHistory: ...
+
+    @property
+    @abstractmethod
+    def masking(self) -> Masking:
+        """That of the policy in force."""
+
+    @property
+    @abstractmethod
+    def _engine(self) -> Engine: ...
 
     async def submit(self, events: Sequence[Event], *, verdicts: bool) -> list[Reply]:
         """Returns once every event is durable, with a reply for each session if verdicts are wanted."""
-        if mask := self._mask:  # First, since a retry key is a digest of the content.
+        if self._mask_content:  # First, since a retry key is a digest of the content.
+            mask = self.masking.content_masker()
             events = await asyncio.to_thread(list, (masked_event(event, mask) for event in events))
         return await self._submit(with_retry_keys(events), verdicts)
 
@@ -50,6 +64,13 @@ class Backend(ABC):
     def trouble(self) -> str | None:
         """Why statuses may be out of date, if they may."""
         return self.problem()
+
+    def policy_pending(self, revision: int) -> str | None:
+        """Why that revision does not yet hold for every session, if it does not."""
+        return None
+
+    @abstractmethod
+    async def change_policy(self, propose: Proposal) -> ChangeReceipt: ...
 
     @abstractmethod
     def problem(self) -> str | None:

@@ -122,6 +122,13 @@ MIGRATIONS = (
     ALTER TABLE signals ADD COLUMN group_address TEXT;
     CREATE INDEX signals_by_group ON signals (group_address) WHERE group_address IS NOT NULL;
     """,
+    """
+    CREATE TABLE policy_changes (revision INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
+    CREATE TABLE read_positions (
+        topic TEXT, partition INTEGER, log_id TEXT NOT NULL, position INTEGER NOT NULL, high_water INTEGER,
+        PRIMARY KEY (topic, partition)
+    ) WITHOUT ROWID;
+    """,
 )
 SCHEMA_VERSION = len(MIGRATIONS)
 

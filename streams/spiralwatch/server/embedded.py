@@ -13,16 +13,23 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine, UnreadableState
+from spiralwatch.core.engines import Engines
 from spiralwatch.core.status import Retention
 from spiralwatch.core.timers import Uptime
+from spiralwatch.formats.policy_file import why_unusable
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
 from spiralwatch.model.events import Event
+from spiralwatch.model.live_policy import PolicyHistory, Proposal
+from spiralwatch.model.masking import Masking
 from spiralwatch.model.policy import Policy
+from spiralwatch.model.policy_api import ChangeReceipt
 from spiralwatch.model.signals import Signal
 from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import SCHEMA_VERSION, Database, open_database
+from spiralwatch.server.policy_store import append_change, read_history
 from spiralwatch.server.session_store import Outcome, SqliteSessions
 from spiralwatch.server.signal_log import prune_signals
+from spiralwatch.server.status_store import delete_all_statuses
 from spiralwatch.server.upgrade import add_statuses
 
 _MOST_WAITING = 2048  # requests
@@ -52,13 +59,59 @@ class EmbeddedBackend(Backend):
         registry: CollectorRegistry,
     ) -> None:
         self._metrics = DetectionMetrics(registry)
-        super().__init__(database, Engine(policy, DetectorFaults(self._metrics, _log).note))
+        super().__init__(database)
+        self._engines = Engines(Engine(policy, DetectorFaults(self._metrics, _log).note))
+        self._history = PolicyHistory()
+        self._unusable: str | None = None
+        self._changing = asyncio.Lock()
         self._keep_signals = keep_signals
-        self._store = SqliteSessions(self._engine, retention)
+        self._retention = retention
         self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
         self._unjudged: deque[_Request] = deque()
         self._problem: str | None = None
+
+    @property
+    def policy_history(self) -> PolicyHistory:
+        return self._history
+
+    @property
+    def masking(self) -> Masking:
+        return self._engines.policy.masking
+
+    @property
+    def _engine(self) -> Engine:
+        return self._engines.at(_now_ms())
+
+    @property
+    def _store(self) -> SqliteSessions:
+        return SqliteSessions(self._engine, self._retention)
+
+    async def load_policy(self) -> None:
+        """Take up the latest revision. Failing that, the server must still run, to take the rollback."""
+        self._history = await self.database.run(read_history)
+        live = self._history.live
+        if problem := why_unusable(live):
+            _log.error("Keeping to the policy before it, since %s", problem)
+        elif live.revision:
+            self._engines = Engines(self._engines.own, live)
+            _log.info("Revision %d: judging by %s", live.revision, self._engines.describe())
+        self._unusable = problem
+
+    async def change_policy(self, propose: Proposal) -> ChangeReceipt:
+        # Shielded, or a caller that hangs up could leave a change stored and not in force.
+        return await asyncio.shield(self._change_policy(propose))
+
+    def policy_pending(self, revision: int) -> str | None:
+        return self._unusable
+
+    async def _change_policy(self, propose: Proposal) -> ChangeReceipt:
+        async with self._changing:
+            change = propose(self._history)
+            revision = await self.database.run(lambda db: append_change(db, change))
+            await self.load_policy()
+            await self.database.run(self._store.renew_patience)
+            return ChangeReceipt(change=self._history.entry(revision), pending=self._unusable)
 
     async def _submit(self, events: Sequence[Event], verdicts: bool) -> list[Reply]:
         if self._waiting.full():
@@ -171,4 +224,13 @@ async def open_embedded(
 ) -> AsyncIterator[Backend]:
     async with open_database(path) as database:
         await database.run(lambda db: add_statuses(db, Engine(policy)))
-        yield EmbeddedBackend(database, policy, retention, keep_signals, registry)
+        await database.run(_forget_kafka)
+        backend = EmbeddedBackend(database, policy, retention, keep_signals, registry)
+        await backend.load_policy()
+        yield backend
+
+
+def _forget_kafka(db: sqlite3.Connection) -> None:
+    """A file that a server on Kafka kept has copies of the workers' statuses, and no sessions behind them."""
+    if not db.execute("SELECT 1 FROM sessions").fetchone():
+        delete_all_statuses(db)

@@ -10,7 +10,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
@@ -18,6 +20,8 @@ from spiralwatch.core import Engine, Session
 from spiralwatch.core.timers import Uptime
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.internal_records import Overdue
+from spiralwatch.kafka.metadata import topic_states
+from spiralwatch.kafka.policy_log import open_policy_log
 from spiralwatch.kafka.reader import Batch, open_reader
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.sender import EventTooLarge, RequestSender
@@ -26,19 +30,23 @@ from spiralwatch.kafka.signal_records import SignalRecords, signal_in
 from spiralwatch.kafka.status_feed import Backlog, StatusFeed, StatusUpdate
 from spiralwatch.kafka.wire import SERVED
 from spiralwatch.model.events import Event
+from spiralwatch.model.live_policy import PolicyHistory, Proposal
 from spiralwatch.model.masking import Masking
-from spiralwatch.model.policy import Policy
+from spiralwatch.model.policy_api import ChangeReceipt
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import Database, open_database
+from spiralwatch.server.read_positions import Places, read_places, write_places
 from spiralwatch.server.refusal import Refusal
-from spiralwatch.server.signal_log import append_signals, delete_all_signals, prune_signals
+from spiralwatch.server.signal_log import append_signals, delete_signals, prune_signals
 from spiralwatch.server.status_store import delete_all_statuses, delete_status, read_status, write_status
 
 VERDICT_SECONDS = 2
 STEP_VERDICT_SECONDS = 1
 """For events other than iterations and commands. It is less than a hook will wait."""
+POLICY_SECONDS = 8
+"""How long a change of policy waits to hear that every partition has taken it up."""
 _COPIED_AT_ONCE = 2000
 _CHECK_SECONDS = 2
 _CONFIRM_SECONDS = 0.5
@@ -47,10 +55,21 @@ _NUMBERS = re.compile(r"[\d,]")
 _UNREACHABLE = "cannot reach Kafka"
 _REREADING = "Kafka's topics have been replaced, and are being read again"
 
+_UNJUDGING = Engine()
+"""Only for the status of a session that is unknown."""
+
 _log = logging.getLogger("spiralwatch.serve")
 
 _Updates = asyncio.Queue[tuple[int, SessionStatus | None]]
 """Of one session: a source offset, and the status that stood after it."""
+
+
+class _Signals(NamedTuple):
+    """What one batch held of the signal topics, and where reading them goes on."""
+
+    signals: Sequence[Signal] = ()
+    times: Sequence[float] = ()
+    places: Places | None = None
 
 
 class KafkaBackend(Backend):
@@ -58,8 +77,10 @@ class KafkaBackend(Backend):
         self, database: Database, settings: KafkaSettings, keep_signals: float, masking: Masking | None = None
     ) -> None:
         """With `masking`, events are masked before they are sent."""
-        engine = Engine(Policy(masking=masking or Masking()))
-        super().__init__(database, engine, mask_content=masking is not None)
+        super().__init__(database, mask_content=masking is not None)
+        self._own_masking = masking or Masking()
+        self._masking: tuple[object, Masking] = None, self._own_masking
+        self._replaced: set[str] = set()
         self.connections = AsyncExitStack()
         self._settings = settings
         self._keep_signals = keep_signals
@@ -76,11 +97,16 @@ class KafkaBackend(Backend):
         if missing := await self._reader.assign(*self._topics):
             raise KafkaProblem(f"the topic {missing[0]} does not exist; check --namespace")
         self._cluster_id = await self._ask_cluster_id()
-        self._is_replaced = False
+        self._policy_log = await enter(open_policy_log(settings, _log.warning))
+        await self._policy_log.catch_up()
+        states = await topic_states(self._reader.admin, (topics.alerts, topics.advice))
+        self._log_ids = {name: f"{self._cluster_id}/{state.id}" for name, state in states.items()}
+        places = await self.database.run(self._start_copying)
+        self._replaced.clear()
         self._records = SignalRecords(self._reader)
-        self._records.on_replaced = lambda _tp: setattr(self, "_is_replaced", True)
+        self._records.on_replaced = lambda tp: self._replaced.add(tp.topic)
+        await self._records.resume(places)
         self._feed = StatusFeed(_log.warning)
-        await self.database.run(_forget_everything)
         backlog = Backlog()
         async for batch in self._records.read_to_end():
             signals, updates = self._sort(batch)
@@ -88,8 +114,41 @@ class KafkaBackend(Backend):
             await self._copy(signals, [])
         while backlog:
             some = [backlog.popitem()[1] for _ in range(min(len(backlog), _COPIED_AT_ONCE))]
-            await self._copy([], [update for updates in some for update in updates])
+            await self._copy(_Signals(), [update for updates in some for update in updates])
         self._feed.is_live, self._is_stale, self._problem = True, False, None
+
+    @property
+    def policy_history(self) -> PolicyHistory:
+        return self._policy_log.history
+
+    @property
+    def masking(self) -> Masking:
+        """Only this table is read, so a server needs none of the policy's plug-ins."""
+        settings = self.policy_history.live.settings
+        if settings is not self._masking[0]:
+            with suppress(ValueError):  # which the workers report
+                table = settings.get("masking", {}) if settings is not None else self._own_masking
+                self._masking = settings, Masking.model_validate(table)
+        return self._masking[1]
+
+    @property
+    def _engine(self) -> Engine:
+        return _UNJUDGING
+
+    async def change_policy(self, propose: Proposal) -> ChangeReceipt:
+        try:
+            revision = await self._policy_log.append(self._sender, propose)
+        except (KafkaProblem, KafkaError, OSError) as error:
+            raise Unavailable(f"{error or _UNREACHABLE}; see the revisions before you try again") from None
+        change = self.policy_history.entry(revision)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLICY_SECONDS):
+                while self.policy_pending(revision):  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+        return ChangeReceipt(change=change, pending=self.policy_pending(revision))
+
+    def policy_pending(self, revision: int) -> str | None:
+        return self._feed.policy_pending(self._sender.partitions, revision)
 
     async def status(self, session_id: str) -> SessionStatus:
         if self._is_stale:
@@ -105,11 +164,11 @@ class KafkaBackend(Backend):
     async def run(self) -> None:
         while True:
             async with asyncio.TaskGroup() as tasks:
-                following = tasks.create_task(self._follow())
-                confirming = tasks.create_task(self._confirm_silences())
+                work = (self._follow(), self._follow_policy(), self._confirm_silences())
+                running = [tasks.create_task(one) for one in work]
                 await self._watch()
-                following.cancel()
-                confirming.cancel()
+                for task in running:
+                    task.cancel()
             _log.warning("%s", _REREADING)
             self._problem, self._is_stale = _REREADING, True
             while self._is_stale:
@@ -175,6 +234,12 @@ class KafkaBackend(Backend):
                     raise
                 await asyncio.sleep(_CHECK_SECONDS)
 
+    async def _follow_policy(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_SECONDS / 2)
+            with suppress(KafkaError, OSError):  # an outage, which `_watch` reports
+                await self._policy_log.catch_up()
+
     async def _confirm_silences(self) -> None:
         """Of the sessions that workers ask about, those that could have been heard for all that time."""
         uptime = Uptime(time.time_ns() // 1_000_000)
@@ -186,20 +251,25 @@ class KafkaBackend(Backend):
             with suppress(KafkaProblem):  # they ask again
                 await self._sender.write((one.session_id, one.encode(), []) for one in records)
 
-    def _sort(self, batch: Batch) -> tuple[list[Signal], list[StatusUpdate]]:
+    def _sort(self, batch: Batch) -> tuple[_Signals, list[StatusUpdate]]:
         """One reader has all three topics. Statuses have no source header, so none was taken for a repeat."""
         status_topic = self._settings.topics.status
         statuses = (record for tp, records in batch.items() if tp.topic == status_topic for record in records)
         # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
         others = (records for tp, records in batch.items() if tp.topic != status_topic)
         merged = heapq.merge(*others, key=attrgetter("timestamp"))
-        signals = [signal for record in merged if (signal := signal_in(record, _log.warning))]
-        return signals, list(self._feed.updates(statuses))
+        read = [(signal, record) for record in merged if (signal := signal_in(record, _log.warning))]
+        updates = list(self._feed.updates(statuses))
+        if not read:
+            return _Signals(), updates
+        places = {tp: place for tp, place in self._records.places().items() if tp.topic != status_topic}
+        times = [record.timestamp / 1000 for _, record in read]
+        return _Signals([signal for signal, _ in read], times, places), updates
 
-    async def _copy(self, signals: list[Signal], updates: list[StatusUpdate]) -> None:
-        if not (signals or updates):
+    async def _copy(self, read: _Signals, updates: list[StatusUpdate]) -> None:
+        if not ((signals := read.signals) or updates):
             return
-        statuses = await self.database.run(lambda db: self._store(db, signals, updates))
+        statuses = await self.database.run(lambda db: self._store(db, read, updates))
         for update, status in zip(updates, statuses, strict=True):
             for listener in self._listeners.get(update.session_id, ()):
                 listener.put_nowait((update.offset, status))
@@ -207,11 +277,21 @@ class KafkaBackend(Backend):
         if signals:
             self.signals.announce()
 
+    def _start_copying(self, db: Connection) -> Places:
+        """Statuses are read afresh, as their topic is compacted. Signals go on from where they stopped."""
+        delete_all_statuses(db)
+        db.executemany("DELETE FROM read_positions WHERE topic = ?", [(name,) for name in self._replaced])
+        places = read_places(db, self._log_ids)
+        for topic in self._log_ids.keys() - {tp.topic for tp in places}:
+            delete_signals(db, of_alerts_topic=topic == self._settings.topics.alerts)
+        return places
+
     def _store(
-        self, db: Connection, signals: list[Signal], updates: list[StatusUpdate]
+        self, db: Connection, read: _Signals, updates: list[StatusUpdate]
     ) -> list[SessionStatus | None]:
         """Returns the status that stood after each update."""
-        append_signals(db, signals)
+        append_signals(db, read.signals, read.times)
+        write_places(db, self._log_ids, read.places or {})
         latest: dict[str, SessionStatus | None] = {}
         statuses = []
         for update in updates:
@@ -229,7 +309,7 @@ class KafkaBackend(Backend):
     async def _watch(self) -> None:
         """Returns once the topics are no longer those that were copied."""
         was_missing, said = False, None
-        while not self._is_replaced:
+        while not self._replaced:
             await asyncio.sleep(_CHECK_SECONDS)
             await self.database.run(lambda db: prune_signals(db, self._keep_signals))
             try:
@@ -252,16 +332,23 @@ class KafkaBackend(Backend):
             return (await self._reader.admin.describe_cluster())["cluster_id"]
 
 
-def _forget_everything(db: Connection) -> None:
-    delete_all_signals(db)
-    delete_all_statuses(db)
+@asynccontextmanager
+async def _open_copy(path: Path | None) -> AsyncIterator[Database]:
+    """A file that holds an embedded server's sessions is not touched."""
+    async with open_database(path) as database:
+        if not await database.run(lambda db: db.execute("SELECT 1 FROM sessions").fetchone()):
+            yield database
+            return
+    _log.warning("Keeping no history, since %s holds an embedded server's sessions; give another --db", path)
+    async with open_database(None) as database:
+        yield database
 
 
 @asynccontextmanager
 async def open_on_kafka(
-    settings: KafkaSettings, keep_signals: float, masking: Masking | None = None
+    settings: KafkaSettings, keep_signals: float, masking: Masking | None = None, path: Path | None = None
 ) -> AsyncIterator[Backend]:
-    async with open_database(None) as database:
+    async with _open_copy(path) as database:
         backend = KafkaBackend(database, replace(settings, role=Role.SERVE), keep_signals, masking)
         async with backend.connections:
             await backend.connect()

@@ -8,8 +8,9 @@ from pydantic import BaseModel, TypeAdapter
 from spiralwatch.gateway import wire as gateway
 from spiralwatch.hooks.dialects import DIALECTS
 from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
-from spiralwatch.model import api
+from spiralwatch.model import api, policy_api
 from spiralwatch.model.events import Control, Event
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.status import SessionVerdict
 from spiralwatch.server import otlp_routes
 
@@ -53,10 +54,16 @@ def openapi_document() -> Json:
         api.SourceList,
         api.Problem,
         gateway.GatewayRuling,
+        LivePolicy,
+        policy_api.ChangeReceipt,
+        policy_api.Revisions,
+        policy_api.Mutes,
     )
+    asked = (policy_api.NewPolicy, policy_api.Rollback, policy_api.NewMute)
     inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
     inputs += [
-        (model, "validation", TypeAdapter(model)) for model in (gateway.GatewayRequest, gateway.GatewayReply)
+        (model, "validation", TypeAdapter(model))
+        for model in (gateway.GatewayRequest, gateway.GatewayReply, *asked)
     ]
     inputs.append(("event", "validation", TypeAdapter(Event)))
     roots, definitions = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}")
@@ -124,10 +131,35 @@ def _paths() -> Json:
         "/v1/alerts": {"get": alerts},
         "/v1/alerts/stream": {"get": stream},
         "/v1/sources": {"get": sources},
+        **_policy_paths(),
         "/openapi.json": _public("getOpenApi", "This document."),
         "/metrics": _public("getMetrics", "Prometheus metrics."),
         "/healthz": _public("getHealth", "200 while the server runs."),
         "/readyz": _public("getReadiness", "200 while events can be made durable, else 503."),
+    }
+
+
+def _policy_paths() -> Json:
+    def change(name: str, summary: str, body: str) -> Json:
+        return _with_body(_operation(name, f"Operators: {summary}", _json("ChangeReceipt"), []), _ref(body))
+
+    mute = [_SESSION | {"description": "The mute's id."}, *_query(policy_api.Signed)]
+    return {
+        "/v1/policy": {
+            "get": _operation("getPolicy", "The applied policy and the mutes.", _json("LivePolicy"), []),
+            "post": change("applyPolicy", "check a policy, and judge by it from now on.", "NewPolicy"),
+        },
+        "/v1/policy/revisions": {
+            "get": _operation("listRevisions", "Operators: every change so far.", _json("Revisions"), [])
+        },
+        "/v1/policy/rollback": {"post": change("rollBack", "go back to an earlier policy.", "Rollback")},
+        "/v1/mutes": {
+            "get": _operation("listMutes", "Operators: the mutes in force.", _json("Mutes"), []),
+            "post": change("addMute", "drop matching findings for a while.", "NewMute"),
+        },
+        "/v1/mutes/{id}": {
+            "delete": _operation("liftMute", "Operators: end a mute now.", _json("ChangeReceipt"), mute)
+        },
     }
 
 

@@ -39,6 +39,8 @@ class ServerSettings:
     """In seconds."""
     mask_content: bool = False
     """Of events that go to Kafka. An embedded server stores no whole event."""
+    history: Path | None = None
+    """On Kafka, the database that outlasts the topics' retention. Without it, one is made at each start."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _open_backend(
     from spiralwatch.server.on_kafka import open_on_kafka
 
     masking = settings.policy.masking if settings.mask_content else None
-    return open_on_kafka(settings.store, settings.keep_signals, masking)
+    return open_on_kafka(settings.store, settings.keep_signals, masking, settings.history)
 
 
 async def _listen(stack: AsyncExitStack, app: web.Application, settings: ServerSettings) -> str:

@@ -17,7 +17,7 @@ from spiralwatch.model.api import (
     ReportQuery,
 )
 from spiralwatch.model.codec import InvalidEvent, parse_event
-from spiralwatch.model.events import Control
+from spiralwatch.model.events import FALSE_ALARM, Control
 from spiralwatch.server.bodies import SMALL_BYTES
 from spiralwatch.server.counting import json_values, most_json_values
 from spiralwatch.server.intake import admit, read_batch, read_body
@@ -51,8 +51,9 @@ async def get_verdict(request: web.Request) -> web.Response:
 
 
 async def get_answers(request: web.Request) -> web.Response:
-    status = await request.app[BACKEND].status(request.match_info["id"])
-    return respond(Answers(session_id=status.session_id, answers=status.answers))
+    backend = request.app[BACKEND]
+    status, revision = await backend.status(request.match_info["id"]), backend.policy_history.live.revision
+    return respond(Answers(session_id=status.session_id, answers=status.answers, policy_revision=revision))
 
 
 async def get_report(request: web.Request) -> web.Response:
@@ -85,7 +86,7 @@ async def post_control(request: web.Request) -> web.Response:
     [(status, is_current)] = await request.app[BACKEND].submit([event], verdicts=True)
     assert isinstance(event, Control)
     refusal = status.why_not_applied(event) if is_current else None
-    if refusal and not status.is_running:
+    if refusal and not status.is_running and event.command != FALSE_ALARM:
         refusal += "; ?force=true commands its next run"
         if event.command == "halt":  # no script must take this for a halt that stands
             raise Refusal(409 if status.phase == "ended" else 404, refusal)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ class Entry(NamedTuple):
     position: int
     signal_id: str
     body: str
+    stored_at: float
+    """When it was published, in Unix seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,16 +105,19 @@ class SignalLog:
     async def _read(self, selection: Selection, side: str, order: str, edge: int, limit: int) -> list[Entry]:
         values = asdict(selection)
         where = " AND ".join([side, *(_CONDITIONS[name] for name, value in values.items() if value)])
-        query = f"SELECT position, signal_id, body FROM signals WHERE {where} ORDER BY 1 {order} LIMIT :limit"
+        query = (
+            f"SELECT {', '.join(Entry._fields)} FROM signals WHERE {where} ORDER BY 1 {order} LIMIT :limit"
+        )
         values |= {"edge": edge, "limit": limit}
         return await self._database.run(lambda db: [Entry(*row) for row in db.execute(query, values)])
 
 
-def append_signals(db: Connection, signals: Iterable[Signal]) -> None:
-    now = time.time()
+def append_signals(db: Connection, signals: Sequence[Signal], times: Sequence[float] = ()) -> None:
+    """`times` says when each was published, if that was not just now."""
+    times = times or [time.time()] * len(signals)
     rows = (
         (
-            now,
+            published,
             signal.signal_id,
             signal.session_id,
             signal.type,
@@ -122,13 +127,13 @@ def append_signals(db: Connection, signals: Iterable[Signal]) -> None:
             encode_signal(signal).decode(),
             group_of(signal),
         )
-        for signal in signals
+        for signal, published in zip(signals, times, strict=True)
     )
     db.executemany("INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
-def delete_all_signals(db: Connection) -> None:
-    db.execute("DELETE FROM signals")
+def delete_signals(db: Connection, *, of_alerts_topic: bool) -> None:
+    db.execute("DELETE FROM signals WHERE is_alert = ?", (of_alerts_topic,))
 
 
 def prune_signals(db: Connection, keep_seconds: float) -> None:

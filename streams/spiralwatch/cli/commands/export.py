@@ -1,24 +1,20 @@
 """`spiralwatch export`: recorded runs out of Kafka."""
 
 import asyncio
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
-from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.common import fail, moment_or_fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.files import atomic_write
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
-_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SKIPPED = {
     "invalid": "not valid as events",
     "other_type": "of no public event type",
@@ -54,7 +50,9 @@ def export(
     from spiralwatch.views.output import json_line, quiet_on_closed_pipe
     from spiralwatch.views.signals import plural
 
-    selection = Selection(None if since is None else _moment(since), agent or (), session or ())
+    selection = Selection(
+        None if since is None else moment_or_fail("--since", since), agent or (), session or ()
+    )
     with quiet_on_closed_pipe(), _destination(output) as file:
         counts = asyncio.run(
             export_events(kafka, selection, lambda event: file.write(json_line(encode_event(event))))
@@ -69,22 +67,6 @@ def export(
     for kind, reason in _SKIPPED.items():
         if counts[kind]:
             warn(f"skipped {plural(counts[kind], 'record')}: {reason}")
-
-
-def _moment(text: str) -> datetime:
-    from spiralwatch.formats.dates import Ambiguous, read_date
-
-    try:
-        if age := _AGE.fullmatch(text.strip().lower()):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
-        moment = read_date(text.strip())
-    except Ambiguous as error:
-        fail(f"--since: {error}")
-    except OverflowError:
-        fail(f"--since: {text!r} is too long ago; leave it out to export everything")
-    if moment is None:
-        fail(f"--since: {text!r} is neither an age, such as 30m or 7d, nor a date, such as 2026-03-01T09:00Z")
-    return moment
 
 
 @contextmanager

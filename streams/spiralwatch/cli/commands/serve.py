@@ -44,7 +44,7 @@ def serve(
     ] = None,
     db: Annotated[
         Path | None,
-        setting("db", "FILE", "Used without --broker. By default, ~/.local/state/spiralwatch/serve.db."),
+        setting("db", "FILE", "~/.local/state/spiralwatch/serve.db by default; with --broker, none."),
     ] = None,
     policy: PolicyOption = None,
     idle_timeout: Annotated[
@@ -61,9 +61,8 @@ def serve(
 ) -> None:
     """Take events, give verdicts and serve the console: in one process, or on Kafka with --broker."""
     uses_policy = not kafka or mask_content
-    if kafka and (db or (policy and not uses_policy)):
-        unused = "--db is" if uses_policy else "--db and --policy are"
-        warn(f"with --broker, the workers hold the state and the policy, so {unused} not used")
+    if policy and not uses_policy:
+        warn("with --broker, the workers hold the policy, so --policy is not used")
     rules = policy_or_fail(policy if uses_policy else None)
 
     import asyncio
@@ -87,6 +86,7 @@ def serve(
             retention=Retention(idle_timeout, max_sessions, halt_timeout),
             keep_signals=keep_signals,
             mask_content=mask_content,
+            history=db,
         )
         asyncio.run(run_server(settings))
     except (CannotListen, InvalidTokens, UnusableDatabase) as error:

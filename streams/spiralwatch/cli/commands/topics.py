@@ -56,7 +56,10 @@ def _plan(kafka: KafkaSettings, roles: list[Role]) -> dict[str, Any]:
         "min_insync_replicas": wanted_in_sync(kafka, copies),
     }
     return {
-        "topics": [shape | asdict(spec) for spec in topic_specs(kafka)],
+        "topics": [
+            shape | asdict(spec) | {"partitions": spec.partitions or kafka.partitions}
+            for spec in topic_specs(kafka)
+        ],
         "acls": {role: [asdict(grant) for grant in grants_of(role, kafka)] for role in roles},
     }
 
@@ -92,7 +95,8 @@ def _check(kafka: KafkaSettings) -> None:
         warn(fault.message)
     for weakness in inspection.weaknesses:
         warn(weakness)
-    if inspection.faults:
+    # Without the policy topic everything runs, by its own file.
+    if any(fault.topic != kafka.topics.policy or kafka.role is Role.OPERATOR for fault in inspection.faults):
         raise typer.Exit(KAFKA_PROBLEM)
     typer.echo(f"Kafka at {kafka.broker} is ready for this principal as {kafka.role}.")
     for name, (copies, in_sync) in inspection.durability.items():

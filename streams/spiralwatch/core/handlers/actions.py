@@ -1,6 +1,7 @@
 """Judges tool calls, messages and the budget. All their patterns share one episode."""
 
 from spiralwatch.core import escalation, wording
+from spiralwatch.core.causes import cause_of
 from spiralwatch.core.prices import Spend, spend_of
 from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.session import Session
@@ -104,6 +105,7 @@ def _hear_prompt(report: Report, event: Message, before: Meter) -> Findings:
 def _find_patterns(report: Report, event: ToolAction, hints: ToolHints, before: Meter) -> Findings:
     session, now_ms = report.session, report.session.meter.ms
     action = report.fingerprint = report.fingerprint or fingerprint(event, hints)
+    report.tool = event.tool
     excerpt = CallExcerpt.of(session.meter.steps, event.tool, action, report.policy)
     _show(session, excerpt)
     session.talk.clear()
@@ -146,11 +148,15 @@ def _looping_step(report: Report, findings: Findings) -> None:
     escalation.warn(report, findings, episode.severity, episode.action, suggestion)
     if is_due:
         recent = [excerpt.as_recent_step(report.policy.excerpts) for excerpt in session.trail]
-        escalation.alert(report, episode, delta, session.meter.steps, recent)
+        call = report.fingerprint if report.tool is not None else None
+        cause = cause_of(session, episode, call, report.policy) if call else None
+        escalation.alert(report, episode, delta, session.meter.steps, recent, cause=cause)
 
 
 def _other_step(report: Report) -> None:
-    if episode := report.session.tool_episode:
+    if report.muted and report.has_muted(report.session.tool_episode):
+        _forgive(report, "operator")
+    elif episode := report.session.tool_episode:
         episode.other_steps_running += 1
         if episode.other_steps_running >= report.profile.clear_after_steps:
             _forgive(report, "recovered")
@@ -162,8 +168,8 @@ def _other_step(report: Report) -> None:
 def _forgive(report: Report, reason: ClearReason) -> None:
     session = report.session
     if episode := session.tool_episode:
+        escalation.forgive(report, episode)
         report.clear(episode, reason)
-        session.ladder.forgive(episode.levels_added)
         session.tool_episode = None
 
 

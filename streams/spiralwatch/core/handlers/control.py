@@ -1,5 +1,7 @@
 """Carries out an operator's command."""
 
+from msgspec.structs import replace
+
 from spiralwatch.core import wording
 from spiralwatch.core.handlers.exploration import steer
 from spiralwatch.core.handlers.oversight import on_plan_command
@@ -63,6 +65,7 @@ def _carry_out(report: Report, answer: Answer) -> None:
         case "accept" | "skip":
             _restart_evidence(report)
             session.ladder = Ladder(halted=session.ladder.halted)
+            session.past = tuple(replace(one, levels=0) for one in session.past)
 
 
 def _confirm(report: Report, answer: Answer, message: str, by: str | None) -> None:
@@ -85,5 +88,4 @@ def _restart_evidence(report: Report) -> None:
     session.history = session.replies = session.plug_ins = None
     session.plan = session.plan and session.plan.restarted()
     session.ladder.release(*session.ladder.held_for)
-    session.budget_granted = session.meter
-    session.budgets_near.clear()
+    session.grant_budget()

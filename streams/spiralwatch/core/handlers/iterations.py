@@ -34,9 +34,10 @@ def on_iteration(report: Report, event: Iteration) -> None:
             history.strays.tell(latest.out_of_scope(report.profile))
         _alert(report, event, findings, history)
     else:
-        if report.profile.judge_by_progress and latest.made_progress and session.iteration_episode:
-            # Otherwise slips far apart add up, and stop a long run that is getting its work done.
-            session.ladder.forgive(session.iteration_episode.levels_added)
+        # Otherwise slips far apart add up, and stop a long run that is getting its work done.
+        is_getting_on = report.profile.judge_by_progress and latest.made_progress
+        if (episode := session.iteration_episode) and (is_getting_on or report.has_muted(episode)):
+            escalation.forgive(report, episode)
         _pass(report, event)
 
 
@@ -58,6 +59,7 @@ def _pass(report: Report, event: Iteration) -> None:
     session = report.session
     message = f"Iteration {event.iteration} shows no sign of a spiral."
     report.publish(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
-    report.clear(session.iteration_episode, "recovered")
+    episode = session.iteration_episode
+    report.clear(episode, "operator" if report.has_muted(episode) else "recovered")
     session.iteration_episode = None
     session.ladder.count_pass(report.profile)

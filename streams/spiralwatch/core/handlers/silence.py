@@ -6,8 +6,9 @@ from spiralwatch.core import escalation
 from spiralwatch.core.membership import parent_of, presume_dead
 from spiralwatch.core.report import Report
 from spiralwatch.core.session import Session
+from spiralwatch.detectors.base import Finding
 from spiralwatch.detectors.silent import SILENT
-from spiralwatch.model.events import Event
+from spiralwatch.model.events import FALSE_ALARM, Event
 from spiralwatch.model.signals import ClearReason
 from spiralwatch.model.thresholds import Profile
 
@@ -17,7 +18,8 @@ _MINUTE_MS = 60_000
 def on_any_event(report: Report, event: Event) -> None:
     """For a session that has announced its start."""
     session = report.session
-    if event.type != "session_end":  # which clears every episode
+    is_false_alarm = event.type == "control" and event.command == FALSE_ALARM
+    if event.type != "session_end" and not is_false_alarm:  # which clear it themselves
         break_silence(report, "operator" if event.type == "control" else "recovered")
     session.has_turn = _has_turn(event, bool(session.has_turn), report.profile)
 
@@ -39,8 +41,11 @@ def is_awaited(session: Session) -> bool:
     return not (session.silence and session.silence.criticals)
 
 
-def patience_ms(session: Session, profile: Profile) -> int | None:
+def patience_ms(report: Report) -> int | None:
+    session, profile = report.session, report.profile
     if not is_awaited(session) or SILENT.pattern in profile.disabled:
+        return None
+    if report.mutes and report.is_muted(SILENT.pattern, Finding("", {})):
         return None
     waited = profile.silent_minutes if session.silence else 0
     return round((_minutes_when_due(session, profile) - waited) * _MINUTE_MS)
@@ -48,7 +53,7 @@ def patience_ms(session: Session, profile: Profile) -> int | None:
 
 def on_overdue(report: Report) -> None:
     session, profile = report.session, report.profile
-    if patience_ms(session, profile) is None:
+    if patience_ms(report) is None:
         return
     minutes = _minutes_when_due(session, profile)
     if findings := report.detect([SILENT], minutes):

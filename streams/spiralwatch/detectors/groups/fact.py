@@ -57,6 +57,7 @@ class Fact(Struct, frozen=True, omit_defaults=True, tag="fact"):
     agent: Id | None = None
     parent: Id | None = None
     spent: Meter = Meter()  # since its last fact
+    wasted: Meter = Meter()  # by its run's own episodes, so far
     is_halted: bool = False  # by the group
     start: Start | None = None
     brief: Gist | None = None
@@ -68,7 +69,7 @@ class Fact(Struct, frozen=True, omit_defaults=True, tag="fact"):
     def __post_init__(self) -> None:
         """One that is read from a topic must not be able to make a group that cannot be stored or shown."""
         call = self.end and self.end.failure and self.end.failure.call
-        numbers = (*astuple(self.spent), *((call.step, call.call) if call else ()))
+        numbers = (*astuple(self.spent), *astuple(self.wasted), *((call.step, call.call) if call else ()))
         if not all(0 <= number < 2**63 for number in numbers):
             raise ValueError("an amount is out of range")
         if call and len(f"{call.tool}{call.args}{call.result}") > _LONGEST_EXCERPT:

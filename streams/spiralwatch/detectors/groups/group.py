@@ -34,6 +34,7 @@ class Member(Struct, omit_defaults=True):
     depth: int = 0
     brief: Gist | None = None
     spent: Meter = Meter()
+    wasted: Meter = Meter()  # by its own episodes
     size: int = 0
 
     def measure(self, session_id: str) -> None:
@@ -61,6 +62,7 @@ class Group(Struct, omit_defaults=True):
     granted: Meter = Meter()  # where the meter stood at an operator's last answer
     granted_sessions: int = 0
     granted_depth: int = 0
+    overlap: Meter = Meter()  # what the members that the open episode names have wasted by themselves
     has_forgotten: bool = False  # a member that was running
 
     def add(self, fact: Fact, *, is_task: bool) -> "Latest":
@@ -68,6 +70,9 @@ class Group(Struct, omit_defaults=True):
         self.spent += fact.spent
         member = self._member(fact)
         member.spent += fact.spent
+        wasted_before, member.wasted = member.wasted, member.wasted.at_least(fact.wasted)
+        if member.is_named:
+            self.overlap += member.wasted - wasted_before
         if fact.number >= member.number:  # a fact that was relayed may be overtaken
             member.number, member.is_running = fact.number, fact.end is None
         if fact.start:
@@ -84,13 +89,15 @@ class Group(Struct, omit_defaults=True):
 
     def name(self, session_ids: Iterable[str]) -> None:
         for member in filter(None, map(self.members.get, session_ids)):
-            member.is_named = True
+            if not member.is_named:
+                member.is_named = True
+                self.overlap += member.wasted
 
     def is_any_named_running(self) -> bool:
         return any(member.is_named and member.is_running for member in self.members.values())
 
     def close_episode(self) -> None:
-        self.traffic = None
+        self.traffic, self.overlap = None, Meter()
         for member in self.members.values():
             member.is_named = False
 

@@ -4,11 +4,11 @@ from heapq import nsmallest
 from itertools import islice
 from operator import attrgetter
 
-from spiralwatch.core import Engine, Session
+from spiralwatch.core import Session
 from spiralwatch.core.timers import Timers
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.internal_records import Cause, Overdue, Release
-from spiralwatch.kafka.worker.partition import Partition
+from spiralwatch.kafka.worker.partition import Partition, now_ms
 from spiralwatch.kafka.worker.stored import StoredSession, summarise
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.model.groups import is_address, kind_and_name
@@ -30,9 +30,8 @@ def _may_hear_from_afar(session: Session) -> bool:
 class Alarms:
     """Times are the brokers', in Unix milliseconds."""
 
-    def __init__(self, partition: Partition, engine: Engine, state_topic: str) -> None:
+    def __init__(self, partition: Partition, state_topic: str) -> None:
         self._partition = partition
-        self._engine = engine
         self._state_topic = state_topic
         self._timers = Timers()
         self._quiet: dict[str, QuietSession] = {}
@@ -58,7 +57,7 @@ class Alarms:
                 self._partition.append(Release(name, reached, self._state_topic))
             elif stored.is_served:
                 self._partition.spared.discard(name)
-                patience = self._engine.patience_ms(stored.session) or 0
+                patience = self._patience_ms(stored) or 0
                 self._quiet[name] = QuietSession(
                     session_id=name,
                     last_offset=stored.offset,
@@ -77,7 +76,7 @@ class Alarms:
         """Whether its expiry must wait. After lag or an outage, it can fall due with an alert still owed."""
         if name not in self._partition.shard.timed or not (stored := self._peek(name)):
             return False
-        patience = self._engine.patience_ms(stored.session)
+        patience = self._patience_ms(stored)
         is_owed = cause == "idle" and patience is not None and patience < idle_timeout * 1000
         is_owed = is_owed and name not in self._quiet  # a server may never come
         if is_owed:
@@ -95,8 +94,11 @@ class Alarms:
         except KafkaProblem:  # which ends the worker only once an event needs that state
             return None
 
+    def _patience_ms(self, stored: StoredSession) -> int | None:
+        return self._partition.policy.engines.at(now_ms()).patience_ms(stored.session)
+
     def _due(self, stored: StoredSession, listening_since: int) -> int | None:
         if held := stored.session.held_facts:
             return min(fact.arrived_ms for fact in held) + GRACE_MS
-        patience = self._engine.patience_ms(stored.session)
+        patience = self._patience_ms(stored)
         return None if patience is None else max(stored.appended_at, listening_since) + patience

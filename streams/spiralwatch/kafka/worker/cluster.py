@@ -54,8 +54,9 @@ class ClusterWatch:
         self._reader = reader
         self._settings = settings
         self._partition_count = partition_count
+        optional = (settings.topics.status, settings.topics.policy)
         # A tuple, since a check that is under way must not see it grow.
-        self._watched = tuple(name for name in settings.topics.all() if name != settings.topics.status)
+        self._watched = tuple(name for name in settings.topics.all() if name not in optional)
         self._missing_since: dict[str, float] = {}
         self._asked_at: dict[str, float] = {}
         self._retired_ids: set[str] = set()

@@ -20,6 +20,7 @@ class Heartbeats:
         self, topics: TopicNames, outbox: Outbox, partitions: Mapping[int, Partition], now: int
     ) -> None:
         self.quiet_in: Callable[[int], list[QuietSession]] = lambda _partition: []
+        self.policy_problem: Callable[[], str | None] = lambda: None
         self._topics = topics
         self._outbox = outbox
         self._partitions = partitions
@@ -30,6 +31,9 @@ class Heartbeats:
         self._replayed: set[TopicPartition] = set()
         self._restatement: Restatement | None = None
         self._said_complete: dict[int, int] = {}
+        self._due = 0
+
+    def hasten(self) -> None:
         self._due = 0
 
     def note_processed(self, source: TopicPartition, appended_at: int) -> None:
@@ -77,8 +81,12 @@ class Heartbeats:
         self._due, self._said_complete = now + HEARTBEAT_SECONDS * 1000, complete
         behind = [self._reached[source] for source, records in self._lag.items() if records]
         delay = max(0, now - min(behind, default=now)) / 1000
-        for number in self._partitions:
+        for number, partition in self._partitions.items():
             beat = Heartbeat(
-                delay_seconds=delay, complete_from=complete.get(number), quiet=self.quiet_in(number)
+                delay_seconds=delay,
+                complete_from=complete.get(number),
+                quiet=self.quiet_in(number),
+                policy_revision=partition.policy.engines.live.revision,
+                policy_problem=self.policy_problem(),
             )
             self._outbox.add(self._topics.status, number, HEARTBEAT_KEY, beat.model_dump_json().encode())

@@ -14,10 +14,11 @@ from spiralwatch.core.status import retention_class_of
 from spiralwatch.core.verdict import Effect
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.internal_records import Cause, Expire, Internal, Overdue, PostedMemo, Release
+from spiralwatch.kafka.internal_records import Adopt, Cause, Expire, Internal, Overdue, PostedMemo, Release
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import (
     LOG_APPEND_TIME,
+    POLICY_KEY,
     REPLY,
     SERVED,
     Header,
@@ -33,6 +34,7 @@ from spiralwatch.kafka.wire import (
 )
 from spiralwatch.kafka.worker.counts import FetchCounts
 from spiralwatch.kafka.worker.outbox import Outbox
+from spiralwatch.kafka.worker.policy import PartitionPolicy
 from spiralwatch.kafka.worker.status import StatusWriter
 from spiralwatch.kafka.worker.stored import StoredSession, may_hide_a_checkpoint, pack, unpack
 from spiralwatch.kafka.worker.table import Shard
@@ -40,9 +42,12 @@ from spiralwatch.metrics.recorders import missing_part
 from spiralwatch.model.codec import encode_signal
 from spiralwatch.model.events import Event, ToolAction
 from spiralwatch.model.groups import ADDRESS_PREFIXES
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import ALERT_TYPES, Signal, group_of
 
 Entry = tuple[ConsumerRecord, Event | Internal]
+_Task = tuple[ConsumerRecord, Event | Expire | Overdue | Release | PostedMemo, Engine]
+"""An entry, with the engine that holds at its place in the log."""
 
 
 class _Output(NamedTuple):
@@ -94,8 +99,9 @@ class Partition:
         """Sessions whose `expire` record has been appended, and not yet read back."""
         self.spared: set[str] = set()
         """Idle sessions that stay until their silence has been announced."""
-        self.statuses = StatusWriter(topics.status, number, engine, outbox)
-        self.for_groups: list[Entry] = []
+        self.policy = PartitionPolicy(engine, shard.policy)
+        self.statuses = StatusWriter(topics.status, number, self.policy.engines.at(0), outbox)
+        self.for_groups: list[_Task] = []
         """What `apply` has left for the group agent."""
         self.on_saved: Callable[[StoredSession], None] = lambda _stored: None
         self._on_fault = on_fault
@@ -106,29 +112,38 @@ class Partition:
         self._tombstones: dict[str, int] = {}
         self._unacknowledged: dict[str, bytes] = {}
         self._published = published
-        self._engine = engine
         self._topics = topics
         self._outbox = outbox
 
     def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
         """Those for sessions. If any are left `for_groups`, all signals wait for `apply_to_groups`."""
-        if for_groups := [entry for entry in entries if entry[1].session_id.startswith(ADDRESS_PREFIXES)]:
-            self.for_groups += for_groups
-            entries = [entry for entry in entries if not entry[1].session_id.startswith(ADDRESS_PREFIXES)]
-        self._apply(entries, counts)
+        tasks: list[_Task] = []
+        for record, content in entries:
+            if not isinstance(content, Adopt):
+                is_for_group = content.session_id.startswith(ADDRESS_PREFIXES)
+                engine = self.policy.engines.at(record.timestamp)  # so a mute ends at one offset, too
+                (self.for_groups if is_for_group else tasks).append((record, content, engine))
+            elif content.state_topic == self._topics.state:
+                self.policy.adopt(content, record.offset)
+                self.statuses.engine = self.policy.engines.at(0)
+        self._apply(tasks, counts)
         if not self.for_groups:
             self._publish(counts)
 
     def apply_to_groups(self, counts: FetchCounts) -> None:
         """Sessions and groups speak only through the log, so it does not matter which goes first."""
-        entries, self.for_groups = self.for_groups, []
-        self._apply(entries, counts)
+        tasks, self.for_groups = self.for_groups, []
+        self._apply(tasks, counts)
         self._publish(counts)
 
     def append(self, internal: Internal, *headers: Header) -> None:
         name = internal.session_id
         number = home_partition(name, self._count) if isinstance(internal, PostedMemo) else self.number
         self._outbox.add(self._topics.events, number, name.encode(), internal.encode(), *headers)
+
+    def ask_to_adopt(self, live: LivePolicy) -> None:
+        if self.policy.should_ask_for(live):
+            self.append(Adopt.of(live, self._topics.state))
 
     def peek(self, session_id: str) -> StoredSession | None:
         """Its state, without keeping it decoded. Raises `KafkaProblem` if that cannot be read."""
@@ -190,23 +205,35 @@ class Partition:
                 del self.decoded[session_id]
         self._unacknowledged.clear()
 
-    def _apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
+    def write_policy(self) -> None:
+        if self.policy.unsaved:
+            offset, raw = self.policy.unsaved
+            self._outbox.add(self._topics.state, self.number, POLICY_KEY, raw, offset_header(offset))
+
+    def confirm_policy(self) -> None:
+        if self.policy.unsaved:
+            self.shard.put_policy(*self.policy.unsaved)
+            self.policy.unsaved = None
+
+    def _apply(self, tasks: Sequence[_Task], counts: FetchCounts) -> None:
         """All the fingerprints come first: one job at a time keeps its code in the CPU's caches."""
-        take, wary_of = self._engine.fingerprint, self._wary_of
+        wary_of = self._wary_of
         fingerprints = [
-            take(content) if type(content) is ToolAction and content.session_id not in wary_of else None
-            for _, content in entries
+            engine.fingerprint(content)
+            if type(content) is ToolAction and content.session_id not in wary_of
+            else None
+            for _, content, engine in tasks
         ]
-        for (record, content), ahead in zip(entries, fingerprints, strict=True):
+        for (record, content, engine), ahead in zip(tasks, fingerprints, strict=True):
             if not isinstance(content, Struct):
-                self._judge(record, content, ahead, counts)
+                self._judge(engine, record, content, ahead, counts)
             elif content.state_topic not in (None, self._topics.state):
                 continue
             elif isinstance(content, Expire):
-                self._expire(record, content, counts)
+                self._expire(engine, record, content, counts)
             else:
-                self._take(record, content, counts)
-        self.statuses.write_if_changed({content.session_id: None for _, content in entries})
+                self._take(engine, record, content, counts)
+        self.statuses.write_if_changed({content.session_id: None for _, content, _ in tasks})
 
     def _admit(self, session_id: str, record: ConsumerRecord, counts: FetchCounts) -> StoredSession | None:
         """Move the session on to this record. None if it has seen the record, or another copy of it."""
@@ -224,11 +251,16 @@ class Partition:
         return stored
 
     def _judge(
-        self, record: ConsumerRecord, event: Event, ahead: Fingerprint | None, counts: FetchCounts
+        self,
+        engine: Engine,
+        record: ConsumerRecord,
+        event: Event,
+        ahead: Fingerprint | None,
+        counts: FetchCounts,
     ) -> None:
         if (stored := self._admit(event.session_id, record, counts)) is None:
             return
-        verdict = self._engine.apply(stored.session, event, ahead)
+        verdict = engine.apply(stored.session, event, ahead)
         if stored.session.has_turn and event.type != "control":
             stored.is_served = has_header(record.headers, SERVED)
         counts.events[event.type] += 1
@@ -244,7 +276,11 @@ class Partition:
             self.statuses.write(stored)
 
     def _take(
-        self, record: ConsumerRecord, internal: Overdue | Release | PostedMemo, counts: FetchCounts
+        self,
+        engine: Engine,
+        record: ConsumerRecord,
+        internal: Overdue | Release | PostedMemo,
+        counts: FetchCounts,
     ) -> None:
         if not isinstance(internal, PostedMemo):  # a timer, which may have been overtaken
             known = self.peek(internal.session_id)
@@ -257,18 +293,18 @@ class Partition:
             match internal:
                 case PostedMemo():
                     arrived_ms = _at_most(internal.arrived_ms, arrived_ms)
-                    effect = self._engine.receive(stored.session, internal.body, arrived_ms)
+                    effect = engine.receive(stored.session, internal.body, arrived_ms)
                 case Release():
-                    effect = self._engine.release(stored.session, internal.until_ms)
+                    effect = engine.release(stored.session, internal.until_ms)
                 case Overdue():
-                    effect = self._engine.overdue(stored.session)
+                    effect = engine.overdue(stored.session)
         except Exception as error:  # as for an event: one odd record must not cost three restarts
             self._on_fault(type(internal).__name__, error)
         self._outputs.append(_Output(record, effect.signals, effect.memos, arrived_ms))
         if effect.verdict is not None:
             self.statuses.note(stored, effect.verdict)
 
-    def _expire(self, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:
+    def _expire(self, engine: Engine, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:
         session_id = expire.session_id
         self.expiring.discard(session_id)
         stored = self.peek(session_id)
@@ -279,7 +315,7 @@ class Partition:
             return
         counts.expiries.append((expire.cause, kept_as))
         self.statuses.delete(session_id, record.offset)
-        self._outputs.append(_Output(record, self._engine.expire(stored.session), (), 0))
+        self._outputs.append(_Output(record, engine.expire(stored.session), (), 0))
         self.decoded.pop(session_id, None)
         self._changed.discard(session_id)
         self._tombstones[session_id] = record.offset

@@ -8,10 +8,13 @@ from aiokafka import ConsumerRecord, TopicPartition
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine
+from spiralwatch.core.engines import Engines
 from spiralwatch.core.status import Retention
 from spiralwatch.core.timers import Uptime
+from spiralwatch.formats.policy_file import why_unusable
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
+from spiralwatch.kafka.policy_log import PolicyLog
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.worker.alarms import Alarms
 from spiralwatch.kafka.worker.cluster import ClusterWatch
@@ -28,6 +31,7 @@ from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.policy import Policy
 
 
@@ -80,6 +84,9 @@ class Processor:
         self._otlp_senders = OtlpSenders(registry, log)
         self._faults = DetectorFaults(self._detection_metrics, log)
         self._engine = Engine(policy, on_fault=self._faults.note)
+        self._live = LivePolicy()
+        self._unusable: str | None = None
+        self._policy_problem: str | None = None
         self._lock = asyncio.Lock()
         self._closed = False
         self._epoch: int | None = None
@@ -132,11 +139,12 @@ class Processor:
             )
             for number in numbers
         }
-        self._alarms = {n: Alarms(one, self._engine, topics.state) for n, one in self._partitions.items()}
+        self._alarms = {n: Alarms(one, topics.state) for n, one in self._partitions.items()}
         self._epoch, self._ledger = epoch, ledger
         self._watermark.drop_goal()
         self._heartbeats = Heartbeats(topics, self._outbox, self._partitions, now_ms())
         self._heartbeats.quiet_in = lambda number: self._alarms[number].for_the_servers()
+        self._heartbeats.policy_problem = lambda: self._policy_problem
         self._consumer.open(epoch, sources)
         self._kafka_metrics.count_rebalance()
         self._report_sessions()
@@ -224,6 +232,28 @@ class Processor:
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()
 
+    async def follow(self, policy_log: PolicyLog) -> None:
+        """Have each partition take up the latest policy. So a change that a crash cuts short is finished."""
+        epoch = self._epoch  # What was read before a takeover may be older than what the last owner read.
+        live = (await policy_log.catch_up()).live
+        if live.revision and live != self._live:
+            self._prepare_for(live)
+        self._policy_problem = policy_log.fault or self._unusable
+        if live.revision and not self._policy_problem:
+            async with self._turn():
+                for partition in self._partitions.values() if epoch == self._epoch else ():
+                    partition.ask_to_adopt(live)
+                await self._outbox.flush()
+
+    def _prepare_for(self, live: LivePolicy) -> None:
+        self._live, self._unusable = live, why_unusable(live)
+        if self._unusable:
+            log.error("Keeping to the policy before it, since %s", self._unusable)
+            return
+        engines = Engines(self._engine, live)
+        self._router.mask_by(engines.policy.masking, excerpts=engines.policy.excerpts)
+        log.info("Revision %d: judging by %s", live.revision, engines.describe())
+
     async def note_uptime(self) -> None:
         """Call it from a task of its own: any other may wait from the start of an outage to its end."""
         self._uptime.note(now_ms(), is_up=self._cluster.available)
@@ -280,10 +310,22 @@ class Processor:
         for partition in self._partitions.values():
             partition.confirm_changes()
         self._report_sessions()
+        #    Then a new policy. Any sooner, and a replay could judge by it the events that came before it.
+        if changed := [partition for partition in self._partitions.values() if partition.policy.unsaved]:
+            await self._save_policies(changed)
         # 3. Offsets. From here on, there is no replay.
         if await self._ledger.commit(self._uncommitted):
             self._committed |= self._uncommitted
             self._uncommitted.clear()
+
+    async def _save_policies(self, partitions: list[Partition]) -> None:
+        for partition in partitions:
+            partition.write_policy()
+        await self._outbox.flush()
+        for partition in partitions:
+            partition.confirm_policy()
+            self._alarms[partition.number] = Alarms(partition, self._topics.state)  # by its new thresholds
+        self._heartbeats.hasten()
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:

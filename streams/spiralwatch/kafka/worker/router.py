@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 from spiralwatch.formats.spans import NotOtlp
 from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.framing import event_in, payload_of, why_unread
-from spiralwatch.kafka.internal_records import Expire, Internal, PostedMemo, read_internal
+from spiralwatch.kafka.internal_records import Adopt, Expire, Internal, PostedMemo, read_internal
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import (
@@ -62,9 +62,13 @@ class RecordRouter:
         self._topics = topics
         self._partitions = partitions
         self._outbox = outbox
-        self._excerpt_mask = masking.masker() if excerpts else None
-        self._content_mask = masking.content_masker() if mask_content else None
+        self._mask_content = mask_content
         self._record_limit = record_limit
+        self.mask_by(masking, excerpts=excerpts)
+
+    def mask_by(self, masking: Masking, *, excerpts: bool) -> None:
+        self._excerpt_mask = masking.masker() if excerpts else None
+        self._content_mask = masking.content_masker() if self._mask_content else None
 
     def route(
         self, records: Iterable[ConsumerRecord], partition: Partition | None, counts: FetchCounts
@@ -156,7 +160,7 @@ class RecordRouter:
     def _is_as_workers_write(self, record: ConsumerRecord, internal: Internal, partition: Partition) -> bool:
         if isinstance(internal, PostedMemo) and not read_origin(record.headers):
             return False
-        return isinstance(internal, Expire) or self._is_home(internal.session_id, partition)
+        return isinstance(internal, Expire | Adopt) or self._is_home(internal.session_id, partition)
 
     def _is_home(self, session_id: str, partition: Partition) -> bool:
         return home_partition(session_id, self._partitions) == partition.number

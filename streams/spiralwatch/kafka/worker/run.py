@@ -15,6 +15,7 @@ from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 from spiralwatch.core.status import Retention
 from spiralwatch.kafka.errors import KafkaProblem, TopicChanged
 from spiralwatch.kafka.logs import log
+from spiralwatch.kafka.policy_log import PolicyLog, open_policy_log
 from spiralwatch.kafka.producer import record_limit
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
@@ -138,6 +139,9 @@ class _Worker:
             log.warning("Detecting, but publishing no status for `serve` and `control`: %s", fault)
             outbox.muted.add(settings.kafka.topics.status)
             self._spawn(_await_status_topic(cluster, outbox))
+        log.info("Judging by the policy with digest %s", settings.policy.digest)
+        policy_log = await enter(open_policy_log(settings.kafka, log.warning))
+        await _follow(processor, policy_log)
         await self._serve_metrics()
         app.attach(processor, self._fail)
         self._watchdog = Watchdog(app.batch_consumer, cluster)
@@ -151,9 +155,9 @@ class _Worker:
         self._spawn(_every(ALARM_SECONDS, processor.note_uptime))
         self._spawn(_every(ALARM_SECONDS, processor.ring_alarms))
         self._spawn(_every(STATUS_SECONDS, processor.beat))
+        self._spawn(_every(UPKEEP_SECONDS, lambda: _follow(processor, policy_log)))
         self._spawn(_outlive(app))
         self._resources.push_async_callback(app.stop)
-        log.info("Judging by the policy with digest %s", settings.policy.digest)
         log.info("Joining the group %s at %s", settings.kafka.group, settings.kafka.broker)
         await app.start()
 
@@ -215,6 +219,11 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoRetur
     while True:
         await asyncio.sleep(seconds)
         await step()
+
+
+async def _follow(processor: Processor, policy_log: PolicyLog) -> None:
+    with suppress(KafkaError, OSError):  # an outage, which the other checks judge
+        await processor.follow(policy_log)
 
 
 async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox) -> None:

@@ -19,7 +19,8 @@ class StatusWriter:
     def __init__(self, topic: str, partition: int, engine: Engine, outbox: Outbox) -> None:
         self._topic = topic
         self._partition = partition
-        self._engine = engine
+        self.engine = engine
+        """By the policy in force, which gives a restated status its mode."""
         self._outbox = outbox
         self._unwritten: dict[str, tuple[StoredSession, Verdict]] = {}
 
@@ -44,13 +45,13 @@ class StatusWriter:
         if verdict is not None:
             stored.gist_written = _gist(stored, verdict)
         headers = [(RESTATED, b"")] if verdict is None else []
-        self._add(session.id, _encode(self._engine.status(session, verdict)), stored.offset, *headers)
+        self._add(session.id, _encode(self.engine.status(session, verdict)), stored.offset, *headers)
 
     def rehearse(self, session_id: str) -> None:
         """Make the status that `write_all` would, and write nothing."""
         if unwritten := self._unwritten.get(session_id):
             stored, verdict = unwritten
-            _encode(self._engine.status(stored.session, verdict))
+            _encode(self.engine.status(stored.session, verdict))
 
     def delete(self, session_id: str, offset: int) -> None:
         self._unwritten.pop(session_id, None)

@@ -11,7 +11,7 @@ from faust.stores import memory
 from faust.types import TP
 
 from spiralwatch.core.status import RETENTION_CLASSES, RetentionClass
-from spiralwatch.kafka.wire import read_offset
+from spiralwatch.kafka.wire import POLICY_KEY, read_offset
 from spiralwatch.kafka.worker.stored import Summary, summarise
 
 
@@ -25,6 +25,8 @@ class Shard:
         }
         """Session ids in the order written, which puts the idlest first."""
         self.timed: set[str] = set()
+        self.policy: bytes | None = None
+        self._policy_offset = -1
         self.live = 0
         self.spiralling = 0
         self.restored_to = -1
@@ -42,10 +44,16 @@ class Shard:
             self.live += new.live
             self.spiralling += new.spiralling
 
+    def put_policy(self, offset: int, raw: bytes) -> None:
+        if offset >= self._policy_offset:
+            self._policy_offset, self.policy = offset, raw
+
     def restore(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
             session_id = (record.key or b"").decode(errors="replace")
-            if record.value is not None:
+            if record.key == POLICY_KEY and record.value:
+                self.put_policy(read_offset(record.headers) or 0, record.value)
+            elif record.value is not None:
                 self.put(session_id, record.value)
             elif (offset := read_offset(record.headers)) is not None and self.drop(session_id, up_to=offset):
                 self._deleted_at[session_id] = max(offset, self._deleted_at.get(session_id, -1))

@@ -1,0 +1,40 @@
+"""How an operator's command calls a server."""
+
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPException
+from typing import Annotated
+
+from pydantic import BaseModel
+
+from spiralwatch.cli.common import BAD_INPUT, fail, server_or_fail, setting
+from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient
+from spiralwatch.model.api import Problem
+
+UNREACHABLE = 1
+_PATIENCE_SECONDS = 120
+_MOST_BYTES = 256 * 1024 * 1024
+
+UrlOption = Annotated[
+    str | None, setting("url", "URL", f"A server. An operator's token is read from {TOKEN_VARIABLE}.")
+]
+
+
+def call(url: str, method: str, path: str, body: BaseModel | None = None) -> bytes:
+    """The body of a good reply. Any other ends the command, in the server's words."""
+    server = server_or_fail(url)
+    http = HttpClient(server.url, server.token, timeout=_PATIENCE_SECONDS, most_bytes=_MOST_BYTES)
+    try:
+        with closing(http):
+            status, reply = http.request(method, path, body.model_dump_json().encode() if body else None)
+    except (OSError, HTTPException) as error:
+        fail(f"cannot reach {server.url} ({error}); check --url, and that `serve` runs", UNREACHABLE)
+    if status == HTTPStatus.OK:
+        return reply
+    try:
+        problem = Problem.model_validate_json(reply).error
+    except ValueError:
+        problem = f"HTTP {status}; is this a spiralwatch server?"
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        problem += f"; put an operator's token in {TOKEN_VARIABLE}"
+    fail(f"{server.url}: {problem}", BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE)

@@ -1,0 +1,1 @@
+"""The episodes of the last months, and the reports that are made of them."""

@@ -1,0 +1,51 @@
+"""Which policy judges a partition's records.
+
+A worker follows the policy topic, but never judges by what it reads there: after a crash, it could not tell
+which events had come before a change. It copies the change into each of its partitions of the events topic
+instead, and the change takes effect at that offset, in every replay.
+"""
+
+from spiralwatch.core import Engine
+from spiralwatch.core.engines import Engines
+from spiralwatch.formats.policy_file import why_unusable
+from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.internal_records import Adopt, read_internal
+from spiralwatch.kafka.logs import log
+from spiralwatch.model.live_policy import LivePolicy
+
+
+class PartitionPolicy:
+    def __init__(self, own: Engine, stored: bytes | None) -> None:
+        """`own` judges by the worker's file."""
+        self.engines = Engines(own)
+        self.unsaved: tuple[int, bytes] | None = None
+        """The offset and value of a record that was adopted since the last checkpoint."""
+        self._asked: LivePolicy | None = None
+        if stored is not None:
+            if not isinstance(record := read_internal(stored), Adopt):
+                raise KafkaProblem(
+                    "the state topic holds a policy in a newer format; run the release that wrote it"
+                )
+            self._use(record)
+
+    def should_ask_for(self, live: LivePolicy) -> bool:
+        """True once, until the record that asks for it has been read back."""
+        if live in (self._asked, None if self._asked else self.engines.live):
+            return False
+        self._asked = live
+        return True
+
+    def adopt(self, record: Adopt, offset: int) -> None:
+        if record.live_policy() == self._asked:
+            self._asked = None
+        if self._use(record):
+            self.unsaved = offset, record.encode()
+
+    def _use(self, record: Adopt) -> bool:
+        """To stop for a missing plug-in would be to never reach the rollback."""
+        live = record.live_policy()
+        if problem := why_unusable(live):
+            log.error("Judging by the policy before it, since %s", problem)
+        else:
+            self.engines = Engines(self.engines.own, live)
+        return problem is None
