@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from spiralwatch.server import console_schema
+
 Result = TypeVar("Result")
 
 APPLICATION_ID = 0x53505257
@@ -128,7 +130,8 @@ MIGRATIONS = (
         topic TEXT, partition INTEGER, log_id TEXT NOT NULL, position INTEGER NOT NULL, high_water INTEGER,
         PRIMARY KEY (topic, partition)
     ) WITHOUT ROWID;
-    """,
+    """
+    + console_schema.MIGRATION,
 )
 SCHEMA_VERSION = len(MIGRATIONS)
 
