@@ -29,12 +29,17 @@ def call(url: str, method: str, path: str, body: BaseModel | None = None) -> byt
             status, reply = http.request(method, path, body.model_dump_json().encode() if body else None)
     except (OSError, HTTPException) as error:
         fail(f"cannot reach {server.url} ({error}); check --url, and that `serve` runs", UNREACHABLE)
-    if status == HTTPStatus.OK:
-        return reply
+    if status != HTTPStatus.OK:
+        code = BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE
+        fail(f"{server.url}: {_problem(status, reply)}", code)
+    return reply
+
+
+def _problem(status: int, reply: bytes) -> str:
     try:
         problem = Problem.model_validate_json(reply).error
     except ValueError:
         problem = f"HTTP {status}; is this a spiralwatch server?"
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         problem += f"; put an operator's token in {TOKEN_VARIABLE}"
-    fail(f"{server.url}: {problem}", BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE)
+    return problem

@@ -55,6 +55,7 @@ class Processor:
         takeover: Takeover,
         registry: CollectorRegistry,
         mask_content: bool = False,
+        cost_labels: Sequence[str] = (),
     ) -> None:
         self.to_groups: Callable[[Partition, FetchCounts], Awaitable[None]] = _apply_to_groups
         """Returns once the partition's groups have had their records. The app makes it the group agent."""
