@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
-from spiralwatch.metrics.catalogue import CATALOGUE, READY
+from spiralwatch.metrics.catalogue import CATALOGUE, FROM_HISTORY, READY
 from spiralwatch.metrics.labels import MAX_AGENTS
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, new_registry
@@ -46,7 +46,8 @@ def test_the_page_is_current():
 def test_the_catalogue_is_what_is_served(registry):
     ContentMetrics(registry)
     OtlpSenders(registry, logging.getLogger())
-    READY.register(registry)  # the endpoint adds it
+    for metric in (READY, *FROM_HISTORY):  # the endpoint and the server add them
+        metric.register(registry)
     served = re.findall(r"^# TYPE (spiralwatch_\w+) (\w+)", generate_latest(registry).decode(), re.M)
     assert sorted(served) == sorted((metric.name, metric.kind) for metric in CATALOGUE)
 

@@ -64,6 +64,16 @@ LAST_ALERT = Gauge(
 CLEARED = Counter(
     "spiralwatch_episodes_cleared_total", "Episodes that are over, other than silences.", ("outcome",)
 )
+AGENT_EPISODES = Counter(
+    "spiralwatch_agent_episodes_total",
+    "Loops that are over, by agent and by how they ended. False alarms are left out.",
+    ("agent", "outcome"),
+)
+FALSE_ALARMS = Counter(
+    "spiralwatch_false_alarms_total",
+    "Episodes and lone alerts that an operator called false, while they were open or later.",
+    ("agent",),
+)
 PATTERNS = Counter(
     "spiralwatch_patterns_total",
     "Patterns named in published alerts. One alert can name several.",
@@ -108,6 +118,11 @@ WASTED_UNPRICED = Counter(
     "Wasted tokens whose cost is unknown, and so is missing from the wasted cost.",
     ("agent",),
 )
+WASTED_LABEL_COST = Counter(
+    "spiralwatch_wasted_label_cost_usd_total",
+    "The wasted cost again, split by each label that `--cost-label` names.",
+    ("label", "value"),
+)
 DETECTOR_FAULTS = Counter(
     "spiralwatch_detector_faults_total", "Errors inside a detector. The log names the detector."
 )
@@ -146,5 +161,19 @@ CONSUMER_LAG = Gauge(
     "Records waiting in each partition that this worker owns.",
     ("topic", "partition"),
 )
+
+HISTORY_COST = Gauge(
+    "spiralwatch_history_cost_usd", "US dollars wasted in the episodes that the history holds.", ("agent",)
+)
+HISTORY_EPISODES = Gauge(
+    "spiralwatch_history_episodes", "Episodes that the history holds, by outcome.", ("agent", "outcome")
+)
+HISTORY_LABEL_COST = Gauge(
+    "spiralwatch_history_label_cost_usd",
+    "The history's cost again, split by each label that `--cost-label` names.",
+    ("label", "value"),
+)
+FROM_HISTORY = (HISTORY_COST, HISTORY_EPISODES, HISTORY_LABEL_COST)
+"""Only `serve` has these. They outlive a restart, and equal the report."""
 
 CATALOGUE: tuple[Metric, ...] = tuple(value for value in globals().values() if isinstance(value, Metric))

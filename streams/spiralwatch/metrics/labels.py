@@ -13,6 +13,7 @@ SESSION_STATES = ("ended", "live", "halted")
 GROUP_KINDS: tuple[str, ...] = get_args(GroupKind)
 MODES: tuple[str, ...] = get_args(Mode)
 OUTCOMES: tuple[str, ...] = get_args(ClearReason)
+HISTORY_OUTCOMES = (*OUTCOMES, "open", "false_alarm", "silence")
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 SIGNAL_TYPES: tuple[str, ...] = tuple(
     name for model in get_args(AnySignal) for name in get_args(model.model_fields["type"].annotation)
@@ -25,7 +26,7 @@ OTHER_AGENTS = "other"
 
 
 class AgentLabels:
-    """The first MAX_AGENTS agents keep their names, and the rest share one."""
+    """The first MAX_AGENTS agents keep their names, and the rest share one. So do a label's values."""
 
     def __init__(self, on_new: Callable[[str], None]) -> None:
         self._on_new = on_new

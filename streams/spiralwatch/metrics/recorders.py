@@ -1,6 +1,7 @@
 """What the shells call to keep the metrics. Events are counted by the batch; only signals one by one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from logging import Logger
@@ -23,7 +24,7 @@ from spiralwatch.metrics.labels import (
     AgentLabels,
 )
 from spiralwatch.model.codec import REDACTION_MARKERS, REFUSAL_REASONS
-from spiralwatch.model.events import EVENT_TYPES, Event, ToolAction
+from spiralwatch.model.events import EVENT_TYPES, FALSE_ALARM, Event, ToolAction
 from spiralwatch.model.signals import Advice, Alert, CheckpointPlan, Converge, Signal, SpiralCleared
 
 
@@ -40,7 +41,7 @@ def new_registry() -> CollectorRegistry:
 class DetectionMetrics:
     """What goes into the core and what comes out, whichever shell runs it."""
 
-    def __init__(self, registry: CollectorRegistry) -> None:
+    def __init__(self, registry: CollectorRegistry, cost_labels: Sequence[str] = ()) -> None:
         events = catalogue.EVENTS.register(registry)
         signals = catalogue.SIGNALS.register(registry)
         self._events = {name: events.labels(name) for name in EVENT_TYPES}
@@ -50,6 +51,8 @@ class DetectionMetrics:
         self._last_alert = catalogue.LAST_ALERT.register(registry)
         cleared = catalogue.CLEARED.register(registry)
         self._cleared = {outcome: cleared.labels(outcome) for outcome in OUTCOMES}
+        self._agent_episodes = catalogue.AGENT_EPISODES.register(registry)
+        self._false_alarms = catalogue.FALSE_ALARMS.register(registry)
         self._patterns = catalogue.PATTERNS.register(registry)
         group_alerts = catalogue.GROUP_ALERTS.register(registry)
         self._group_alerts = {key: group_alerts.labels(*key) for key in product(GROUP_KINDS, SEVERITIES)}
@@ -68,10 +71,14 @@ class DetectionMetrics:
         self._wasted_tokens = catalogue.WASTED_TOKENS.register(registry)
         self._wasted_cost = catalogue.WASTED_COST.register(registry)
         self._wasted_unpriced = catalogue.WASTED_UNPRICED.register(registry)
+        self._label_cost = catalogue.WASTED_LABEL_COST.register(registry)
         self._faults = catalogue.DETECTOR_FAULTS.register(registry)
         self._delay = catalogue.SIGNAL_DELAY.register(registry)
         self._last_processed = catalogue.LAST_PROCESSED.register(registry)
         self._agents = AgentLabels(on_new=self._start_at_zero)
+        self._label_values = {
+            name: AgentLabels(on_new=partial(self._start_label_at_zero, name)) for name in cost_labels
+        }
 
     def count_events(self, by_type: Mapping[str, int]) -> None:
         for name, count in by_type.items():
@@ -96,9 +103,10 @@ class DetectionMetrics:
             self._silences_ended[signal.reason].inc()
         elif isinstance(signal, SpiralCleared):
             self._cleared[signal.reason].inc()
-            self._count_waste(signal)
+            if not signal.false_alarm:
+                self._count_waste(signal)
         elif isinstance(signal, Advice):
-            self._advice.labels(signal.reason).inc()
+            self._count_advice(signal)
         elif isinstance(signal, Converge):
             self._convergences.labels(signal.exploration_mode, signal.reason).inc()
         elif isinstance(signal, CheckpointPlan) and not signal.history:
@@ -118,23 +126,42 @@ class DetectionMetrics:
                 self._silences[found.severity].inc()
         if alert.group:
             self._group_alerts[alert.group.kind, alert.severity].inc()
+        # `increase()` sees the episode's cost only if the series was scraped at zero first.
+        for name, values in self._label_values.items():
+            values.label(alert.labels.get(name))
+
+    def _count_advice(self, advice: Advice) -> None:
+        self._advice.labels(advice.reason).inc()
+        # A refusal names the command too, but no episodes. A lone alert is in no episode.
+        if advice.details.get("command") == FALSE_ALARM and "episode_ids" in advice.details:
+            marked = len(advice.details["episode_ids"]) or 1
+            self._false_alarms.labels(self._agents.label(advice.agent)).inc(marked)
 
     def _count_waste(self, cleared: SpiralCleared) -> None:
         # Alerts carry running totals, so only an episode's last word is added. That needs no
         # memory of earlier alerts, and so stays right when the session moves to another worker.
-        agent = self._agents.label(cleared.agent)
-        self._wasted_steps.labels(agent).inc(cleared.wasted.steps)
-        self._wasted_tokens.labels(agent).inc(cleared.wasted.tokens)
-        self._wasted_cost.labels(agent).inc(cleared.wasted.cost_usd)
-        self._wasted_unpriced.labels(agent).inc(cleared.wasted.unpriced_tokens)
+        agent, wasted = self._agents.label(cleared.agent), cleared.wasted.less(cleared.overlap)
+        self._agent_episodes.labels(agent, cleared.reason).inc()
+        self._wasted_steps.labels(agent).inc(wasted.steps)
+        self._wasted_tokens.labels(agent).inc(wasted.tokens)
+        self._wasted_cost.labels(agent).inc(wasted.cost_usd)
+        self._wasted_unpriced.labels(agent).inc(wasted.unpriced_tokens)
+        for name, values in self._label_values.items():
+            self._label_cost.labels(name, values.label(cleared.labels.get(name))).inc(wasted.cost_usd)
         if cleared.group:
-            self._group_cost[cleared.group.kind].inc(cleared.wasted.cost_usd)
+            self._group_cost[cleared.group.kind].inc(wasted.cost_usd)
 
     def _start_at_zero(self, agent: str) -> None:
         for severity, mode in product(SEVERITIES, MODES):
             self._alerts.labels(severity, agent, mode)
         for counter in (self._wasted_steps, self._wasted_tokens, self._wasted_cost, self._wasted_unpriced):
             counter.labels(agent)
+        for outcome in OUTCOMES:
+            self._agent_episodes.labels(agent, outcome)
+        self._false_alarms.labels(agent)
+
+    def _start_label_at_zero(self, name: str, value: str) -> None:
+        self._label_cost.labels(name, value)
 
 
 class KafkaMetrics:

@@ -8,8 +8,30 @@ from spiralwatch.cli.common import HaltTimeoutOption, MaskContentOption, PolicyO
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
 
 app = typer.Typer()
+
+
+def _label_names(given: list[str] | None) -> list[str]:
+    names = list(dict.fromkeys(name for text in given or () for name in text.split(",") if name))
+    if len(names) > MAX_LABELS:
+        raise typer.BadParameter(f"a session has at most {MAX_LABELS} labels, and this names {len(names)}")
+    if any(len(name) > MAX_LABEL_NAME or not name.isprintable() for name in names):
+        raise typer.BadParameter(f"a label's name has at most {MAX_LABEL_NAME} characters, all printable")
+    return names
+
+
+CostLabelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--cost-label",
+        envvar="SPIRALWATCH_COST_LABELS",
+        metavar="NAME",
+        callback=_label_names,
+        help="Split the metrics of cost by this label of the sessions, such as team. It can be repeated.",
+    ),
+]
 
 
 @app.command()
@@ -64,6 +86,7 @@ def worker(
         bool, typer.Option("--verbose", envvar="SPIRALWATCH_VERBOSE", help="Log what Faust and aiokafka do.")
     ] = False,
     mask_content: MaskContentOption = False,
+    cost_labels: CostLabelsOption = None,
 ) -> None:
     """Watch the events on Kafka and publish signals. Start more workers to share the load."""
     rules = policy_or_fail(policy)
@@ -82,6 +105,7 @@ def worker(
         metrics_host=metrics_host,
         metrics_port=metrics_port,
         mask_content=mask_content,
+        cost_labels=tuple(cost_labels or ()),
     )
     try:
         run_worker(settings)

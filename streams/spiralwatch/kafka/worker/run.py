@@ -51,6 +51,7 @@ class WorkerSettings:
     metrics_host: str
     metrics_port: int | None
     mask_content: bool = False
+    cost_labels: tuple[str, ...] = ()
 
 
 def run_worker(settings: WorkerSettings) -> None:
@@ -134,6 +135,7 @@ class _Worker:
             takeover=await enter(open_takeover(settings.kafka)),
             registry=self._registry,
             mask_content=settings.mask_content,
+            cost_labels=settings.cost_labels,
         )
         if fault := await cluster.adopt_status_topic():
             log.warning("Detecting, but publishing no status for `serve` and `control`: %s", fault)
