@@ -1,0 +1,34 @@
+"""A report as text for a terminal, a spreadsheet, a program or a browser."""
+
+from collections.abc import Sequence
+
+from spiralwatch.history.renderers.page import as_page
+from spiralwatch.history.renderers.spreadsheet import as_csv
+from spiralwatch.history.renderers.table import as_table
+from spiralwatch.model.history import WasteReport
+
+MEDIA_TYPES = {"table": "text/plain", "csv": "text/csv", "json": "application/json", "html": "text/html"}
+
+
+def render(
+    report: WasteReport,
+    format: str,  # noqa: A002
+    *,
+    others: Sequence[WasteReport] = (),
+    scope: str = "",
+    width: int = 80,
+) -> str:
+    """`others` are the same episodes grouped in other ways, which a page shows as further sections.
+
+    `scope` tells the reader of a table or a page which episodes were chosen. `width` is the terminal's.
+    """
+    match format:
+        case "table":
+            return as_table(report, scope, width)
+        case "csv":
+            return as_csv(report)
+        case "json":
+            return report.model_dump_json()
+        case "html":
+            return as_page(report, others, scope)
+    raise ValueError(f"format: {format!r:.40} is not one of {', '.join(MEDIA_TYPES)}")
