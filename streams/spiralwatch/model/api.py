@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from spiralwatch.model.codec import RefusalReason
+from spiralwatch.model.events import MAX_IDENTIFIER, MAX_LABEL_NAME, MAX_LABEL_VALUE
 from spiralwatch.model.signals import (
     Advice,
     Alert,
@@ -131,17 +132,23 @@ class SessionDetail(SessionSummary):
     """The latest alert of each open episode and of its hold, if still kept. The worst comes first."""
     history: list[Signal]
     """Its latest 100 signals other than passes, newest first."""
+    arrived: dict[str, datetime]
+    """By `signal_id`, when each signal of `history` that has no `time` was published."""
 
 
 class Overview(Body):
-    """The sessions and groups that are spiralling, silent, halted, held or waiting on approval."""
+    """The sessions and groups that are spiralling, silent, halted, held or waiting, or in a chosen phase."""
 
     sessions: list[SessionSummary]
-    """The worst 200 that pass the filters, worst first."""
+    """One page of those that pass the filters, worst first. Working and ended ones come latest first."""
+    next: str | None
+    """Pass it as `after` for the next page. Null on the last."""
     counts: dict[str, int]
-    """Of all that pass the filters: `total`, `critical`, `warning`, `stopped` and `waiting`."""
+    """Of all that pass the filters but `only`: `total`, `critical`, `warning`, `stopped` and `waiting`."""
     wasted: Wasted
-    """By all that pass the filters."""
+    """By the same."""
+    arrived: dict[str, datetime]
+    """By id, when the server last had news of each session or lone alert here that has no `time`."""
     lone_alerts: list[Alert]
     """The latest 20 alerts that stand alone and pass the filters, newest first."""
     agents: list[str]
@@ -200,9 +207,30 @@ class ReportQuery(Query):
     """Take `force_complete` for a stop under `advise` too."""
 
 
+def _is_label(text: str) -> str:
+    if "=" not in text:
+        raise ValueError("write NAME=VALUE, such as team=payments")
+    return text
+
+
+_Label = Annotated[str, Field(max_length=MAX_LABEL_NAME + 1 + MAX_LABEL_VALUE), AfterValidator(_is_label)]
+_ShownPhase = Literal["halted", "held", "awaiting_approval", "silent", "looping", "working", "ended", "all"]
+
+
 class OverviewQuery(Query):
+    q: Annotated[str, Field(max_length=MAX_IDENTIFIER)] | None = None
+    """A part of an id, agent, label, pattern or summary, in either case. No character is special."""
     agent: str | None = None
     pattern: str | None = None
+    label: _Label | None = None
+    """`NAME=VALUE`."""
+    phase: _ShownPhase | None = None
+    """Left out, every phase but `working` and `ended`."""
+    only: Literal["critical", "warning", "stopped", "waiting"] | None = None
+    """List only the sessions behind this one of `counts`."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 200
+    after: Annotated[str, Field(pattern=r"^[0-9]{1,7}-[0-9a-f]{16}$")] | None = None
+    """The `next` of the page before."""
 
 
 class AlertFilter(Query):

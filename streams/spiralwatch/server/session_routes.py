@@ -22,12 +22,14 @@ from spiralwatch.server.bodies import SMALL_BYTES
 from spiralwatch.server.counting import json_values, most_json_values
 from spiralwatch.server.intake import admit, read_batch, read_body
 from spiralwatch.server.overview import describe_session, overview
+from spiralwatch.server.paging import Pages
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.report import report_on
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
 from spiralwatch.server.sources import heard
 
 _SESSION = "/v1/sessions/{id:[^/]+}"
+_pages = Pages()
 
 
 async def post_events(request: web.Request) -> web.Response:
@@ -62,7 +64,9 @@ async def get_report(request: web.Request) -> web.Response:
 
 
 async def list_sessions(request: web.Request) -> web.Response:
-    return respond(await overview(request.app[BACKEND], read_query(request, OverviewQuery)))
+    if len(request.query.getall("label", ())) > 1:
+        raise Refusal(400, "label: give only one")
+    return respond(await overview(request.app[BACKEND], _pages, read_query(request, OverviewQuery)))
 
 
 async def get_session(request: web.Request) -> web.Response:
