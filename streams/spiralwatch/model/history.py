@@ -1,11 +1,29 @@
 """Episodes as the history keeps them, and reports on them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from spiralwatch.model.api import Query
+from spiralwatch.model.events import MAX_LABEL_NAME
 from spiralwatch.model.signals import Cause, ClearReason, Mode, Record, Severity, Wasted
 
 Outcome = Literal[ClearReason, "open"]
+
+NONE = "(none)"
+"""The row of the episodes that have no agent, tool, pattern, cause or value of the label."""
+OTHERS = "(others)"
+"""The row of the groups that a report has no room for."""
+BY_LABEL = "label:"
+
+
+def check_by(by: str) -> str:
+    """Raises `ValueError` unless episodes can be grouped in this way."""
+    is_label = by.startswith(BY_LABEL) and 0 < len(by) - len(BY_LABEL) <= MAX_LABEL_NAME and by.isprintable()
+    if not is_label and by not in ("agent", "tool", "pattern", "cause"):
+        raise ValueError(f"{by!r:.80} is not agent, tool, pattern, cause or label:NAME")
+    return by
 
 
 class FalseAlarm(Record):
@@ -35,7 +53,10 @@ class PastSpiral(Record):
     """Of its first alert: the event's own time or, if it had none, when the alert was published."""
     ended: datetime | None
     outcome: Outcome
+    """`expired` also stands for an end that the server never heard of."""
     false_alarm: FalseAlarm | None
+    silence: bool = False
+    """It was a silence, and no loop, so it has no waste."""
 
 
 class EpisodePage(Record):
@@ -62,6 +83,8 @@ class Row(Record):
     last_seen: datetime | None
     example: str | None = None
     """Of a cause."""
+    key: str | None = None
+    """Pass it as `group` to list the row's episodes. Null for the total and for `(others)`."""
 
 
 class Period(Record):
@@ -87,6 +110,7 @@ class Arm(Record):
 
     sessions: int
     recovered: Estimate | None
+    """The share of them that got out of every loop by themselves. One that still loops has not."""
     steps: Estimate | None
     """Wasted, by a session on average."""
     cost_usd: Estimate | None
@@ -120,3 +144,33 @@ class WasteReport(Record):
     hold_outs: list[Comparison]
     trouble: str | None = None
     """Why this may be out of date."""
+
+
+class HistoryQuery(Query):
+    since: str | None = None
+    """Only episodes that started then or later: an age, such as `7d`, or a date."""
+    until: str | None = None
+    """Only episodes that started before then."""
+    agent: str | None = None
+    label: str | None = None
+    """`NAME=VALUE`. It can be repeated, and all must hold."""
+    by: str = "agent"
+    """`agent`, `tool`, `pattern`, `cause` or `label:NAME`."""
+
+
+class WasteQuery(HistoryQuery):
+    format: Literal["json", "csv", "html", "table"] = "json"
+
+
+class EpisodesQuery(HistoryQuery):
+    group: str | None = None
+    """The `key` of a row of the report that has the same `by`."""
+    session_id: str | None = None
+    """A session's id, or a group's address."""
+    pattern: str | None = None
+    """Any that the episode's alerts named."""
+    false_alarm: bool | None = None
+    """Only false alarms, or only the rest."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    before: str | None = None
+    """The `next` of the page before."""

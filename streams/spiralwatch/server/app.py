@@ -15,6 +15,7 @@ from spiralwatch.server import (
     alert_routes,
     console_routes,
     gateway_routes,
+    history_routes,
     hook_routes,
     otlp_routes,
     policy_routes,
@@ -24,6 +25,7 @@ from spiralwatch.server import (
 from spiralwatch.server.access import Caller, Tokens, is_same_origin, names_loopback
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.bodies import BODIES, Bodies, give_back_room
+from spiralwatch.server.history_metrics import history_gauges
 from spiralwatch.server.openapi import openapi_document
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER, respond
@@ -46,6 +48,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     for_agents += [*gateway_routes.FOR_AGENTS, *policy_routes.FOR_AGENTS]
     gate = _gate(tokens, _handlers(for_anyone), _handlers(for_agents))
     app = web.Application(middlewares=[otlp_routes.problems_as_status, _errors_as_json, gate, give_back_room])
+    app.middlewares.append(history_gauges(registry, backend.database))
     app[BACKEND] = backend
     app[BODIES] = Bodies()
     app[otlp_routes.SENDERS] = OtlpSenders(registry, logging.getLogger("spiralwatch.serve"))
@@ -55,6 +58,7 @@ def build_app(backend: Backend, tokens: Tokens, registry: CollectorRegistry) -> 
     for_operators = [*session_routes.FOR_OPERATORS, *sources.FOR_OPERATORS, *policy_routes.FOR_OPERATORS]
     app.add_routes([*for_anyone, *for_agents, *for_operators])
     alert_routes.install(app)
+    history_routes.install(app)
     app.on_response_prepare.append(_add_headers)
     app.on_shutdown.append(_end_waits)
     return app

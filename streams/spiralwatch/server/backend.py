@@ -18,6 +18,7 @@ from spiralwatch.server.signal_log import SignalLog
 from spiralwatch.server.status_store import read_status
 
 KEEP_SIGNALS_SECONDS = 7 * 24 * 3600
+KEEP_HISTORY_SECONDS = 90 * 24 * 3600
 
 
 class Unavailable(Exception):

@@ -3,11 +3,12 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from spiralwatch.history.schema import TABLES as HISTORY_TABLES
 from spiralwatch.server import console_schema
 
 Result = TypeVar("Result")
@@ -130,14 +131,21 @@ MIGRATIONS = (
         topic TEXT, partition INTEGER, log_id TEXT NOT NULL, position INTEGER NOT NULL, high_water INTEGER,
         PRIMARY KEY (topic, partition)
     ) WITHOUT ROWID;
+    CREATE TABLE history_to_fill AS SELECT 1 AS is_due;  -- emptied by upgrade.py
     """
+    + HISTORY_TABLES
     + console_schema.MIGRATION,
 )
 SCHEMA_VERSION = len(MIGRATIONS)
+_FIRST_ON_KAFKA = 5  # Before this version, only an embedded server kept a file.
 
 
 class UnusableDatabase(Exception):
     """The file cannot be opened, and has been left as it is."""
+
+
+class EmbeddedServersFile(UnusableDatabase):
+    """A server on Kafka would replace its statuses and signals."""
 
 
 class Database:
@@ -147,35 +155,41 @@ class Database:
 
     async def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         """Do `work` as one transaction, which is on the disk by the time this returns."""
+        return await asyncio.wrap_future(self._submit(work))
 
+    def run_and_wait(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        """The same, for a thread that has no event loop."""
+        return self._submit(work).result()
+
+    def _submit(self, work: Callable[[sqlite3.Connection], Result]) -> Future[Result]:
         def transaction() -> Result:
             with self._connection:
                 self._connection.execute("BEGIN")
                 return work(self._connection)
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, transaction)
+        return self._thread.submit(transaction)
 
 
 @asynccontextmanager
-async def open_database(path: Path | None) -> AsyncIterator[Database]:
+async def open_database(path: Path | None, *, for_kafka: bool = False) -> AsyncIterator[Database]:
     """With no path, the file is a temporary one that SQLite removes."""
     loop = asyncio.get_running_loop()
     with ThreadPoolExecutor(1, "sqlite") as thread:
-        connection = await loop.run_in_executor(thread, _connect, path)
+        connection = await loop.run_in_executor(thread, _connect, path, for_kafka)
         try:
             yield Database(connection, thread)
         finally:
             await loop.run_in_executor(thread, connection.close)
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
+def _connect(path: Path | None, for_kafka: bool) -> sqlite3.Connection:
     try:
         if path and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
         connection = sqlite3.connect(path or "", isolation_level=None, timeout=1)
         try:
-            _prepare(connection, path)
+            _prepare(connection, path, for_kafka)
         except BaseException:
             connection.close()
             raise
@@ -188,7 +202,7 @@ def _connect(path: Path | None) -> sqlite3.Connection:
     return connection
 
 
-def _prepare(connection: sqlite3.Connection, path: Path | None) -> None:
+def _prepare(connection: sqlite3.Connection, path: Path | None, for_kafka: bool) -> None:
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     [owner] = connection.execute("PRAGMA application_id").fetchone()
     [version] = connection.execute("PRAGMA user_version").fetchone()
@@ -199,6 +213,8 @@ def _prepare(connection: sqlite3.Connection, path: Path | None) -> None:
             f"{path} has schema version {version}, and this release reads up to {SCHEMA_VERSION}: "
             "run the newer spiralwatch that wrote it"
         )
+    if for_kafka and _is_embedded_servers(connection, version):
+        raise EmbeddedServersFile(f"{path} is an embedded server's")
     if path:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
@@ -206,3 +222,13 @@ def _prepare(connection: sqlite3.Connection, path: Path | None) -> None:
         f"BEGIN EXCLUSIVE; {''.join(MIGRATIONS[version:])}"
         f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"
     )
+
+
+def _is_embedded_servers(connection: sqlite3.Connection, version: int) -> bool:
+    def has(table: str) -> bool:
+        return bool(connection.execute(f"SELECT 1 FROM {table}").fetchone())
+
+    if version < _FIRST_ON_KAFKA:
+        return version > 0
+    is_read_from_kafka = has("read_positions")
+    return has("sessions") or has("policy_changes") or (has("episodes") and not is_read_from_kafka)

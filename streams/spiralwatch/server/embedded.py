@@ -17,6 +17,8 @@ from spiralwatch.core.engines import Engines
 from spiralwatch.core.status import Retention
 from spiralwatch.core.timers import Uptime
 from spiralwatch.formats.policy_file import why_unusable
+from spiralwatch.history.fold import forget_all_statuses
+from spiralwatch.history.totals import choose_cost_labels
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
 from spiralwatch.model.events import Event
 from spiralwatch.model.live_policy import PolicyHistory, Proposal
@@ -26,11 +28,12 @@ from spiralwatch.model.policy_api import ChangeReceipt
 from spiralwatch.model.signals import Signal
 from spiralwatch.server.backend import Backend, Reply, Unavailable
 from spiralwatch.server.database import SCHEMA_VERSION, Database, open_database
+from spiralwatch.server.history_upkeep import Keeping, tidy_often
 from spiralwatch.server.policy_store import append_change, read_history
 from spiralwatch.server.session_store import Outcome, SqliteSessions
 from spiralwatch.server.signal_log import prune_signals
 from spiralwatch.server.status_store import delete_all_statuses
-from spiralwatch.server.upgrade import add_statuses
+from spiralwatch.server.upgrade import add_statuses, fill_history
 
 _MOST_WAITING = 2048  # requests
 _GROUP_EVENTS = 2000
@@ -55,16 +58,16 @@ class EmbeddedBackend(Backend):
         database: Database,
         policy: Policy,
         retention: Retention,
-        keep_signals: float,
+        keeping: Keeping,
         registry: CollectorRegistry,
     ) -> None:
-        self._metrics = DetectionMetrics(registry)
+        self._metrics = DetectionMetrics(registry, keeping.cost_labels)
         super().__init__(database)
         self._engines = Engines(Engine(policy, DetectorFaults(self._metrics, _log).note))
         self._history = PolicyHistory()
         self._unusable: str | None = None
         self._changing = asyncio.Lock()
-        self._keep_signals = keep_signals
+        self._keeping = keeping
         self._retention = retention
         self._content_metrics = ContentMetrics(registry)
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(_MOST_WAITING)
@@ -128,6 +131,7 @@ class EmbeddedBackend(Backend):
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._write_groups())
             tasks.create_task(self._sweep_often())
+            tasks.create_task(tidy_often(self.database, self._keeping.history))
 
     def problem(self) -> str | None:
         return self._problem
@@ -201,7 +205,7 @@ class EmbeddedBackend(Backend):
     def _sweep(self, db: sqlite3.Connection) -> tuple[list[Signal], tuple[int, int]]:
         if self._problem:  # A server that is not ready is sent no events, so it tries a write of its own.
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        prune_signals(db, self._keep_signals)
+        prune_signals(db, self._keeping.signals)
         return self._store.expire(db), self._store.census(db)
 
     def _published(self, signals: Sequence[Signal], delay_seconds: float | None) -> None:
@@ -220,12 +224,14 @@ class EmbeddedBackend(Backend):
 
 @asynccontextmanager
 async def open_embedded(
-    path: Path, policy: Policy, retention: Retention, keep_signals: float, registry: CollectorRegistry
+    path: Path, policy: Policy, retention: Retention, keeping: Keeping, registry: CollectorRegistry
 ) -> AsyncIterator[Backend]:
     async with open_database(path) as database:
         await database.run(lambda db: add_statuses(db, Engine(policy)))
+        await database.run(fill_history)
         await database.run(_forget_kafka)
-        backend = EmbeddedBackend(database, policy, retention, keep_signals, registry)
+        await database.run(lambda db: choose_cost_labels(db, keeping.cost_labels))
+        backend = EmbeddedBackend(database, policy, retention, keeping, registry)
         await backend.load_policy()
         yield backend
 
@@ -234,3 +240,4 @@ def _forget_kafka(db: sqlite3.Connection) -> None:
     """A file that a server on Kafka kept has copies of the workers' statuses, and no sessions behind them."""
     if not db.execute("SELECT 1 FROM sessions").fetchone():
         delete_all_statuses(db)
+        forget_all_statuses(db)

@@ -1,7 +1,6 @@
 """A door to Kafka: events go to the workers, and their statuses and signals are copied to SQLite."""
 
 import asyncio
-import heapq
 import logging
 import re
 import time
@@ -9,38 +8,35 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
-from sqlite3 import Connection
-from typing import NamedTuple
 
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from spiralwatch.core import Engine, Session
 from spiralwatch.core.timers import Uptime
+from spiralwatch.history.totals import choose_cost_labels
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.internal_records import Overdue
 from spiralwatch.kafka.metadata import topic_states
 from spiralwatch.kafka.policy_log import open_policy_log
-from spiralwatch.kafka.reader import Batch, open_reader
+from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.sender import EventTooLarge, RequestSender
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.signal_records import SignalRecords, signal_in
-from spiralwatch.kafka.status_feed import Backlog, StatusFeed, StatusUpdate
+from spiralwatch.kafka.signal_records import SignalRecords
+from spiralwatch.kafka.status_feed import Backlog, StatusFeed
 from spiralwatch.kafka.wire import SERVED
 from spiralwatch.model.events import Event
 from spiralwatch.model.live_policy import PolicyHistory, Proposal
 from spiralwatch.model.masking import Masking
 from spiralwatch.model.policy_api import ChangeReceipt
-from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.backend import Backend, Reply, Unavailable
-from spiralwatch.server.database import Database, open_database
-from spiralwatch.server.read_positions import Places, read_places, write_places
+from spiralwatch.server.database import Database
+from spiralwatch.server.history_upkeep import Keeping, tidy_often
 from spiralwatch.server.refusal import Refusal
-from spiralwatch.server.signal_log import append_signals, delete_signals, prune_signals
-from spiralwatch.server.status_store import delete_all_statuses, delete_status, read_status, write_status
+from spiralwatch.server.signal_log import prune_signals
+from spiralwatch.server.topic_copy import Read, TopicCopy, open_copy
 
 VERDICT_SECONDS = 2
 STEP_VERDICT_SECONDS = 1
@@ -64,17 +60,9 @@ _Updates = asyncio.Queue[tuple[int, SessionStatus | None]]
 """Of one session: a source offset, and the status that stood after it."""
 
 
-class _Signals(NamedTuple):
-    """What one batch held of the signal topics, and where reading them goes on."""
-
-    signals: Sequence[Signal] = ()
-    times: Sequence[float] = ()
-    places: Places | None = None
-
-
 class KafkaBackend(Backend):
     def __init__(
-        self, database: Database, settings: KafkaSettings, keep_signals: float, masking: Masking | None = None
+        self, database: Database, settings: KafkaSettings, keeping: Keeping, masking: Masking | None = None
     ) -> None:
         """With `masking`, events are masked before they are sent."""
         super().__init__(database, mask_content=masking is not None)
@@ -83,7 +71,7 @@ class KafkaBackend(Backend):
         self._replaced: set[str] = set()
         self.connections = AsyncExitStack()
         self._settings = settings
-        self._keep_signals = keep_signals
+        self._keeping = keeping
         self._listeners: dict[str, list[_Updates]] = {}
         self._problem: str | None = None
         self._is_stale = True
@@ -100,21 +88,22 @@ class KafkaBackend(Backend):
         self._policy_log = await enter(open_policy_log(settings, _log.warning))
         await self._policy_log.catch_up()
         states = await topic_states(self._reader.admin, (topics.alerts, topics.advice))
-        self._log_ids = {name: f"{self._cluster_id}/{state.id}" for name, state in states.items()}
-        places = await self.database.run(self._start_copying)
+        log_ids = {name: f"{self._cluster_id}/{state.id}" for name, state in states.items()}
+        self._feed = StatusFeed(_log.warning)
+        self._copy = TopicCopy(topics, log_ids, self._feed)
+        places = await self.database.run(lambda db: self._copy.start(db, self._replaced))
         self._replaced.clear()
         self._records = SignalRecords(self._reader)
         self._records.on_replaced = lambda tp: self._replaced.add(tp.topic)
         await self._records.resume(places)
-        self._feed = StatusFeed(_log.warning)
         backlog = Backlog()
         async for batch in self._records.read_to_end():
-            signals, updates = self._sort(batch)
-            backlog.add(updates)
-            await self._copy(signals, [])
+            read = self._copy.sort(batch, self._records.places())
+            backlog.add(read.updates)
+            await self._store(read._replace(updates=()))
         while backlog:
             some = [backlog.popitem()[1] for _ in range(min(len(backlog), _COPIED_AT_ONCE))]
-            await self._copy(_Signals(), [update for updates in some for update in updates])
+            await self._store(Read(updates=[update for updates in some for update in updates]))
         self._feed.is_live, self._is_stale, self._problem = True, False, None
 
     @property
@@ -164,7 +153,8 @@ class KafkaBackend(Backend):
     async def run(self) -> None:
         while True:
             async with asyncio.TaskGroup() as tasks:
-                work = (self._follow(), self._follow_policy(), self._confirm_silences())
+                tidying = tidy_often(self.database, self._keeping.history)
+                work = (self._follow(), self._follow_policy(), self._confirm_silences(), tidying)
                 running = [tasks.create_task(one) for one in work]
                 await self._watch()
                 for task in running:
@@ -228,7 +218,8 @@ class KafkaBackend(Backend):
     async def _follow(self) -> None:
         while True:
             try:
-                await self._copy(*self._sort(await self._records.poll()))
+                batch = await self._records.poll()
+                await self._store(self._copy.sort(batch, self._records.places()))
             except KafkaError as error:
                 if not error.retriable and not isinstance(error, KafkaTimeoutError):
                     raise
@@ -251,25 +242,11 @@ class KafkaBackend(Backend):
             with suppress(KafkaProblem):  # they ask again
                 await self._sender.write((one.session_id, one.encode(), []) for one in records)
 
-    def _sort(self, batch: Batch) -> tuple[_Signals, list[StatusUpdate]]:
-        """One reader has all three topics. Statuses have no source header, so none was taken for a repeat."""
-        status_topic = self._settings.topics.status
-        statuses = (record for tp, records in batch.items() if tp.topic == status_topic for record in records)
-        # Merging by time interleaves a session's alerts and advice, and keeps each partition's order.
-        others = (records for tp, records in batch.items() if tp.topic != status_topic)
-        merged = heapq.merge(*others, key=attrgetter("timestamp"))
-        read = [(signal, record) for record in merged if (signal := signal_in(record, _log.warning))]
-        updates = list(self._feed.updates(statuses))
-        if not read:
-            return _Signals(), updates
-        places = {tp: place for tp, place in self._records.places().items() if tp.topic != status_topic}
-        times = [record.timestamp / 1000 for _, record in read]
-        return _Signals([signal for signal, _ in read], times, places), updates
-
-    async def _copy(self, read: _Signals, updates: list[StatusUpdate]) -> None:
-        if not ((signals := read.signals) or updates):
+    async def _store(self, read: Read) -> None:
+        signals, updates = read.signals, read.updates
+        if not (signals or updates):
             return
-        statuses = await self.database.run(lambda db: self._store(db, read, updates))
+        statuses = await self.database.run(lambda db: self._copy.store(db, read))
         for update, status in zip(updates, statuses, strict=True):
             for listener in self._listeners.get(update.session_id, ()):
                 listener.put_nowait((update.offset, status))
@@ -277,41 +254,12 @@ class KafkaBackend(Backend):
         if signals:
             self.signals.announce()
 
-    def _start_copying(self, db: Connection) -> Places:
-        """Statuses are read afresh, as their topic is compacted. Signals go on from where they stopped."""
-        delete_all_statuses(db)
-        db.executemany("DELETE FROM read_positions WHERE topic = ?", [(name,) for name in self._replaced])
-        places = read_places(db, self._log_ids)
-        for topic in self._log_ids.keys() - {tp.topic for tp in places}:
-            delete_signals(db, of_alerts_topic=topic == self._settings.topics.alerts)
-        return places
-
-    def _store(
-        self, db: Connection, read: _Signals, updates: list[StatusUpdate]
-    ) -> list[SessionStatus | None]:
-        """Returns the status that stood after each update."""
-        append_signals(db, read.signals, read.times)
-        write_places(db, self._log_ids, read.places or {})
-        latest: dict[str, SessionStatus | None] = {}
-        statuses = []
-        for update in updates:
-            name = update.session_id
-            earlier = latest[name] if name in latest else read_status(db, name)
-            latest[name] = self._feed.status_after(update, earlier)
-            statuses.append(latest[name])
-        for name, status in latest.items():
-            if status:
-                write_status(db, status)
-            else:
-                delete_status(db, name)
-        return statuses
-
     async def _watch(self) -> None:
         """Returns once the topics are no longer those that were copied."""
         was_missing, said = False, None
         while not self._replaced:
             await asyncio.sleep(_CHECK_SECONDS)
-            await self.database.run(lambda db: prune_signals(db, self._keep_signals))
+            await self.database.run(lambda db: prune_signals(db, self._keeping.signals))
             try:
                 is_missing = bool(await self._reader.assign(*self._topics))
                 # Twice running, since a broker that has just started may not know every topic yet.
@@ -333,23 +281,12 @@ class KafkaBackend(Backend):
 
 
 @asynccontextmanager
-async def _open_copy(path: Path | None) -> AsyncIterator[Database]:
-    """A file that holds an embedded server's sessions is not touched."""
-    async with open_database(path) as database:
-        if not await database.run(lambda db: db.execute("SELECT 1 FROM sessions").fetchone()):
-            yield database
-            return
-    _log.warning("Keeping no history, since %s holds an embedded server's sessions; give another --db", path)
-    async with open_database(None) as database:
-        yield database
-
-
-@asynccontextmanager
 async def open_on_kafka(
-    settings: KafkaSettings, keep_signals: float, masking: Masking | None = None, path: Path | None = None
+    settings: KafkaSettings, keeping: Keeping, masking: Masking | None = None, path: Path | None = None
 ) -> AsyncIterator[Backend]:
-    async with _open_copy(path) as database:
-        backend = KafkaBackend(database, replace(settings, role=Role.SERVE), keep_signals, masking)
+    async with open_copy(path) as database:
+        await database.run(lambda db: choose_cost_labels(db, keeping.cost_labels))
+        backend = KafkaBackend(database, replace(settings, role=Role.SERVE), keeping, masking)
         async with backend.connections:
             await backend.connect()
             yield backend

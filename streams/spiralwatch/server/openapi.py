@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 from spiralwatch.gateway import wire as gateway
 from spiralwatch.hooks.dialects import DIALECTS
 from spiralwatch.hooks.wire import CONTEXT_HEADERS, MAX_HOOK_BYTES, hook_path
-from spiralwatch.model import api, policy_api
+from spiralwatch.model import api, history, policy_api
 from spiralwatch.model.events import Control, Event
 from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.status import SessionVerdict
@@ -58,6 +58,8 @@ def openapi_document() -> Json:
         policy_api.ChangeReceipt,
         policy_api.Revisions,
         policy_api.Mutes,
+        history.WasteReport,
+        history.EpisodePage,
     )
     asked = (policy_api.NewPolicy, policy_api.Rollback, policy_api.NewMute)
     inputs: list[Any] = [(model, "serialization", TypeAdapter(model)) for model in answers]
@@ -132,6 +134,7 @@ def _paths() -> Json:
         "/v1/alerts/stream": {"get": stream},
         "/v1/sources": {"get": sources},
         **_policy_paths(),
+        **_history_paths(),
         "/openapi.json": _public("getOpenApi", "This document."),
         "/metrics": _public("getMetrics", "Prometheus metrics."),
         "/healthz": _public("getHealth", "200 while the server runs."),
@@ -160,6 +163,22 @@ def _policy_paths() -> Json:
         "/v1/mutes/{id}": {
             "delete": _operation("liftMute", "Operators: end a mute now.", _json("ChangeReceipt"), mute)
         },
+    }
+
+
+def _history_paths() -> Json:
+    def reading(name: str, summary: str, content: Json, query: type[BaseModel]) -> Json:
+        operation = _operation(name, f"Operators: {summary}", content, _query(query))
+        busy = {"description": "Too many readers of the history are waiting.", "content": _json("Problem")}
+        return {"get": operation | {"responses": operation["responses"] | {"503": busy}}}
+
+    texts = {f"text/{kind}": {"schema": {"type": "string"}} for kind in ("csv", "html", "plain")}
+    formats = _json("WasteReport") | texts
+    return {
+        "/v1/report": reading("getWasteReport", "what loops have cost.", formats, history.WasteQuery),
+        "/v1/episodes": reading(
+            "listEpisodes", "list episodes.", _json("EpisodePage"), history.EpisodesQuery
+        ),
     }
 
 

@@ -19,8 +19,9 @@ from spiralwatch.metrics.recorders import new_registry
 from spiralwatch.model.policy import Policy
 from spiralwatch.server.access import VARIABLES, Tokens, is_loopback
 from spiralwatch.server.app import build_app
-from spiralwatch.server.backend import KEEP_SIGNALS_SECONDS, Backend
+from spiralwatch.server.backend import KEEP_HISTORY_SECONDS, KEEP_SIGNALS_SECONDS, Backend
 from spiralwatch.server.embedded import open_embedded
+from spiralwatch.server.history_upkeep import Keeping
 
 _DRAIN_SECONDS = 10
 
@@ -41,6 +42,9 @@ class ServerSettings:
     """Of events that go to Kafka. An embedded server stores no whole event."""
     history: Path | None = None
     """On Kafka, the database that outlasts the topics' retention. Without it, one is made at each start."""
+    keep_history: float = KEEP_HISTORY_SECONDS
+    """In seconds."""
+    cost_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -90,14 +94,13 @@ async def serving(settings: ServerSettings) -> AsyncIterator[RunningServer]:
 def _open_backend(
     settings: ServerSettings, registry: CollectorRegistry
 ) -> AbstractAsyncContextManager[Backend]:
+    keeping = Keeping(settings.keep_signals, settings.keep_history, settings.cost_labels)
     if isinstance(settings.store, Path):
-        return open_embedded(
-            settings.store, settings.policy, settings.retention, settings.keep_signals, registry
-        )
+        return open_embedded(settings.store, settings.policy, settings.retention, keeping, registry)
     from spiralwatch.server.on_kafka import open_on_kafka
 
     masking = settings.policy.masking if settings.mask_content else None
-    return open_on_kafka(settings.store, settings.keep_signals, masking, settings.history)
+    return open_on_kafka(settings.store, keeping, masking, settings.history)
 
 
 async def _listen(stack: AsyncExitStack, app: web.Application, settings: ServerSettings) -> str:

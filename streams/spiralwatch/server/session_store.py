@@ -15,6 +15,7 @@ from sqlite3 import Connection
 from spiralwatch.core import Engine, Session, UnreadableState, Verdict, dump_session, load_session
 from spiralwatch.core.status import RETENTION_CLASSES, Retention, retention_class_of
 from spiralwatch.core.verdict import Effect
+from spiralwatch.history.fold import fold_signals, fold_status, forget_status
 from spiralwatch.model.events import Event
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
@@ -76,7 +77,7 @@ class SqliteSessions:
             with suppress(UnreadableState):  # likewise, of its task
                 for addressee, further in self._engine.deliver(effect.memos, partial(self._session, db)):
                     self._keep(db, addressee, further, outcome)
-        append_signals(db, outcome.signals)
+        _publish(db, outcome.signals)
         return outcome
 
     def expire(self, db: Connection) -> list[Signal]:
@@ -89,7 +90,7 @@ class SqliteSessions:
         excess = db.execute("SELECT count(*) FROM sessions").fetchone()[0] - self._retention.max_sessions
         surplus = "SELECT id FROM sessions ORDER BY kept_as, seen_at LIMIT ?"
         signals += self._drop(db, db.execute(surplus, (min(max(excess, 0), _AT_ONCE),)).fetchall())
-        append_signals(db, signals)
+        _publish(db, signals)
         return signals
 
     def census(self, db: Connection) -> tuple[int, int]:
@@ -116,12 +117,12 @@ class SqliteSessions:
                 outcome.signals += effect.signals
                 if effect.verdict is not None:
                     latest[addressee.id] = effect.verdict
-        append_signals(db, outcome.signals)
+        _publish(db, outcome.signals)
         for name, last in latest.items():
             # A sender that missed the answer and tries again gets the one that stands.
             status = read_status(db, name) if last is None else None
             if status is None:
-                write_status(db, status := self._engine.status(open_session(name), last))
+                _write_status(db, status := self._engine.status(open_session(name), last))
             (outcome.statuses if name in senders else outcome.others).append(status)
         return outcome
 
@@ -129,7 +130,7 @@ class SqliteSessions:
         self._save(db, session)
         outcome.signals += effect.signals
         if effect.verdict is not None:
-            write_status(db, status := self._engine.status(session, effect.verdict))
+            _write_status(db, status := self._engine.status(session, effect.verdict))
             outcome.others.append(status)
 
     def _save(self, db: Connection, session: Session) -> None:
@@ -157,4 +158,15 @@ class SqliteSessions:
             else:
                 db.execute("DELETE FROM sessions WHERE id = ?", (name,))
                 delete_status(db, name)
+                forget_status(db, name)
         return signals
+
+
+def _publish(db: Connection, signals: Sequence[Signal]) -> None:
+    append_signals(db, signals)
+    fold_signals(db, signals)
+
+
+def _write_status(db: Connection, status: SessionStatus) -> None:
+    write_status(db, status)
+    fold_status(db, status)

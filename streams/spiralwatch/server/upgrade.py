@@ -1,5 +1,6 @@
-"""Gives a status to each session of a version 1 database. It needs the core, so SQL alone cannot do it."""
+"""The steps of a database's upgrade that SQL alone cannot do."""
 
+from contextlib import suppress
 from sqlite3 import Connection
 
 from pydantic import BaseModel
@@ -7,8 +8,10 @@ from pydantic import BaseModel
 from spiralwatch.core import Engine, Session, UnreadableState, dump_session, load_session
 from spiralwatch.core.episode import Concern
 from spiralwatch.core.ladder import Ladder
+from spiralwatch.history.fold import fold_signals, fold_status
+from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Advice, Alert
-from spiralwatch.model.status import SessionVerdict
+from spiralwatch.model.status import SessionSummary, SessionVerdict
 from spiralwatch.server.status_store import write_status
 
 _LATEST_ALERT = """SELECT body FROM signals WHERE session_id = ? AND episode_id IS ?
@@ -24,6 +27,7 @@ class _View(BaseModel):
 
 
 def add_statuses(db: Connection, engine: Engine) -> None:
+    """Give a status to each session of a version 1 database."""
     for name, raw in db.execute("SELECT id, view FROM views_to_upgrade"):
         view = _View.model_validate_json(raw)
         [state] = db.execute("SELECT state FROM sessions WHERE id = ?", (name,)).fetchone()
@@ -37,6 +41,19 @@ def add_statuses(db: Connection, engine: Engine) -> None:
         verdict = view.verdict.model_copy(update={"session_id": name})
         write_status(db, engine.status(session).model_copy(update={"verdict": verdict}))
     db.execute("DELETE FROM views_to_upgrade")
+
+
+def fill_history(db: Connection) -> None:
+    """Make the history of a database from before version 5, out of its signals and statuses."""
+    if not db.execute("DELETE FROM history_to_fill WHERE is_due").rowcount:
+        return
+    signals = "SELECT body, stored_at FROM signals WHERE is_alert ORDER BY position"
+    for body, published in db.execute(signals):
+        with suppress(ValueError):  # One damaged row must not keep the server from starting.
+            fold_signals(db, [decode_signal(body)], [published])
+    for (body,) in db.execute("SELECT body FROM listed CROSS JOIN statuses USING (session_id)"):
+        with suppress(ValueError):
+            fold_status(db, SessionSummary.model_validate_json(body))
 
 
 def _fill_in(db: Connection, session: Session, view: _View) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from spiralwatch.cli.commands.worker import CostLabelsOption
 from spiralwatch.cli.common import (
     HaltTimeoutOption,
     MaskContentOption,
@@ -58,6 +59,10 @@ def serve(
         float, setting("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
     ] = 7 * 24 * 3600,
     mask_content: MaskContentOption = False,
+    keep_history: Annotated[
+        float, setting("keep-history", "SECONDS", "How long episodes stay in reports.", min=0.1)
+    ] = 90 * 24 * 3600,
+    cost_labels: CostLabelsOption = None,
 ) -> None:
     """Take events, give verdicts and serve the console: in one process, or on Kafka with --broker."""
     uses_policy = not kafka or mask_content
@@ -87,6 +92,8 @@ def serve(
             keep_signals=keep_signals,
             mask_content=mask_content,
             history=db,
+            keep_history=keep_history,
+            cost_labels=tuple(cost_labels or ()),
         )
         asyncio.run(run_server(settings))
     except (CannotListen, InvalidTokens, UnusableDatabase) as error:

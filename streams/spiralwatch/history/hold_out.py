@@ -1,0 +1,125 @@
+"""Whether warnings help: an agent's warned sessions against those that its policy held out.
+
+Sessions are what the policy draws, and one session's loops are alike, so each session counts once. Until its
+first alert a session is treated the same in both arms, so those that had a loop can be compared.
+"""
+
+from collections import defaultdict
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from spiralwatch.detectors.meter import MICRO
+from spiralwatch.history.intervals import Mean, Share, newcombe, student, welch, wilson
+from spiralwatch.model.history import NONE, Arm, Comparison, Estimate
+
+FEWEST_SESSIONS = 30
+"""In each arm. Waste is skewed, and the interval of its mean is too narrow with fewer."""
+_FEWEST_FOR_A_MEAN = 5
+_MOST_AGENTS = 50
+_CONFIDENCE = 0.95
+_JOINT_CONFIDENCE = 1 - (1 - _CONFIDENCE) / 3  # Any of three measures can decide, so each is held to more.
+
+# With `min`, SQLite takes `held_out` from the session's first loop, in case the policy has changed since.
+_ARMS = """
+    WITH sessions AS (
+        SELECT agent, held_out, min(started_ms), total(counted_as != 'recovered') = 0 AS recovered,
+            total(steps) AS steps, total(micro_usd) AS cost
+        FROM counted WHERE held_out IS NOT NULL AND counted_as != 'silence' GROUP BY agent, session_id
+    )
+    SELECT agent, held_out, count(*), total(recovered),
+        total(steps), total(steps * steps), total(cost), total(cost * cost)
+    FROM sessions GROUP BY agent, held_out
+"""
+
+
+class Sample(NamedTuple):
+    """One arm."""
+
+    recovered: Share = Share(0, 0)
+    steps: Mean = Mean(0, 0, 0)
+    micro_usd: Mean = Mean(0, 0, 0)
+
+    @property
+    def size(self) -> int:
+        return self.recovered.size
+
+
+def compare_hold_outs(scratch: Connection) -> list[Comparison]:
+    """Of the episodes in the view `counted`. The agents with the most sessions come first."""
+    arms: defaultdict[str, list[Sample]] = defaultdict(lambda: [Sample(), Sample()])
+    for agent, held_out, size, recovered, *sums in scratch.execute(_ARMS):
+        sample = Sample(Share(size, recovered), Mean(size, *sums[:2]), Mean(size, *sums[2:]))
+        arms[agent or NONE][held_out] = sample
+    agents = sorted(arms, key=lambda agent: -sum(sample.size for sample in arms[agent]))
+    return [compare(agent, *arms[agent]) for agent in agents[:_MOST_AGENTS]]
+
+
+def compare(agent: str, warned: Sample, held_out: Sample) -> Comparison:
+    recovered = steps = cost = None
+    if min(warned.size, held_out.size) < FEWEST_SESSIONS:
+        conclusion = (
+            f"There are too few sessions with a loop to compare: {warned.size:,} warned and "
+            f"{held_out.size:,} held out, where each needs {FEWEST_SESSIONS}."
+        )
+    else:
+        recovered, steps, cost = shown = _differences(warned, held_out, _CONFIDENCE)
+        conclusion = _conclude(shown, _differences(warned, held_out, _JOINT_CONFIDENCE))
+    return Comparison(
+        agent=agent,
+        warned=_arm(warned),
+        held_out=_arm(held_out),
+        recovered=recovered,
+        steps=steps,
+        cost_usd=cost,
+        conclusion=conclusion,
+    )
+
+
+def _differences(warned: Sample, held_out: Sample, confidence: float) -> list[Estimate]:
+    return [
+        newcombe(warned.recovered, held_out.recovered, confidence),
+        welch(warned.steps, held_out.steps, confidence),
+        _in_dollars(welch(warned.micro_usd, held_out.micro_usd, confidence)),
+    ]
+
+
+def _arm(sample: Sample) -> Arm:
+    has_means = sample.size >= _FEWEST_FOR_A_MEAN
+    return Arm(
+        sessions=sample.size,
+        recovered=wilson(sample.recovered, _CONFIDENCE) if sample.size else None,
+        steps=student(sample.steps, _CONFIDENCE) if has_means else None,
+        cost_usd=_in_dollars(student(sample.micro_usd, _CONFIDENCE)) if has_means else None,
+    )
+
+
+def _in_dollars(micro_usd: Estimate) -> Estimate:
+    return Estimate(**{name: amount / MICRO for name, amount in micro_usd})
+
+
+def _conclude(shown: list[Estimate], joint: list[Estimate]) -> str:
+    recovered, steps, cost = map(_sign, joint)
+    effects = [
+        (recovered, "recover more often", "recover less often"),
+        (-steps, "waste fewer steps", "waste more steps"),
+        (-cost, "waste less money", "waste more money"),
+    ]
+    better = _listed([words for sign, words, _ in effects if sign > 0])
+    worse = _listed([words for sign, _, words in effects if sign < 0])
+    if better and worse:
+        return f"The effect of warnings is mixed: warned sessions {better}, but {worse}."
+    if better or worse:
+        return f"Warnings {'help' if better else 'harm'}: warned sessions {better or worse}."
+    if any(map(_sign, shown)):
+        return (
+            "No difference is shown: an interval leaves out zero, but by too little for one of three tried."
+        )
+    return "No difference is shown, though there may be one within the intervals."
+
+
+def _sign(difference: Estimate) -> int:
+    return (difference.low > 0) - (difference.high < 0)
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
