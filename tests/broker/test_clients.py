@@ -170,8 +170,11 @@ async def test_tail_shows_only_what_is_new_and_ends_with_its_pipe(start, setting
     assert process.stderr.read() == ""
 
 
-async def test_tail_waits_for_its_topics(start, settings):
-    process = start("tail", "--format", "jsonl")
+async def test_tail_waits_for_its_topics_and_filters_them(start, settings):
+    filters = "--agent=co*", "--label=team=a=b", "--label=team=c", "--pattern=cycle", "--severity=Warning"
+    process = start("tail", "--format", "jsonl", *filters, "--session=session-1", "--type=spiral-warning")
     assert "waiting for a worker" in process.stderr.readline()
-    await publish(settings, settings.topics.alerts, encode_signal(alert()))
-    assert decode_signal(process.stdout.readline()) == alert()
+    wanted = alert(labels={"team": "a=b"})
+    for one in (alert(), wanted):
+        await publish(settings, settings.topics.alerts, encode_signal(one))
+    assert decode_signal(process.stdout.readline()) == wanted

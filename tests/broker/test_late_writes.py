@@ -132,11 +132,11 @@ class Pager:
     @asynccontextmanager
     async def running(self):
         running = notifier.Notifier(self.settings, self, dispatcher.Dispatcher(), print)
-        task = asyncio.create_task(running.run("", None))
+        task = asyncio.create_task(running.run(stop := asyncio.Event()))
         try:
             yield
         finally:
-            running._stop.set()
+            stop.set()
             await task
 
     async def hear(self, signals):

@@ -13,7 +13,7 @@ from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, Kafk
 from spiralwatch.metrics.reference import render_reference
 from spiralwatch.model.signals import Wasted
 from tests.support.run import Run
-from tests.support.sample_signals import alert, cleared
+from tests.support.sample_signals import alert, cleared, group
 from tests.support.tools import require_tool
 
 
@@ -124,3 +124,43 @@ def test_advice_convergences_and_plans_are_counted():
     assert (
         value("spiralwatch_convergences_total", {"exploration_mode": "wandering", "cause": "goal_met"}) == 1
     )
+
+
+def test_waste_that_another_episode_counts_is_left_out(detection, value):
+    wasted, overlap = Wasted(steps=6, cost_usd=0.75), Wasted(steps=2, cost_usd=0.25)
+    detection.count_signal(cleared(wasted=wasted, overlap=overlap, group=group(), reason="recovered"))
+    assert [value(f"wasted_{unit}_total", agent="coder") for unit in ("steps", "cost_usd")] == [4, 0.5]
+    assert value("group_wasted_cost_usd_total", kind="group") == 0.5
+    assert value("agent_episodes_total", agent="coder", outcome="recovered") == 1
+
+
+@pytest.mark.parametrize("ended_first", [False, True])
+def test_a_false_alarm_is_counted_once_and_wastes_nothing_if_it_was_open(detection, value, ended_first):
+    run = Run()
+    run.control("false_alarm")  # refused, with nothing to take back
+    run.fail(12)
+    if ended_first:
+        run.send("session_end")
+    run.control("false_alarm", episode_id=run.of_type("spiral_critical")[0].episode_id)
+    for signal in run.signals:
+        detection.count_signal(signal)
+    agent = run.signals[-1].agent or "unknown"
+    assert value("false_alarms_total", agent=agent) == 1
+    assert (value("wasted_steps_total", agent=agent) > 0) == ended_first
+    assert value("agent_episodes_total", agent=agent, outcome="operator") == 0
+
+
+def test_each_chosen_label_accounts_for_the_whole_cost_in_few_series(registry, value):
+    detection = DetectionMetrics(registry, cost_labels=["team", "project"])
+    for number in range(MAX_AGENTS + 3):
+        labels = {"team": f"t{number}", "user": "private"}
+        detection.count_signal(cleared(labels=labels, wasted=Wasted(cost_usd=0.5)))
+
+    def cost(label, text):
+        return registry.get_sample_value(
+            "spiralwatch_wasted_label_cost_usd_total", {"label": label, "value": text}
+        )
+
+    assert (cost("team", "t0"), cost("team", "other")) == (0.5, 1.5)
+    assert cost("project", "unknown") == value("wasted_cost_usd_total", agent="coder")
+    assert b"private" not in generate_latest(registry)

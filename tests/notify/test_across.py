@@ -144,7 +144,7 @@ def assert_no_good_news(notices, now):
     metrics = DeliveryMetrics()
     for notice in notices:
         metrics.count_delivery(notice)
-    [samples] = [family.samples for family in metrics.registry.collect() if "delivered" in family.name]
+    [samples] = [family.samples for family in metrics.registry.collect() if "notify_delivered" in family.name]
     assert {one.labels["status"] for one in samples if one.value and one.name.endswith("total")} == {
         "expired"
     }

@@ -12,9 +12,17 @@ import pytest
 from spiralwatch.kafka.alert_log import open_alert_log
 from spiralwatch.model.codec import encode_signal
 from tests.notify.stuck import critical, over
+from tests.notify.test_routes import KEY
+from tests.notify.test_signing import is_genuine
 from tests.support.notifiers import NotifierProcess, Webhook
 from tests.support.tools import free_port, require_tool, wait_until
 from tests.support.workers import Deployment
+
+HASTY = (
+    "from spiralwatch.notify import receivers; receivers.RESEND_SECONDS = 0.2\n"
+    "from spiralwatch.notify import dispatcher; dispatcher.GATHER_SECONDS = 0\n"
+    "import runpy; runpy.run_module('spiralwatch', run_name='__main__')"
+)
 
 _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -29,16 +37,16 @@ class Site(Deployment):
         records = [{"key": s.session_id.encode(), "value": encode_signal(s)} for s in signals]
         self.produce(self.topics.alerts, records)
 
-    def committed(self):
+    def committed(self, group=None):
         async def total():
             async with open_alert_log(self.settings, print) as log:
-                commits = await log.committed(self.settings.notifier_group)
+                commits = await log.committed(group or self.settings.notifier_group)
                 return sum(commit.offset for commit in commits.values())
 
         return asyncio.run(total())
 
-    def wait_committed(self, count):
-        wait_until(lambda: self.committed() == count, f"{count} records to be committed", 40)
+    def wait_committed(self, count, group=None):
+        wait_until(lambda: self.committed(group) == count, f"{count} records to be committed", 40)
 
 
 @pytest.fixture
@@ -99,11 +107,8 @@ def test_alertmanager_hears_of_a_spiral_and_a_storm_and_both_resolve_after_a_kil
 
 
 def test_an_alertmanager_that_missed_a_resolution_hears_it_again(site, alertmanager):
-    hasty = "from spiralwatch.notify import receivers; receivers.RESEND_SECONDS = 0.2\n"
-    hasty += "from spiralwatch.notify import dispatcher; dispatcher.GATHER_SECONDS = 0\n"
-    hasty += "import runpy; runpy.run_module('spiralwatch', run_name='__main__')"
     site.publish(critical("run-7"))
-    site.notifier(f"--alertmanager={alertmanager}", program=[sys.executable, "-c", hasty])
+    site.notifier(f"--alertmanager={alertmanager}", program=[sys.executable, "-c", HASTY])
     [alert] = wait_until(lambda: firing(alertmanager), "the alert", 40).values()
     site.publish(over("run-7"))
     site.wait_committed(2)
@@ -134,10 +139,11 @@ def test_nothing_is_committed_before_delivery(site, hook):
     assert "SECRET" not in first.log
 
     hook.status = 200
-    second = site.notifier(hook.flag)
+    second = site.notifier(hook.flag, "--header=X-Key: a: b")
     site.wait_committed(4)
     assert second.get("/readyz")[0] == 200
     assert second.stop() == 0
+    assert hook.requests[-1][0]["X-Key"] == "a: b"
 
     site.publish(critical("run-7"), over("run-7"))
     site.notifier(hook.flag)
@@ -145,3 +151,44 @@ def test_nothing_is_committed_before_delivery(site, hook):
     told = [(body["alert"]["session_id"], body["status"], body["reason"]) for body in hook.accepted]
     assert told == [("run-7", "firing", None), ("run-7", "resolved", "recovered")]
     assert len({body["id"] for body in hook.accepted + hook.refused}) == 1
+
+
+def test_a_dead_receiver_neither_silences_nor_repeats_another(site, hook, tmp_path):
+    def told(server):
+        return [(body["alert"]["session_id"], body["status"]) for body in server.accepted]
+
+    def start():
+        return site.notifier(f"--routes={tmp_path / 'routes.toml'}", program=[sys.executable, "-c", HASTY])
+
+    live_group, dead_group = (f"{site.settings.group}.{name}.notify" for name in ("live", "dead"))
+    with Webhook() as dead:
+        dead.status = 503
+        (tmp_path / "routes.toml").write_text(f"""
+            default = "dead"
+            receivers.dead = {{ webhook = "{dead.url}", headers.Authorization = "Bearer SECRET" }}
+            receivers.live = {{ webhook = "{hook.url}", signing_secret = "{KEY}" }}
+            routes = [{{ labels.team = "payments", receiver = ["live", "dead"] }}]
+        """)
+        site.publish(critical("both", labels={"team": "payments"}), critical("other"))
+        first = start()
+        site.wait_committed(2, live_group)
+        wait_until(
+            lambda: first.metric("spiralwatch_notify_receiver_pending", receiver="dead") == 2, "a retry"
+        )
+        assert first.get("/readyz") == (503, "dead: cannot deliver: HTTP 503\n")
+        assert first.metric("spiralwatch_notify_receiver_failures_total", receiver="live") == 0
+        first.kill()
+        assert site.committed(dead_group) == 0
+        assert "SECRET" not in first.log
+
+        dead.status = 200
+        second = start()
+        site.wait_committed(2, dead_group)
+        site.publish(over("both"))  # which has lost its label
+        for group in (live_group, dead_group):
+            site.wait_committed(3, group)
+        assert second.stop() == 0
+    assert told(hook) == [("both", "firing"), ("both", "resolved")]
+    assert sorted(told(dead)) == [*told(hook), ("other", "firing")]
+    assert all(is_genuine(KEY, *request) and "Authorization" not in request[0] for request in hook.requests)
+    assert {headers["Authorization"] for headers, _ in dead.requests} == {"Bearer SECRET"}

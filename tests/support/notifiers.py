@@ -23,7 +23,10 @@ class Webhook(HTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.status, self.accepted, self.refused = 200, [], []
         self.before_answering = lambda _body: None
-        self.flag = f"--webhook=http://127.0.0.1:{self.server_port}/SECRET"
+        self.requests = []
+        """The headers and the bytes of each."""
+        self.url = f"http://127.0.0.1:{self.server_port}/SECRET"
+        self.flag = f"--webhook={self.url}"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -36,7 +39,9 @@ class Webhook(HTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.status
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        body, status = json.loads(data), self.server.status
+        self.server.requests.append((self.headers, data))
         (self.server.accepted if status == 200 else self.server.refused).append(body)
         self.server.before_answering(body)
         self.send_response(status)

@@ -3,6 +3,7 @@ import pytest
 from spiralwatch.model.codec import decode_signal
 from spiralwatch.model.signals import Wasted
 from spiralwatch.views.signals import describe_waste, render_signal
+from tests.support.run import Run
 from tools.generate_schemas import FOLDER
 
 EXAMPLES = sorted((FOLDER / "examples/signals").iterdir())
@@ -46,3 +47,13 @@ def test_an_alert_shows_who_where_why_and_what_to_do():
 )
 def test_waste_in_words(wasted, words):
     assert describe_waste(wasted) == words
+
+
+def test_a_false_alarm_and_its_note_are_shown_as_text():
+    run = Run()
+    run.fail(12)
+    run.control("false_alarm", by="on-call", note="[red]polls\x1b[2J")
+    ending, answer = (render_signal(signal).plain for signal in run.signals[-2:])
+    assert "FALSE" in ending
+    assert "false alarm" in ending
+    assert answer.endswith(r"note from on-call: [red]polls\x1b[2J")

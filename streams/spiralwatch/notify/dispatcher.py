@@ -22,6 +22,7 @@ from spiralwatch.notify.notice import (
     patterns_of,
     subject_of,
 )
+from spiralwatch.notify.routes import EVERYTHING, Share
 
 GATHER_SECONDS = 3
 REMIND_SECONDS = 60
@@ -45,6 +46,9 @@ class Bookmark(BaseModel, frozen=True):
     """A bit for each of `storms`: whether it has lost a session that was still stuck."""
     high_water: int | None = None
     """The offset of the newest signal by source, against which a worker's late writes show as repeats."""
+    routes: str = ""
+    """The digest of the routes by which alerts were chosen, from the offset `routed_from` on."""
+    routed_from: int = 0
 
 
 @dataclass
@@ -80,8 +84,16 @@ class _Thread:
         return None
 
 
+def _spiral_id(alert: Alert) -> str:
+    return digest(subject_of(alert), alert.episode_id or patterns_of(alert), alert.severity)
+
+
 class Dispatcher:
-    def __init__(self, *, warnings: bool = False) -> None:
+    """Serves one receiver. Its share decides what opens a thread, but whatever ends one is always heard."""
+
+    def __init__(self, *, warnings: bool = False, share: Share = EVERYTHING) -> None:
+        self._share = share
+        self._routed_from: dict[int, int] = {}
         self._severities: tuple[Severity, ...] = ("warning", "critical") if warnings else ("critical",)
         self._gathered: dict[str, Spiral] = {}
         self._round_ends = 0.0
@@ -97,16 +109,27 @@ class Dispatcher:
         return len(self._thread_of)
 
     def hear(self, signal: Signal, partition: int, offset: int, published: float, now: float) -> None:
-        if spiral := self._admit(signal, partition, offset, published):
+        had_episodes = subject_of(signal) in self._episodes_of
+        spiral = self._admit(signal, partition, offset, published)
+        # A drop is the last word on those episodes, so whoever heard of them hears of it.
+        if spiral and ((had_episodes and is_drop(spiral.alert)) or self._share.takes(spiral.alert)):
             if not self._gathered:
                 self._round_ends = now + GATHER_SECONDS
             self._gathered[spiral.id] = spiral
             self._index(spiral)
 
+    def resume(self, partition: int, committed: int, bookmark: Bookmark) -> None:
+        """Call it before `recall`."""
+        is_same = bookmark.routes == self._share.digest
+        self._routed_from[partition] = bookmark.routed_from if is_same else committed
+
     def recall(
         self, signal: Signal, partition: int, offset: int, published: float, now: float, bookmark: Bookmark
     ) -> None:
         """Take in a record from before the committed offset: whatever it called for has been delivered."""
+        if offset in bookmark.singles and isinstance(signal, Alert):
+            # An earlier alert of its episode, which went elsewhere, may have been taken for part of a storm.
+            self._close(_spiral_id(signal), None, quietly=True)
         if spiral := self._admit(signal, partition, offset, published, quietly=True):
             if offset in bookmark.singles:
                 storm = None
@@ -114,6 +137,10 @@ class Dispatcher:
                 return
             else:
                 storm = spiral.fault if spiral.fault.id in bookmark.storms else spiral.overflow
+                # What older routes chose is not known, so all that met a storm's fault must clear to end it.
+                was_ours = offset < self._routed_from.get(partition, 0) or self._share.takes(spiral.alert)
+                if storm.id not in bookmark.storms or not was_ours:
+                    return
             thread = self._join(spiral, storm, published)
             thread.size_told, thread.has_untold_drops = len(thread.members), False
             if thread.id in bookmark.storms:
@@ -158,6 +185,7 @@ class Dispatcher:
 
     def forget(self, partition: int) -> None:
         """Say no more of what was read from a log that has gone. Nothing in the new one will clear it."""
+        self._routed_from.pop(partition, None)
         open_spirals = [spiral for thread in self._threads.values() for spiral in thread.members.values()]
         for spiral in [*self._gathered.values(), *open_spirals]:
             if spiral.partition == partition:
@@ -174,6 +202,8 @@ class Dispatcher:
         return Bookmark(
             replay_from=min((offset for _, offset in here), default=place.position),
             high_water=place.high_water,
+            routes=self._share.digest,
+            routed_from=self._routed_from.get(partition, 0),
             singles=[offset for thread, offset in here if not thread.storm],
             storms=storms,
             lossy_storms=sum(self._threads[storm].has_losses << bit for bit, storm in enumerate(storms)),
@@ -186,7 +216,7 @@ class Dispatcher:
         subject = subject_of(signal)
         if isinstance(signal, SpiralCleared):
             for severity in self._severities:
-                self._close(digest(subject, signal.episode_id, severity), signal.reason, quietly)
+                self._close(digest(subject, signal.episode_id, severity), signal, quietly)
         if isinstance(signal, Alert) and is_drop(signal):
             # Closing its episodes now leaves nothing for their `spiral_cleared` to resolve.
             for spiral_id in list(self._episodes_of.get(subject, ())):
@@ -195,7 +225,7 @@ class Dispatcher:
             return Spiral(spiral_id, signal, Fault.of(signal), partition, offset, published)
         if not isinstance(signal, Alert) or signal.mode == "observe":
             return None
-        spiral_id = digest(subject, signal.episode_id or patterns_of(signal), signal.severity)
+        spiral_id = _spiral_id(signal)
         if signal.severity in self._severities and not (
             spiral_id in self._gathered or spiral_id in self._thread_of
         ):
@@ -213,8 +243,9 @@ class Dispatcher:
                 del self._episodes_of[subject_of(spiral.alert)]
 
     def _close(
-        self, spiral_id: str, reason: ClearReason | None, quietly: bool = False, *, dropped: bool = False
+        self, spiral_id: str, end: SpiralCleared | None, quietly: bool = False, *, dropped: bool = False
     ) -> None:
+        reason = end.reason if end else None
         self._lapses.pop(spiral_id, None)
         if spiral := self._gathered.pop(spiral_id, None):
             self._unindex(spiral)
@@ -225,6 +256,8 @@ class Dispatcher:
             thread.has_losses |= not quietly and (dropped or reason == "expired")
             if dropped or is_drop(spiral.alert):
                 thread.ending = "dropped"
+            elif end and end.false_alarm and not thread.storm:  # whose other sessions were stuck indeed
+                thread.ending = "false_alarm"
             else:
                 thread.ending = "expired" if thread.has_losses else "cleared" if reason else "lapsed"
             if not thread.members and (quietly or not thread.size_told):

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from spiralwatch.model.signals import DROPPED_UNANSWERED, Alert, ClearReason, Severity, Signal, group_of
 from spiralwatch.text.terminal import printable
 
-Occasion = Literal["opened", "grew", "reminder", "cleared", "lapsed", "dropped", "expired"]
+Occasion = Literal["opened", "grew", "reminder", "cleared", "false_alarm", "lapsed", "dropped", "expired"]
 """`dropped` ends the thread of a session that was dropped unanswered, or of the alert that says so.
 `expired` ends one in which a session was forgotten with its spiral still open."""
 
@@ -112,7 +112,7 @@ class Notice:
 
     @property
     def firing(self) -> bool:
-        return self.occasion not in ("cleared", "lapsed", "dropped", "expired")
+        return self.occasion in ("opened", "grew", "reminder")
 
     @property
     def ends_unfixed(self) -> bool:

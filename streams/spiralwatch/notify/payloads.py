@@ -61,7 +61,11 @@ def for_webhook(notice: Notice, console: str | None) -> Json:
         "since": _moment(notice.since),
     }
     if not notice.storm:
-        return body | {"alert": notice.spirals[0].alert.model_dump(mode="json"), "reason": notice.reason}
+        return body | {
+            "alert": notice.spirals[0].alert.model_dump(mode="json"),
+            "reason": notice.reason,
+            "false_alarm": notice.occasion == "false_alarm",
+        }
     still_open = notice.spirals if notice.firing else ()
     sessions = _sessions(notice) if notice.firing else []
     faults = Counter(spiral.fault for spiral in still_open).most_common(_LISTED)
@@ -100,6 +104,8 @@ def _title(notice: Notice) -> str:
     session, sessions = _name(subject_of(first.alert)) + of_agent, _count(_sessions(notice)) + of_agent
     if notice.occasion == "dropped" or is_drop(first.alert):
         return f"Dropped: {sessions if storm and notice.firing else session} got no answer from an operator"
+    if notice.occasion == "false_alarm":
+        return f"False alarm: {session}"
     if not storm:
         is_silent = is_silence(first.alert)
         if notice.firing:
@@ -125,6 +131,8 @@ def _description(notice: Notice) -> str:
     if notice.occasion == "expired":
         who = "at least one of its sessions" if notice.storm else f"the {notice.kind}"
         return f"This alert ends because {who} was dropped, idle or over the cap. That is no sign of a fix."
+    if notice.occasion == "false_alarm":
+        return "An operator has said that this was a false alarm. There was nothing to fix."
     if not notice.firing:
         return f"Cleared: {notice.reason}." if notice.reason else "Nothing clears this alert, so it lapsed."
     group = None if notice.storm else notice.spirals[0].alert.group

@@ -18,6 +18,7 @@ from spiralwatch.model.signals import (
     Wasted,
     group_of,
 )
+from spiralwatch.text.counts import plural as plural
 from spiralwatch.text.money import describe_cost
 from spiralwatch.text.terminal import printable
 
@@ -42,6 +43,8 @@ def render_signal(signal: Signal) -> Text:
     badge, style = _BADGES.get(signal.type, (signal.type.upper(), "bold cyan"))
     if isinstance(signal, SpiralCleared) and signal.reason == "expired":  # nothing was fixed
         badge, style = "EXPIRED", "bold magenta"
+    if isinstance(signal, SpiralCleared) and signal.false_alarm:
+        badge, style = "FALSE", "bold blue"
     text = Text()
     text.append(_clock(signal), "dim")
     text.append(f" {badge:<8} ", style)
@@ -53,6 +56,8 @@ def render_signal(signal: Signal) -> Text:
 
     if isinstance(signal, Alert):
         _append_alert(text, signal, style)
+    elif isinstance(signal, SpiralCleared) and signal.false_alarm:
+        text.append("  an operator called it a false alarm; nothing counts as wasted")
     elif isinstance(signal, SpiralCleared):
         waste = f"{signal.reason}; wasted {describe_waste(signal.wasted)}"
         text.append(printable(f"  {signal.message if signal.wasted == Wasted() else waste}"))
@@ -62,6 +67,9 @@ def render_signal(signal: Signal) -> Text:
         if isinstance(signal, Advice):
             text.append(printable(f"  {signal.reason}: {signal.action}"))
         text.append(_INDENT + printable(signal.message))
+        if isinstance(signal, Advice) and (note := signal.details.get("note")):
+            by = signal.details.get("by")
+            text.append(_INDENT + printable(f"note{f' from {by}' if by else ''}: {note}"), "italic")
     return text
 
 
@@ -100,10 +108,6 @@ def describe_waste(wasted: Wasted) -> str:
     if cost := describe_cost(wasted.cost_usd, wasted.unpriced_tokens):
         parts.append(cost)
     return ", ".join(parts)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _append_alert(text: Text, alert: Alert, style: str) -> None:

@@ -3,14 +3,17 @@
 import asyncio
 from contextlib import suppress
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spiralwatch.cli.common import warn
+from spiralwatch.cli.common import fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
+
+if TYPE_CHECKING:
+    from spiralwatch.views.signal_filter import SignalFilter
 
 app = typer.Typer()
 
@@ -18,6 +21,10 @@ app = typer.Typer()
 class Format(StrEnum):
     TEXT = "text"
     JSONL = "jsonl"
+
+
+def _filter(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Filters")
 
 
 @app.command()
@@ -30,15 +37,55 @@ def tail(
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Start with the oldest signals that Kafka holds.")
     ] = False,
+    agents: Annotated[list[str] | None, _filter("--agent", "NAME", "Of this agent.")] = None,
+    labels: Annotated[list[str] | None, _filter("--label", "NAME=VALUE", "With this label.")] = None,
+    sessions: Annotated[list[str] | None, _filter("--session", "ID", "Of this session or group.")] = None,
+    patterns: Annotated[list[str] | None, _filter("--pattern", "NAME", "Alerts that name it.")] = None,
+    severities: Annotated[list[str] | None, _filter("--severity", "NAME", "warning or critical.")] = None,
+    types: Annotated[list[str] | None, _filter("--type", "NAME", "Such as spiral_cleared or advice.")] = None,
 ) -> None:
-    """Follow alerts and advice until Ctrl-C."""
+    """Follow alerts and advice until Ctrl-C.
+
+    A signal must pass every filter. Repeat one to allow more values, or use * for any text.
+    """
+    from spiralwatch.metrics.labels import SEVERITIES, SIGNAL_TYPES
+    from spiralwatch.notify.matching import Match
     from spiralwatch.views.output import quiet_on_closed_pipe
+    from spiralwatch.views.signal_filter import SignalFilter
 
+    match = Match(
+        agent=tuple(agents or ()),
+        labels=_values_by_name(labels or []),
+        pattern=tuple(patterns or ()),
+        severity=_chosen("--severity", severities, SEVERITIES),
+    )
+    wanted = SignalFilter(match, tuple(sessions or ()), _chosen("--type", types, SIGNAL_TYPES))
+    for doubt in match.doubts():
+        warn(doubt)
     with quiet_on_closed_pipe(), suppress(KeyboardInterrupt):
-        asyncio.run(_follow(kafka, output, from_beginning))
+        asyncio.run(_follow(kafka, output, from_beginning, wanted))
 
 
-async def _follow(kafka: KafkaSettings, output: Format, from_beginning: bool) -> None:
+def _values_by_name(labels: list[str]) -> dict[str, tuple[str, ...]]:
+    values: dict[str, tuple[str, ...]] = {}
+    for label in labels:
+        name, equals, value = label.partition("=")
+        if not (name and equals):
+            fail(f"--label needs NAME=VALUE, such as team=payments, and not {label!r:.70}")
+        values[name] = (*values.get(name, ()), value)
+    return values
+
+
+def _chosen(flag: str, given: list[str] | None, known: tuple[str, ...]) -> tuple[Any, ...]:
+    from spiralwatch.formats.spellings import snake_case
+
+    for text in given or ():
+        if snake_case(text) not in known:
+            fail(f"{flag} is one of {', '.join(known)}, and not {text!r:.70}")
+    return tuple(map(snake_case, given or ()))
+
+
+async def _follow(kafka: KafkaSettings, output: Format, from_beginning: bool, wanted: "SignalFilter") -> None:
     from spiralwatch.kafka.signal_reader import SignalReader
     from spiralwatch.model.codec import encode_signal
     from spiralwatch.views.output import plain_console, write_json_line
@@ -48,6 +95,8 @@ async def _follow(kafka: KafkaSettings, output: Format, from_beginning: bool) ->
     async with SignalReader(kafka, from_beginning=from_beginning, notify=warn) as reader:
         warn(f"following {kafka.topics.alerts} and {kafka.topics.advice}; Ctrl-C stops")
         async for signal in reader:
+            if not wanted.shows(signal):
+                continue
             if output is Format.JSONL:
                 write_json_line(encode_signal(signal))
             else:
