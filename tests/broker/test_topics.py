@@ -29,7 +29,8 @@ async def admin(settings):
 
 async def partition_counts(admin, settings):
     leaders = await partition_leaders(admin)
-    return {len(leaders[name]) for name in settings.topics.all()}
+    assert len(leaders[settings.topics.policy]) == 1
+    return {len(leaders[name]) for name in settings.topics.all() if name != settings.topics.policy}
 
 
 async def config_of(admin, topic):
@@ -89,7 +90,7 @@ async def check(settings, *flags):
 async def test_check_creates_nothing_and_passes_what_is_created(settings):
     for _ in range(2):
         code, lines = await check(settings)
-        assert (code, ["does not exist" in line for line in lines]) == (1, [True] * 8)
+        assert (code, ["does not exist" in line for line in lines]) == (1, [True] * 9)
     await ensure_topics(settings)
     assert await check(settings) == (0, [])
 

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from spiralwatch.cli import main
-from spiralwatch.kafka.wire import HEARTBEAT_KEY, read_origin
+from spiralwatch.kafka.wire import HEARTBEAT_KEY, POLICY_KEY, read_origin
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.status import StatusWriter
@@ -38,6 +38,13 @@ GAPS = (
 """`amid` writes only some of the records; `after` has them all acknowledged, and goes no further."""
 STATUS_GAPS = ("amid statuses", "after statuses")
 """Those of a checkpoint, which state follows."""
+POLICY_GAPS = (
+    "amid policy records",
+    "after policy records",
+    "before stored policies",
+    "amid stored policies",
+)
+"""These need an operator at work."""
 GROUP_GAPS = (
     "after memos",
     "after orders",
@@ -89,7 +96,7 @@ def kinds_of(topic, record):
         }
         return {"signals", *(kind for kind, holds in marks.items() if holds)}
     if topic.endswith(".state"):
-        return {"tombstones"} if value is None else {"state"}
+        return {"tombstones" if value is None else "stored policies" if key == POLICY_KEY else "state"}
     if topic.endswith(".events"):
         if (kind := json.loads(value)["type"]) == "memo":
             return {"memos", "orders"} if b'"type":"order"' in value else {"memos"}

@@ -5,6 +5,7 @@ It shares the core and the record formats with the worker, and none of its bookk
 
 import json
 from collections import Counter, defaultdict
+from copy import copy
 from dataclasses import dataclass
 
 from aiokafka.partitioner import murmur2
@@ -13,10 +14,12 @@ from spiralwatch.core import Engine, Session
 from spiralwatch.core.memos import Order, Shortcut
 from spiralwatch.core.verdict import Effect
 from spiralwatch.detectors.groups.fact import Fact
-from spiralwatch.kafka.internal_records import Expire, Overdue, PostedMemo, Release, read_internal
+from spiralwatch.kafka.internal_records import Adopt, Expire, Overdue, PostedMemo, Release, read_internal
 from spiralwatch.kafka.wire import HEARTBEAT_KEY, ORIGIN, ORIGIN_TIME, read_offset
 from spiralwatch.model.codec import InvalidEvent, decode_event, encode_signal
 from spiralwatch.model.groups import is_address
+from spiralwatch.model.live_policy import PolicyChange, PolicyHistory
+from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES, Alert, group_of
 from tests.faults.stories import PATTERNS, check_stories
 
@@ -41,6 +44,8 @@ class Audit:
     memos_lost: int = 0
     """The core gave them, and they are not on their addressee's partition."""
     memos_invented: int = 0
+    policies_invented: int = 0
+    """A partition took one up that is not what the policy topic comes to at that revision."""
     facts_unjudged: int = 0
     """A group still held them when it expired, or at the end."""
     facts_late: int = 0
@@ -91,12 +96,21 @@ def audit(settings, policy, records, sent, stories):
         statuses_wrong=replay.statuses_wrong,
         memos_lost=len(replay.memos_given - replay.memos_delivered),
         memos_invented=len(replay.memos_delivered - replay.memos_given),
+        policies_invented=_policies_invented(replay.adopted, records.get(topics.policy, ())),
         facts_unjudged=replay.facts_dropped + replay.facts_held(),
         facts_late=replay.facts_late,
         false_silences=replay.false_silences(),
         stories_missed=len(missed),
         stories_overdone=len(overdone),
     )
+
+
+def _policies_invented(adopted, changes):
+    history, revisions = PolicyHistory(), {}
+    for record in changes:
+        history.add(PolicyChange.model_validate_json(record.value), record.offset + 1)
+        revisions[record.offset + 1] = history.live
+    return sum(live != revisions.get(live.revision) for live in adopted)
 
 
 def after_compaction(statuses):
@@ -140,7 +154,10 @@ class Replay:
         self._last_sent = {}
         self._silences = []
         self._settings = settings
-        self._engine = Engine(policy)
+        self.adopted = []
+        self._engine = self._own = Engine(policy)
+        self._in_force = defaultdict(lambda: (self._own, []))
+        """By partition, an engine and the mutes."""
         self._sessions = {}
         self._last_offsets = {}
         self._origins = defaultdict(set)
@@ -190,7 +207,13 @@ class Replay:
 
     def _read(self, record):
         in_log = record.topic == self._settings.topics.events
-        if in_log and (internal := read_internal(record.value)):
+        if in_log:
+            engine, mutes = self._in_force[record.partition]
+            self._engine = copy(engine)
+            self._engine.mutes = [mute for mute in mutes if record.timestamp < mute.until.timestamp() * 1000]
+        if isinstance(internal := read_internal(record.value) if in_log else None, Adopt):
+            self._adopt(record, internal.live_policy())
+        elif internal:
             take = {Expire: self._expire, Overdue: self._ring, Release: self._release, PostedMemo: self._hear}
             if self._is_home(record, internal):
                 take[type(internal)](record, internal)
@@ -198,6 +221,13 @@ class Replay:
             self._apply_copy(record, origin.decode())
         else:
             self._take_original(record, in_log)
+
+    def _adopt(self, record, live):
+        engine = self._own if live.settings is None else Engine(Policy.model_validate(live.settings))
+        self._in_force[record.partition] = engine, live.mutes
+        self.adopted.append(live)
+        self.seen["policy records"] += 1
+        self.seen["revisions"] = max(self.seen["revisions"], live.revision)
 
     def _take_original(self, record, in_log):
         self.seen["records"] += 1
@@ -234,6 +264,7 @@ class Replay:
     def _apply(self, record, event):
         name = event.session_id
         self.seen["events"] += 1
+        self.seen["events under a mute"] += bool(self._engine.mutes)
         self.seen["sessions ended"] += event.type == "session_end"
         sent = self._last_sent[name] = int(dict(record.headers).get(ORIGIN_TIME, record.timestamp))
         verdict = self._engine.apply(self._open(name), event)
@@ -326,6 +357,8 @@ class Replay:
             key = group_of(signal) or signal.session_id
             self.signals.append((topic, key.encode(), encode_signal(signal)))
             patterns = {match.pattern for match in signal.patterns} if isinstance(signal, Alert) else set()
+            is_applied = signal.policy_digest != self._own.policy.digest
+            self.seen["alerts under an applied policy"] += bool(patterns and is_applied)
             self.seen.update(f"{pattern} alerts" for pattern in patterns.intersection(PATTERNS))
 
     def _is_home(self, record, event):

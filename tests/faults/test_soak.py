@@ -10,7 +10,7 @@ from itertools import cycle, islice
 
 import pytest
 
-from tests.faults.launcher import GAPS, GROUP_GAPS, STATUS_GAPS
+from tests.faults.launcher import GAPS, GROUP_GAPS, POLICY_GAPS, STATUS_GAPS
 from tests.faults.oracle import Replay, after_compaction
 from tests.faults.readers import Readers, Served, Spirals, spiral_of
 from tests.faults.trial import AFTER_A_FREEZE, PATIENT, Trial
@@ -41,6 +41,7 @@ def trial(cluster, namespace, tmp_path):
     options = {"seed": SEED, "partitions": 6, "per_second": 300, "idle_timeout": 10, "criticals": True}
     with Trial(cluster.address, namespace, tmp_path, **options) as running:
         running.halt_timeout = 15
+        running.keep_changing_the_policy()
         yield running
 
 
@@ -123,7 +124,7 @@ def test_crashes_and_rebalances(trial, readers, conclude):
     trial.add_worker(PATIENT)
     trial.wait_ready()
     trial.wait_caught_up()
-    gaps = (*GAPS, *STATUS_GAPS, *GROUP_GAPS)
+    gaps = (*GAPS, *STATUS_GAPS, *GROUP_GAPS, *POLICY_GAPS)
     for gap in trial.rng.sample(gaps, len(gaps)):
         trial.wait_crashed(trial.add_worker(SHORT, crash_at=gap))
     readers.restart()
@@ -201,9 +202,22 @@ def test_network_cuts(cluster, trial, readers, conclude):
         assert conclusion.seen[needed] > 0, needed
 
     # The negative controls: each check must find the damage that is done to what it has just passed.
+    damage_the_policies(trial, conclusion.records)
     damage_the_statuses(trial, conclusion.records)
     damage_the_server(conclusion.served, conclusion.truth)
     damage_the_pages(conclusion.paged[0], conclusion.spirals)
+
+
+def damage_the_policies(trial, records):
+    def unmuted(record):
+        if not record.value.startswith(b'{"type":"policy"'):
+            return record
+        fields = json.loads(record.value)
+        return replace(record, value=json.dumps(fields | {"live": fields["live"] | {"mutes": []}}).encode())
+
+    events = trial.topics.events
+    found = trial.audit(records | {events: list(map(unmuted, records[events]))})
+    assert found.errors.keys() >= {"missing", "policies_invented"}
 
 
 def damage_the_statuses(trial, records):
@@ -215,7 +229,11 @@ def damage_the_statuses(trial, records):
     statuses = records[trial.topics.status]
     key = next(r.key for r in statuses if r.value is None and r.key[:1].isdigit())  # of the simulated fleet
     about_it = re.compile(rb'\{"type":"\w+","session_id":"%b"' % re.escape(key))
-    events = [record for record in records[trial.topics.events] if about_it.match(record.value)]
+    events = [
+        record
+        for record in records[trial.topics.events]
+        if about_it.match(record.value) or record.value.startswith(b'{"type":"policy"')
+    ]
     own = [record for record in statuses if record.key == key]
     assert missing_and_wrong(own) == (0, 0)
     assert missing_and_wrong([record for record in own if record.value]) > (0, 0)

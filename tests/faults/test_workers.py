@@ -4,13 +4,14 @@ A busy machine can push a worker past a short session timeout, which is a freeze
 So where no repeat is allowed, a worker with a short timeout is alone in the group or already dead.
 """
 
-from tests.faults.launcher import GAPS
+from tests.faults.launcher import GAPS, POLICY_GAPS
 from tests.faults.trial import AFTER_A_FREEZE, BRIEF, PATIENT, Trial
 
 
 def test_kill_9_at_every_gap_and_at_random_times(broker, namespace, tmp_path):
     with Trial(broker, namespace, tmp_path, seed=1) as trial:
-        for gap in GAPS:
+        trial.keep_changing_the_policy()
+        for gap in (*GAPS, POLICY_GAPS[-1]):
             trial.wait_crashed(trial.add_worker(BRIEF, crash_at=gap))
         for _ in range(2):
             worker = trial.add_worker(BRIEF)

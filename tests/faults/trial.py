@@ -1,6 +1,7 @@
 """A deployment under steady traffic, the faults that can be done to it, and the audit at its end."""
 
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -8,10 +9,11 @@ import time
 from collections import Counter
 from random import Random
 
-from spiralwatch.formats.policy_file import load_policy
+from spiralwatch.formats.policy_file import load_settings
 from spiralwatch.kafka.reader import open_reader
-from spiralwatch.kafka.wire import read_offset
+from spiralwatch.kafka.wire import POLICY_KEY, read_offset
 from tests.faults import launcher
+from tests.faults.changes import Operator
 from tests.faults.oracle import Replay, audit
 from tests.faults.stories import PATTERNS, STORIES_IN_A_WAVE, policy_text
 from tests.faults.traffic import Traffic
@@ -30,6 +32,7 @@ NEEDED = (
     *(f"{pattern} alerts" for pattern in PATTERNS),
     *(f"{pattern} stories checked" for pattern in PATTERNS),
 )
+NEEDED_OF_AN_OPERATOR = ("alerts under an applied policy", "events under a mute")
 
 
 class Trial(Deployment):
@@ -57,7 +60,8 @@ class Trial(Deployment):
         self._sent_by_hand = 0
         self._policy_file = folder / "policy.toml"
         self._policy_file.write_text(policy_text(criticals))
-        self.policy = load_policy(self._policy_file)
+        self._policy_settings, self.policy = load_settings(self._policy_file)
+        self._operator = None
 
     def __enter__(self):
         super().__enter__()
@@ -66,7 +70,13 @@ class Trial(Deployment):
 
     def __exit__(self, *_):
         self.traffic.close()
+        if self._operator:
+            self._operator.close()
         super().__exit__()
+
+    def keep_changing_the_policy(self):
+        """From now until the traffic ends."""
+        self._operator = Operator(self.settings, self._policy_settings)
 
     def send(self, events, topic=None):
         self._sent_by_hand += len(events)
@@ -138,7 +148,7 @@ class Trial(Deployment):
         wait_until(lambda: "status of every" in oldest.log.rpartition("Ready, with")[2], "the restating")
         self.wait_caught_up()
         self.terminate(oldest)
-        self.traffic.finish()
+        self._stop_sending()
         commits = asyncio.run(self._commits())
         records = {topic: [] for topic in self.topics.all()}
         records[self.topics.events] = [
@@ -150,7 +160,8 @@ class Trial(Deployment):
         """End the traffic, let every session expire, stop the workers, and return every topic's records."""
         wait_until(lambda: self.traffic.sent >= FEWEST_RECORDS, "enough traffic")
         wait_until(lambda: len(self.traffic.stories) >= STORIES_IN_A_WAVE, "a whole wave of stories")
-        self.traffic.finish()
+        self._stop_sending()
+        wait_until(self._is_on_the_last_revision, "every partition to take up the last change")
         self.wait_drained()
         wait_until(lambda: not self._stored_sessions(), "every session to expire")
         for worker in (workers := self.running):
@@ -162,9 +173,22 @@ class Trial(Deployment):
         records = records or self.finish()
         sent = self.traffic.sent + self._sent_by_hand
         found = audit(self.settings, self.policy, records, sent, self.traffic.stories)
-        for needed in NEEDED:
+        for needed in (*NEEDED, *(NEEDED_OF_AN_OPERATOR if self._operator else ())):
             assert found.seen[needed], f"the traffic proves nothing about {needed}"
         return found
+
+    def _stop_sending(self):
+        self.traffic.finish()
+        if self._operator:
+            self._operator.finish()
+
+    def _is_on_the_last_revision(self):
+        if not self._operator:
+            return True
+        last = self.read(self.topics.policy)[-1].offset + 1
+        stored = sorted((r for r in self.read(self.topics.state) if r.key == POLICY_KEY), key=_source_offset)
+        revisions = {record.partition: json.loads(record.value)["live"]["revision"] for record in stored}
+        return revisions == dict.fromkeys(range(self.settings.partitions), last)
 
     def _stop_at(self, worker, gap):
         self._traps[worker].arm(gap, signal.SIGSTOP)
@@ -189,4 +213,8 @@ class Trial(Deployment):
         for record in self.read(self.topics.state):
             version = (read_offset(record.headers), record.value is None)
             newest[record.key] = max(version, newest.get(record.key, version))
-        return [key for key, (_, deleted) in newest.items() if not deleted]
+        return [key for key, (_, deleted) in newest.items() if not deleted and key != POLICY_KEY]
+
+
+def _source_offset(record):
+    return read_offset(record.headers)

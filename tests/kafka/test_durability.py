@@ -60,8 +60,8 @@ async def test_a_setting_that_the_cluster_keeps_to_itself_is_left_out(fixed, cap
 
 
 async def test_what_was_asked_for_or_is_needed_is_not_left_out():
-    assert len(await Cluster(3, [MIN_INSYNC]).create(min_insync_replicas=2)) == 8
-    assert len(await Cluster(3, ["cleanup.policy"]).create()) == 8
+    assert len(await Cluster(3, [MIN_INSYNC]).create(min_insync_replicas=2)) == 9
+    assert len(await Cluster(3, ["cleanup.policy"]).create()) == 9
     with pytest.raises(KafkaProblem, match="would have 1 copies"):
         await Cluster(1).create(min_insync_replicas=2)
 
@@ -86,7 +86,7 @@ def test_topics_prints_both():
     def run(*flags):
         return CliRunner().invoke(build_app(), ["topics", *flags])
 
-    assert run().stdout.count("    replication: 3\n    min.insync.replicas=2\n") == 8
+    assert run().stdout.count("    replication: 3\n    min.insync.replicas=2\n") == 9
     topic = json.loads(run("--format=json", "--replication=2").stdout)["topics"][0]
     assert (topic["replication"], topic["min_insync_replicas"]) == (2, 1)
     assert "cannot be above --replication" in run("--replication=1", "--min-insync-replicas=2").stderr

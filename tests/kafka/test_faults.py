@@ -11,6 +11,6 @@ SETTINGS = KafkaSettings(broker="127.0.0.1:1")
 def test_a_small_record_limit_is_fatal_where_the_worker_writes(spec):
     [small] = config_faults(spec, {"max.message.bytes": str(MIN_RECORD_BYTES - 1)})
     [enough] = config_faults(spec, {"max.message.bytes": str(MIN_RECORD_BYTES)})
-    assert small.fatal == (spec.name not in SETTINGS.topics.intake)
+    assert small.fatal == (spec.name not in (*SETTINGS.topics.intake, SETTINGS.topics.policy))
     assert small.message.endswith(f"set max.message.bytes={MAX_RECORD_BYTES} on it")
     assert not enough.fatal

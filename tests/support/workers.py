@@ -194,7 +194,8 @@ class Deployment:
         return connected(kind(**self.settings.client_options(), **options), self.settings)
 
     def _partitions_of(self, *topics):
-        return [TopicPartition(topic, n) for topic in topics for n in range(self.settings.partitions)]
+        counts = {topic: 1 if topic == self.topics.policy else self.settings.partitions for topic in topics}
+        return [TopicPartition(topic, n) for topic, count in counts.items() for n in range(count)]
 
     async def _produce(self, topic, records):
         options = {"enable_idempotence": True, "max_request_size": MAX_RECORD_BYTES}

@@ -1,6 +1,6 @@
 """Which findings an operator has muted. A muted finding is dropped, as if the detector had not made it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import orjson
 
@@ -13,31 +13,47 @@ from spiralwatch.model.live_policy import Mute
 # These enforce what an operator has set. Muting a noisy agent must not also take its budget away.
 LIMITS = ("BUDGET", "HARD_LIMIT", "CHECKPOINT_SKIPPED", "QUALITY_FLOOR")
 
+Call = tuple[str, Fingerprint]
 
-def mutes_for(mutes: Sequence[Mute], session: Session, pattern: str) -> list[Mute]:
-    """Those that match but for their tool and text."""
-    is_alert = pattern.isupper()
+
+def muted_among(
+    findings: Mapping[str, Finding], mutes: Sequence[Mute], session: Session, call: Call | None
+) -> list[str]:
+    """The patterns to drop. `call` is the tool call that they were found at, if it was one."""
+    own = [
+        one
+        for one in mutes
+        if one.agent in (None, session.agent) and one.labels.items() <= session.labels.items()
+    ]
     return [
-        mute
-        for mute in mutes
-        if (mute.pattern == pattern if mute.pattern else is_alert and pattern not in LIMITS)
-        and mute.agent in (None, session.agent)
-        and mute.labels.items() <= session.labels.items()
+        pattern
+        for pattern in findings
+        if any(_is_for(mute, pattern) and _covers(mute, findings, pattern, session, call) for mute in own)
     ]
 
 
-def covers(mute: Mute, session: Session, finding: Finding, call: tuple[str, Fingerprint] | None) -> bool:
-    """By the latest call, by any call of a cycle, or by half of the calls that the finding is about."""
+def _is_for(mute: Mute, pattern: str) -> bool:
+    is_alert = pattern.isupper()
+    return mute.pattern == pattern if mute.pattern else is_alert and pattern not in LIMITS
+
+
+def _covers(
+    mute: Mute, findings: Mapping[str, Finding], pattern: str, session: Session, call: Call | None
+) -> bool:
+    """By the latest call, by any call of a cycle that holds, or by half of the calls of the finding."""
+    finding = findings[pattern]
     if not (mute.tool or mute.text):
         return True
     if call is None:  # a group's finding may name one
-        return _matches(mute, str(finding.evidence.get("tool")), str(finding.evidence.get("args") or ""))
+        return _matches(mute, finding.evidence.get("tool"), str(finding.evidence.get("args") or ""))
     tool, taken = call
     if _matches(mute, tool, taken.args_text.decode(errors="replace")):
         return True
+    if cycle := findings.get("CYCLE"):
+        return any(_matches_excerpt(mute, excerpt) for excerpt in session.trail[-cycle.evidence["length"] :])
     since = finding.since.steps if finding.since else 0
     calls = [_matches_excerpt(mute, excerpt) for excerpt in session.trail if excerpt.step > since]
-    return any(calls) and ("length" in finding.evidence or 2 * sum(calls) >= len(calls))
+    return any(calls) and 2 * sum(calls) >= len(calls)
 
 
 def _matches_excerpt(mute: Mute, excerpt: CallExcerpt) -> bool:
@@ -45,7 +61,7 @@ def _matches_excerpt(mute: Mute, excerpt: CallExcerpt) -> bool:
     return _matches(mute, excerpt.tool, excerpt.args or "")
 
 
-def _matches(mute: Mute, tool: str, args: str) -> bool:
+def _matches(mute: Mute, tool: object, args: str) -> bool:
     """Arguments are compared as JSON, in which the quotes of a command are escaped."""
     text = mute.text or ""
     return mute.tool in (None, tool) and (text in args or orjson.dumps(text).decode()[1:-1] in args)

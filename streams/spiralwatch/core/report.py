@@ -10,7 +10,7 @@ from spiralwatch.core import wording
 from spiralwatch.core.containment import Contained, Occasion, only_of
 from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
 from spiralwatch.core.memos import Memo
-from spiralwatch.core.mutes import covers, mutes_for
+from spiralwatch.core.mutes import muted_among
 from spiralwatch.core.session import Session
 from spiralwatch.core.verdict import Verdict
 from spiralwatch.detectors.base import Detector, Finding, proposed
@@ -101,14 +101,10 @@ class Report:
         return self._unmuted(findings) if findings and self.mutes else findings
 
     def _unmuted(self, findings: Findings) -> Findings:
-        kept = {pattern: one for pattern, one in findings.items() if not self.is_muted(pattern, one)}
-        self.muted = [*self.muted, *(findings.keys() - kept.keys())]
-        return kept
-
-    def is_muted(self, pattern: str, finding: Finding) -> bool:
         call = (self.tool, self.fingerprint) if self.tool is not None and self.fingerprint else None
-        mutes = mutes_for(self.mutes, self.session, pattern)
-        return any(covers(mute, self.session, finding, call) for mute in mutes)
+        muted = muted_among(findings, self.mutes, self.session, call)
+        self.muted = [*self.muted, *muted]
+        return {pattern: finding for pattern, finding in findings.items() if pattern not in muted}
 
     def has_muted(self, episode: Episode | None) -> bool:
         """Whether the episode would have gone on but for a mute, and so has not recovered."""

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from spiralwatch.core import escalation
 from spiralwatch.core.membership import parent_of, presume_dead
+from spiralwatch.core.mutes import muted_among
 from spiralwatch.core.report import Report
 from spiralwatch.core.session import Session
 from spiralwatch.detectors.base import Finding
@@ -45,7 +46,7 @@ def patience_ms(report: Report) -> int | None:
     session, profile = report.session, report.profile
     if not is_awaited(session) or SILENT.pattern in profile.disabled:
         return None
-    if report.mutes and report.is_muted(SILENT.pattern, Finding("", {})):
+    if report.mutes and muted_among({SILENT.pattern: Finding("", {})}, report.mutes, session, None):
         return None
     waited = profile.silent_minutes if session.silence else 0
     return round((_minutes_when_due(session, profile) - waited) * _MINUTE_MS)

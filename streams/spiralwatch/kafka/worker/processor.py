@@ -79,7 +79,7 @@ class Processor:
             masking=policy.masking,
             mask_content=mask_content,
         )
-        self._detection_metrics = DetectionMetrics(registry)
+        self._detection_metrics = DetectionMetrics(registry, cost_labels)
         self._content_metrics = ContentMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
         self._otlp_senders = OtlpSenders(registry, log)
