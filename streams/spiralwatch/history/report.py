@@ -8,8 +8,8 @@ import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
+from datetime import datetime
 from functools import partial
-from itertools import count
 from sqlite3 import Connection
 from typing import Any
 
@@ -22,7 +22,7 @@ from spiralwatch.model.history import NONE, OTHERS, Period, Row, WasteReport
 MOST_ROWS = 200
 """Besides `(others)`."""
 _MOST_PERIODS = 100
-_PERIOD_HOURS = (1, 6, 24, 7 * 24)
+_PERIOD_HOURS = (1, 6, 24, *(7 * 24 * 2**n for n in range(14)))  # the last reaches to the year 9999
 _HOUR_MS = 3_600_000
 _MONDAY_MS = 4 * 24 * _HOUR_MS  # the first of 1970, from which weeks are counted
 _CHECK_EVERY = 200_000  # of SQLite's instructions
@@ -58,8 +58,7 @@ def waste_report(source: Source, selection: Selection) -> WasteReport:
         ).fetchone()
         # A sender's clock may be ahead of ours, and its episodes still count.
         until = selection.until or moment_at(max(unix_ms(time.time()), unix_ms(total.last_seen or 0)))
-        start, end = selection.since or total.first_seen, until if selection.since else total.last_seen
-        period_hours, periods = _periods(scratch, unix_ms(start), unix_ms(end)) if start and end else (24, [])
+        period_hours, periods = _periods(scratch, _span(selection, total, until))
         return WasteReport(
             by=selection.by,
             since=selection.since,
@@ -133,18 +132,27 @@ def _cause_name(key: str, example: str | None) -> str:
     return f"{tool}: {complaint}" if complaint else f"{tool} (failure {failure})"
 
 
-def _periods(scratch: Connection, start_ms: int, end_ms: int) -> tuple[int, list[Period]]:
+def _span(selection: Selection, total: Row, until: datetime) -> range:
+    """In milliseconds. With no `since` it is that of the episodes, which may be from files of long ago."""
+    if selection.since:
+        return range(unix_ms(selection.since), unix_ms(until) + (not selection.until))
+    if total.first_seen and total.last_seen:
+        return range(unix_ms(total.first_seen), unix_ms(total.last_seen) + 1)
+    return range(0)
+
+
+def _periods(scratch: Connection, span: range) -> tuple[int, list[Period]]:
     """Hours, days or weeks in UTC, with none left out."""
-    longer = (_PERIOD_HOURS[-1] * 2**n for n in count(1))
-    needed = (end_ms - start_ms) / _HOUR_MS / _MOST_PERIODS
-    hours = next((one for one in _PERIOD_HOURS if one >= needed), 0) or next(h for h in longer if h >= needed)
+    hours = next(hours for hours in _PERIOD_HOURS if hours * _HOUR_MS * _MOST_PERIODS >= len(span))
+    if not span:
+        return hours, []
     length = hours * _HOUR_MS
-    first = start_ms - (start_ms - _MONDAY_MS) % length
+    first = span.start - (span.start - _MONDAY_MS) % length
     query = """SELECT (started_ms - ?) / ?, count(*), total(steps), total(tokens), total(micro_usd)
         FROM counted GROUP BY 1"""
     found = {number: sums for number, *sums in scratch.execute(query, (first, length))}
     periods = []
-    for number, start in enumerate(range(first, end_ms + 1, length)):
+    for number, start in enumerate(range(first, span.stop, length)):
         episodes, steps, tokens, micro_usd = map(int, found.get(number, (0, 0, 0, 0)))
         periods.append(
             Period(

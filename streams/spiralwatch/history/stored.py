@@ -14,7 +14,7 @@ from spiralwatch.model.signals import Cause, Mode, Severity, Wasted
 
 MOST_AMOUNT = 2**40
 """Of one episode, so that millions of them add up within SQLite's integers."""
-LAST_MS = 253_370_764_800_000  # the year 9999, with room to round a period up
+LAST_MS = 253_370_764_800_000  # the start of the year 9999
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -76,7 +76,7 @@ class Episode:
         self.labels = json.dumps({storable(name): storable(value) for name, value in labels.items()})
 
     def set_cause(self, cause: Cause) -> None:
-        self.tool, self.failure, self.example = storable(cause.tool), cause.failure, cause.example
+        self.tool, self.failure, self.example = storable(cause.tool) or None, cause.failure, cause.example
 
     def add_patterns(self, names: Sequence[str]) -> None:
         patterns = list(dict.fromkeys([*json.loads(self.patterns), *names]))

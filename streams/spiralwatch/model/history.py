@@ -22,7 +22,7 @@ def check_by(by: str) -> str:
     """Raises `ValueError` unless episodes can be grouped in this way."""
     is_label = by.startswith(BY_LABEL) and 0 < len(by) - len(BY_LABEL) <= MAX_LABEL_NAME and by.isprintable()
     if not is_label and by not in ("agent", "tool", "pattern", "cause"):
-        raise ValueError(f"{by!r:.80} is not agent, tool, pattern, cause or label:NAME")
+        raise ValueError(f"{by!r:.60} is not agent, tool, pattern, cause or label:NAME")
     return by
 
 

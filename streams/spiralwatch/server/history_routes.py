@@ -10,6 +10,7 @@ from aiohttp import web
 
 from spiralwatch.formats.dates import read_moment
 from spiralwatch.history.listing import list_episodes, read_cursor
+from spiralwatch.history.rendering import MEDIA_TYPES, render
 from spiralwatch.history.report import waste_report
 from spiralwatch.history.selection import Selection, Source
 from spiralwatch.model.events import MAX_LABELS
@@ -85,13 +86,11 @@ async def get_report(request: web.Request) -> web.Response:
         report = waste_report(source, selection).model_copy(update={"trouble": trouble})
         if query.format == "json":
             return report.model_dump_json(), "application/json"
-        from spiralwatch.history.rendering import MEDIA_TYPES, render
-
         return render(report, query.format), MEDIA_TYPES[query.format]
 
     text, media_type = await request.app[_REPORTS].read(request, write)
     headers = {"Content-Security-Policy": _NO_SCRIPT}
-    return web.Response(text=text, content_type=media_type.partition(";")[0], headers=headers)
+    return web.Response(text=text, content_type=media_type, headers=headers)
 
 
 async def get_episodes(request: web.Request) -> web.Response:
@@ -138,4 +137,6 @@ def _read(parameter: str, reader: Callable[[str], Result], text: str) -> Result:
     try:
         return reader(text)
     except ValueError as error:
-        raise Refusal(400, f"{parameter}: {error}") from None
+        # No refusal quotes a request, and these errors may start by quoting the text.
+        problem = str(error).replace(repr(text), "it", 1).replace(f"{text!r:.60}", "it", 1)
+        raise Refusal(400, f"{parameter}: {problem}") from None

@@ -20,7 +20,7 @@ _REFUSALS = {
     400: "The request is malformed.",
     401: "The token is missing or unknown.",
     403: "The token's role, the Origin or the Host is not allowed.",
-    404: "A halt was not applied, since the session is unknown.",
+    404: "A halt's session is unknown, or the history lacks a false alarm's episode.",
     409: "A halt was not applied, since the session has ended.",
     413: f"Over {api.MAX_BODY_BYTES:,} bytes, as sent or unzipped, or over {api.MAX_BATCH_EVENTS:,} events.",
     415: "The Content-Type is not JSON, or the Content-Encoding not gzip.",

@@ -1,0 +1,118 @@
+"""Whether warnings help, and whether the intervals that say so can be trusted."""
+
+import math
+import random
+
+import pytest
+from scipy import stats
+
+from spiralwatch.history.hold_out import FEWEST_SESSIONS, Sample, compare
+from spiralwatch.history.in_memory import History
+from spiralwatch.history.intervals import Mean, Share, newcombe, t_quantile, welch, wilson
+from tests.support.fleet import Fleet
+
+SPENT = {"agent": "coder", "tokens": 100, "cost_usd": 0.01}
+
+
+def mean_of(values):
+    return Mean(len(values), sum(values), sum(value * value for value in values))
+
+
+def sample(chance, size, recovery=0.5, waste=1.0):
+    """Waste is log-normal, and cost is steps at a price that varies."""
+    steps = [waste * chance.lognormvariate(2, 0.8) for _ in range(size)]
+    costs = [one * chance.lognormvariate(9, 0.5) for one in steps]
+    return Sample(Share(size, sum(chance.random() < recovery for _ in steps)), mean_of(steps), mean_of(costs))
+
+
+def simulated(sessions, stuck_for):
+    """`stuck_for(chance, was_warned)` is how many more calls fail after the alert, or None for giving up."""
+    fleet, chance = Fleet({"agents": {"coder": {"hold_out": 0.5}}}), random.Random(0)
+    for name in (f"s{number}" for number in range(sessions)):
+        [alert] = [signal for _ in range(5) for signal in fleet.fail(name, **SPENT)]
+        more = stuck_for(chance, alert.mode != "observe")
+        for step in [fleet.fail] * 6 if more is None else [fleet.fail] * more + [fleet.work] * 6:
+            step(name, **SPENT)
+        fleet.end(name)
+    history = History()
+    history.add_signals(fleet.signals)
+    [comparison] = history.report().hold_outs
+    assert comparison.warned.sessions + comparison.held_out.sessions == sessions
+    return comparison
+
+
+def test_agents_that_heed_warnings():
+    found = simulated(100, lambda chance, was_warned: 1 if chance.random() < 0.2 + 0.6 * was_warned else None)
+    assert found.recovered.low < 0.6 < found.recovered.high
+    assert found.steps.low < -0.6 * 5 < found.steps.high < 0
+    assert found.cost_usd.value == pytest.approx(found.steps.value * 0.01)
+    assert found.conclusion == (
+        "Warnings help: warned sessions recover more often, waste fewer steps and waste less money."
+    )
+
+
+def test_agents_that_do_not():
+    found = simulated(100, lambda chance, _: 1 if chance.random() < 0.4 else None)
+    assert found.recovered.low < 0 < found.recovered.high
+    assert found.conclusion.startswith("No difference is shown")
+
+
+def test_many_loops_of_a_few_sessions_are_too_few():
+    fleet, history = Fleet({"agents": {"coder": {"hold_out": 0.5}}}), History()
+    for name in "abcdef":
+        for step in ([fleet.fail] * 5 + [fleet.work] * 6) * 12 + [fleet.fail] * 5 * (name == "a"):
+            step(name, **SPENT)
+    history.add_signals(fleet.signals)
+    report = history.report()
+    [found] = report.hold_outs
+    assert report.total.episodes == 73
+    assert (found.recovered, found.steps, found.cost_usd) == (None, None, None)
+    assert found.conclusion.startswith("There are too few sessions")
+    assert sum(arm.sessions * arm.recovered.value for arm in (found.warned, found.held_out)) == 5
+
+
+@pytest.mark.parametrize(
+    ("recovery", "waste", "conclusion"),
+    [
+        (0.1, 1, "Warnings harm: warned sessions recover less often."),
+        (
+            0.1,
+            0.3,
+            "The effect of warnings is mixed: warned sessions waste fewer steps and waste less money, ",
+        ),
+    ],
+)
+def test_harm_is_said_plainly(recovery, waste, conclusion):
+    warned, held_out = sample(random.Random(0), 200, recovery, waste), sample(random.Random(0), 200)
+    assert compare("coder", warned, held_out).conclusion.startswith(conclusion)
+
+
+def test_the_intervals_are_those_of_scipy_and_of_newcombes_paper():
+    for freedom in (4, 9.5, 29, 1000):
+        assert t_quantile(0.95, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.002)
+    for hits in (0, 7, 30):
+        ours, theirs = wilson(Share(30, hits), 0.95), stats.binomtest(hits, 30).proportion_ci(method="wilson")
+        assert (ours.low, ours.high) == pytest.approx(theirs)
+    first, second = [n**1.5 for n in range(30)], [n % 7 for n in range(45)]
+    ours, theirs = (
+        welch(mean_of(first), mean_of(second), 0.95),
+        stats.ttest_ind(first, second, equal_var=False),
+    )
+    assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval())
+    ours = newcombe(Share(70, 56), Share(80, 48), 0.95)
+    assert (round(ours.low, 4), round(ours.high, 4)) == (0.0524, 0.3339)
+
+
+def test_with_the_fewest_sessions_the_intervals_cover_and_chance_seldom_decides():
+    chance, trials = random.Random(0), 1000
+    found = [compare("a", sample(chance, 90), sample(chance, FEWEST_SESSIONS)) for _ in range(trials)]
+
+    def coverage(truth, estimates):
+        return sum(one.low <= truth <= one.high for one in estimates) / trials
+
+    assert 0.93 < coverage(0, (one.recovered for one in found)) < 0.97
+    assert 0.93 < coverage(0.5, (one.held_out.recovered for one in found)) < 0.97
+    assert 0.92 < coverage(0, (one.steps for one in found)) < 0.97
+    assert 0.92 < coverage(0, (one.cost_usd for one in found)) < 0.97
+    assert 0.89 < coverage(math.exp(2 + 0.8**2 / 2), (one.held_out.steps for one in found)) < 0.97
+    assert sum(not one.conclusion.startswith("No difference") for one in found) < 0.07 * trials
