@@ -39,7 +39,7 @@ def example(tmp_path, monkeypatch):
     (tmp_path / "secrets" / "payments-slack").write_text("\ufeffhttp://127.0.0.1/slack\r\n")
     (tmp_path / "secrets" / "tickets-signing").write_text(KEY + "\n")
     monkeypatch.setenv("TICKETS_TOKEN", "SECRET")
-    return re.search(r"```toml\n(.*?)```", PAGE, re.S)[1]
+    return re.search(r"```toml routes.toml\n(.*?)```", PAGE, re.S)[1]
 
 
 def test_the_example_gives_each_receiver_its_secrets_and_its_own_group(load, example):

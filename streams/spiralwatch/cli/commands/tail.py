@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.common import fail, label_pairs_or_fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -68,10 +68,8 @@ def tail(
 
 def _values_by_name(labels: list[str]) -> dict[str, tuple[str, ...]]:
     values: dict[str, tuple[str, ...]] = {}
-    for label in labels:
-        name, equals, value = label.partition("=")
-        if not (name and equals):
-            fail(f"--label needs NAME=VALUE, such as team=payments, and not {label!r:.70}")
+    for label in labels:  # one at a time, since here a name may have several values
+        [(name, value)] = label_pairs_or_fail([label]).items()
         values[name] = (*values.get(name, ()), value)
     return values
 

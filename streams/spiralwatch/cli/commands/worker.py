@@ -8,12 +8,13 @@ from spiralwatch.cli.common import HaltTimeoutOption, MaskContentOption, PolicyO
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
 
 app = typer.Typer()
 
 
 def _label_names(given: list[str] | None) -> list[str]:
+    from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
+
     names = list(dict.fromkeys(name for text in given or () for name in text.split(",") if name))
     if len(names) > MAX_LABELS:
         raise typer.BadParameter(f"a session has at most {MAX_LABELS} labels, and this names {len(names)}")
