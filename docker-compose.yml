@@ -57,6 +57,7 @@ services:
     command: [worker]
     environment:
       SPIRALWATCH_BROKER: kafka:19092
+      SPIRALWATCH_COST_LABELS: team
     deploy:
       replicas: 2
     depends_on:
@@ -72,13 +73,17 @@ services:
     env_file: deploy/secrets/tokens.env
     environment:
       SPIRALWATCH_BROKER: kafka:19092
+      SPIRALWATCH_COST_LABELS: team
+      SPIRALWATCH_DB: /var/lib/spiralwatch/serve.db
       SPIRALWATCH_HOST: 0.0.0.0
       SPIRALWATCH_HTTP_PORT: "8700"
       TMPDIR: /var/tmp
     ports:
       - "127.0.0.1:8700:8700"
-    # The copy of the signal topics and large uploads are kept here. In /tmp they would be in memory.
     volumes:
+      # It outlives restarts and the topics' retention. A second server needs a volume of its own.
+      - history:/var/lib/spiralwatch
+      # Large uploads are kept here. In /tmp they would be in memory.
       - serve:/var/tmp
     healthcheck:
       <<: *probe
@@ -160,6 +165,7 @@ services:
 
 volumes:
   kafka:
+  history:
   serve:
   prometheus:
   alertmanager:

@@ -7,7 +7,9 @@ RUN python -m venv /opt/spiralwatch \
     && /opt/spiralwatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[msk]'
 
 FROM python:3.11.13-slim-bookworm
-RUN useradd --uid 10001 --create-home spiralwatch
+# A new volume takes the owner of the folder that it is mounted on.
+RUN useradd --uid 10001 --create-home spiralwatch \
+    && install --directory --owner 10001 /var/lib/spiralwatch
 COPY --from=build /opt/spiralwatch /opt/spiralwatch
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001

@@ -10,12 +10,13 @@ Json = dict[str, Any]
 SOURCE = {"type": "prometheus", "uid": "spiralwatch-prometheus"}
 GRID_WIDTH = 24
 AGENT = '{agent=~"$agent"}'
+LABEL = '{label="$label"}'
 WORKERS = '{job="spiralwatch-worker"}'
 
 
-def counted(counter: str, window: str, by: str = "") -> str:
+def counted(counter: str, window: str, by: str = "", where: str = AGENT) -> str:
     """increase() for counters that appear with their first count, which increase() alone would miss."""
-    series = f"spiralwatch_{counter}_total{AGENT}"
+    series = f"spiralwatch_{counter}_total{where}"
     newborn = f"max_over_time({series}[{window}]) unless last_over_time({series}[1h] offset {window})"
     return f"sum by ({by}) (({newborn}) or increase({series}[{window}]))"
 
@@ -26,6 +27,15 @@ def rate(counter: str, by: str = "") -> str:
 
 def increase(counter: str, window: str, by: str = "") -> str:
     return f"sum by ({by}) (increase(spiralwatch_{counter}_total[{window}]))"
+
+
+def in_history(gauge: str, by: str, where: str = AGENT) -> str:
+    """Each server reports the whole history, so a sum would count it once for each."""
+    return f"max by ({by}) (spiralwatch_history_{gauge}{where})"
+
+
+def outcomes(pattern: str) -> str:
+    return f'{{agent=~"$agent", outcome=~"{pattern}"}}'
 
 
 def panel(kind: str, title: str, queries: dict[str, str], unit: str) -> Json:
@@ -57,12 +67,21 @@ def graph(title: str, queries: dict[str, str], unit: str = "short") -> Json:
     return panel("timeseries", title, queries, unit)
 
 
-def ranking(title: str, counter: str, by: str, unit: str = "short") -> Json:
-    query = f"sort_desc(topk(10, {counted(counter, '$__range', by)}))"
-    bars = panel("bargauge", title, {"{{" + by + "}}": query}, unit)
+def ranking(title: str, counter: str, by: str, unit: str = "short", where: str = AGENT) -> Json:
+    return top_ten(title, counted(counter, "$__range", by, where), by, unit)
+
+
+def top_ten(title: str, query: str, by: str, unit: str) -> Json:
+    bars = panel("bargauge", title, {"{{" + by + "}}": f"sort_desc(topk(10, {query}))"}, unit)
+    if unit == "percentunit":
+        bars["fieldConfig"]["defaults"]["max"] = 1
     # Or a lone bar would have no name.
     bars["fieldConfig"]["defaults"]["displayName"] = "${__field.labels." + by + "}"
     return bars | {"options": {"orientation": "horizontal", "displayMode": "basic"}}
+
+
+def recovery(recovered: str, over: str) -> Json:
+    return top_ten("Loops that the agent got out of", f"{recovered} / ({over} > 0)", "agent", "percentunit")
 
 
 def dashboard(name: str, rows: list[list[Json]], variables: list[Json]) -> Json:
@@ -99,6 +118,14 @@ AGENT_CHOICE = {
     "allValue": ".*",
     "current": {"text": "All", "value": "$__all"},
 }
+LABEL_CHOICE = {
+    "name": "label",
+    "label": "Cost label",
+    "type": "query",
+    "datasource": SOURCE,
+    "query": 'label_values({__name__=~"spiralwatch_.+_label_cost_usd.*"}, label)',
+    "refresh": 2,
+}
 SPIRALLING = "sum(spiralwatch_sessions_spiralling)"
 LIVE = "sum(spiralwatch_sessions_live)"
 RECOVERED = 'sum(increase(spiralwatch_episodes_cleared_total{outcome="recovered"}[$__range]))'
@@ -119,6 +146,14 @@ FLEET = [
         ranking("Alerts by pattern", "patterns", "pattern"),
         ranking("Alerts by agent", "alerts", "agent"),
         ranking("Wasted cost by agent", "wasted_cost_usd", "agent", "currencyUSD"),
+    ],
+    [
+        ranking("Wasted cost by $label, all agents", "wasted_label_cost_usd", "value", "currencyUSD", LABEL),
+        recovery(
+            counted("agent_episodes", "$__range", "agent", outcomes("recovered")),
+            counted("agent_episodes", "$__range", "agent"),
+        ),
+        graph("False alarms in 5 minutes", {"{{agent}}": counted("false_alarms", "5m", "agent")}),
     ],
     [
         graph("Patterns in 5 minutes", {"{{pattern}}": counted("patterns", "5m", "pattern")}),
@@ -145,6 +180,37 @@ FLEET = [
         ),
     ],
 ]
+
+
+def episodes(pattern: str, by: str = "") -> str:
+    return f"sum by ({by}) ({in_history('episodes', 'agent, outcome', outcomes(pattern))})"
+
+
+OVER = "recovered|user_turn|operator|ended|expired"
+COST_BY_AGENT = in_history("cost_usd", "agent")
+COST_BY_LABEL = in_history("label_cost_usd", "value", LABEL)
+HISTORY = [
+    [
+        stat("Wasted cost", f"sum({COST_BY_AGENT})", "currencyUSD"),
+        stat("Loops that are over", episodes(OVER)),
+        stat("Open", episodes("open")),
+        stat("False alarms", episodes("false_alarm")),
+    ],
+    [
+        top_ten("Wasted cost by agent", COST_BY_AGENT, "agent", "currencyUSD"),
+        top_ten("Wasted cost by $label, all agents", COST_BY_LABEL, "value", "currencyUSD"),
+        recovery(episodes("recovered", "agent"), episodes(OVER, "agent")),
+    ],
+    [
+        graph("Wasted cost in the history", {"{{agent}}": COST_BY_AGENT}, "currencyUSD"),
+        graph("Episodes in the history", {"{{outcome}}": episodes(".+", "outcome")}),
+    ],
+]
+# The workers' counters forget an agent at a restart.
+PAST_AGENT_CHOICE = AGENT_CHOICE | {
+    "label": "Agent",
+    "query": "label_values(spiralwatch_history_episodes, agent)",
+}
 
 DELAYS = rate("signal_delay_seconds_bucket", "le")
 PIPELINE = [
@@ -187,5 +253,9 @@ PIPELINE = [
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_suffix("")
-    for name, rows, variables in (("fleet", FLEET, [AGENT_CHOICE]), ("pipeline", PIPELINE, [])):
+    for name, rows, variables in (
+        ("fleet", FLEET, [AGENT_CHOICE, LABEL_CHOICE]),
+        ("history", HISTORY, [PAST_AGENT_CHOICE, LABEL_CHOICE]),
+        ("pipeline", PIPELINE, []),
+    ):
         (folder / f"{name}.json").write_text(json.dumps(dashboard(name, rows, variables), indent=2) + "\n")

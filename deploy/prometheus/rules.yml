@@ -71,7 +71,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The notifier is down or cannot deliver, so no session's alert is being sent.
+          summary: The notifier is down or cannot deliver to a receiver, so sessions' alerts are waiting.
 
       - alert: SpiralwatchLagHigh
         expr: sum(spiralwatch_consumer_lag_records) > 10000

@@ -55,6 +55,10 @@ class Stack:
         for variable, value in variables.items():
             if variable.endswith("_PORT"):
                 variables[variable] = self.addresses[f"{name}:{value}"].partition(":")[2]
+            elif variable == "SPIRALWATCH_DB":
+                volume = Path(self._folders(service)[str(Path(value).parent)], name)
+                volume.mkdir(parents=True)
+                variables[variable] = str(volume / Path(value).name)
             else:
                 variables[variable] = self._moved(value)
         return self._start(name, [*SPIRALWATCH, *self._services[service]["command"]], variables)

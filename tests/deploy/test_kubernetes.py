@@ -1,7 +1,7 @@
 import yaml
 
 from spiralwatch.kafka.settings import KafkaSettings
-from tests.deploy.files import DEPLOY, run, variables_of
+from tests.deploy.files import DEPLOY, DOCKERFILE, run, variables_of
 
 
 def build(folder, kind):
@@ -9,9 +9,13 @@ def build(folder, kind):
     return {found["metadata"]["name"]: found for found in manifests if found["kind"] == kind}
 
 
+def workloads():
+    return build("base", "Deployment") | build("base", "StatefulSet")
+
+
 def test_every_pod_is_probed_limited_configured_and_served():
     [(settings_name, settings)] = build("base", "ConfigMap").items()
-    deployments, services = build("base", "Deployment"), build("base", "Service")
+    deployments, services = workloads(), build("base", "Service")
     read = set()
     for name, deployment in deployments.items():
         pod = deployment["spec"]["template"]
@@ -28,17 +32,23 @@ def test_every_pod_is_probed_limited_configured_and_served():
     assert set(settings["data"]) <= read
 
 
-def test_the_server_has_room_for_its_uploads():
-    pod = build("base", "Deployment")["spiralwatch-serve"]["spec"]["template"]["spec"]
+def test_each_server_has_a_volume_for_its_history_and_room_for_its_uploads():
+    servers = build("base", "StatefulSet")["spiralwatch-serve"]["spec"]
+    pod = servers["template"]["spec"]
     [container] = pod["containers"]
-    [folder] = [variable["value"] for variable in container["env"] if variable["name"] == "TMPDIR"]
-    [name] = [mount["name"] for mount in container["volumeMounts"] if mount["mountPath"] == folder]
+    variables = {variable["name"]: variable.get("value") for variable in container["env"]}
+    mounted = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
+    assert set(variables) <= variables_of("serve")
+    [claim] = servers["volumeClaimTemplates"]
+    assert mounted[variables["SPIRALWATCH_DB"].rpartition("/")[0]] == claim["metadata"]["name"]
+    assert f"USER {pod['securityContext']['fsGroup']}" in DOCKERFILE
+    name = mounted[variables["TMPDIR"]]
     [limit] = [volume["emptyDir"]["sizeLimit"] for volume in pod["volumes"] if volume["name"] == name]
     assert int(limit.removesuffix("Gi")) > 2
 
 
 def test_each_budget_covers_its_deployment():
-    deployments, budgets = build("base", "Deployment"), build("base", "PodDisruptionBudget")
+    deployments, budgets = workloads(), build("base", "PodDisruptionBudget")
     assert set(budgets) == {"spiralwatch-worker", "spiralwatch-serve"}
     for name, budget in budgets.items():
         assert budget["spec"]["selector"] == deployments[name]["spec"]["selector"]

@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 from pathlib import Path
@@ -49,6 +50,38 @@ def test_the_dashboards_are_current(tmp_path):
     run(sys.executable, DEPLOY / "grafana" / "dashboards.py", tmp_path)
     written = {path.name: path.read_text() for path in tmp_path.iterdir()}
     assert written == {path.name: path.read_text() for path in DASHBOARDS}
+
+
+def test_two_servers_with_one_history_are_counted_once(tmp_path):
+    held = {
+        'cost_usd{agent="a"': 3,
+        'cost_usd{agent="b"': 4,
+        'label_cost_usd{label="team", value="x"': 7,
+        'episodes{agent="a", outcome="recovered"': 1,
+        'episodes{agent="a", outcome="ended"': 3,
+        'episodes{agent="a", outcome="false_alarm"': 5,
+    }
+    expected = {"Wasted cost": 7, "Wasted cost by $label, all agents": 7, "False alarms": 5}
+    expected["Loops that the agent got out of"] = 0.25
+    panels = json.loads((DEPLOY / "grafana" / "dashboards" / "history.json").read_text())["panels"]
+    queries = {panel["title"]: panel["targets"][0]["expr"] for panel in panels}
+    case = {
+        "interval": "1m",
+        "input_series": [
+            {"series": f'spiralwatch_history_{series}, instance="{server}"}}', "values": str(value)}
+            for series, value in held.items()
+            for server in (1, 2)
+        ],
+        "promql_expr_test": [
+            {
+                "expr": f"sum({queries[title]})".replace("$agent", ".*").replace("$label", "team"),
+                "exp_samples": [{"labels": "{}", "value": value}],
+            }
+            for title, value in expected.items()
+        ],
+    }
+    (tmp_path / "case.yml").write_text(json.dumps({"tests": [case]}))
+    assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "case.yml")
 
 
 def test_every_panel_uses_the_provisioned_source():

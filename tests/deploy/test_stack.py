@@ -13,7 +13,7 @@ from tests.deploy.files import PANELS
 from tests.deploy.stack import Stack
 from tests.notify.stuck import critical, notice_of
 
-GRAFANA_VARIABLES = {"$__rate_interval": "1m", "$__range": "3600s", "$agent": ".*"}
+GRAFANA_VARIABLES = {"$__rate_interval": "1m", "$__range": "3600s", "$agent": ".*", "$label": "team"}
 
 
 @pytest.fixture
@@ -69,6 +69,10 @@ def test_the_stack_fills_every_panel_and_reports_a_critical_spiral(services, own
 
         assert demo.wait(120) == 0
         stack.wait_until(lambda: stack.query("sum(spiralwatch_wasted_cost_usd_total) > 0"), "waste")
+        stack.wait_until(lambda: stack.query("spiralwatch_history_label_cost_usd > 0"), "the history")
+        stack.wait_until(
+            lambda: stack.query('spiralwatch_history_episodes{outcome="recovered"} > 0'), "a recovery"
+        )
         for panel in PANELS:
             for target in panel["targets"]:
                 query = target["expr"]

@@ -3,7 +3,7 @@ kind: Kustomization
 resources: [worker.yaml, serve.yaml, notify.yaml]
 patches:
   - path: pod.yaml
-    target: {kind: Deployment}
+    target: {kind: Deployment|StatefulSet}
 labels:
   - pairs: {app.kubernetes.io/name: spiralwatch}
     includeSelectors: true
@@ -17,3 +17,4 @@ configMapGenerator:
       - SPIRALWATCH_BROKER=kafka:9092
       - SPIRALWATCH_ALERTMANAGER=http://alertmanager:9093
       - SPIRALWATCH_CONSOLE_URL=http://127.0.0.1:8700
+      - SPIRALWATCH_COST_LABELS=team

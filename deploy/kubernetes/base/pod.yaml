@@ -1,4 +1,4 @@
-# What the three deployments have in common.
+# What the three workloads have in common.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -19,7 +19,7 @@ spec:
           image: spiralwatch
           envFrom:
             - configMapRef: {name: spiralwatch}
-          # `serve` reads both signal topics before it listens.
+          # With a new database, `serve` reads both signal topics before it listens.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5

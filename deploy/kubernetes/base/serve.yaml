@@ -1,9 +1,12 @@
+# Each replica keeps the history in a database of its own, which outlives the pod and the topics' retention.
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: spiralwatch-serve
 spec:
   replicas: 2
+  serviceName: spiralwatch-serve
+  podManagementPolicy: Parallel
   selector:
     matchLabels:
       app.kubernetes.io/component: serve
@@ -12,11 +15,14 @@ spec:
       labels:
         app.kubernetes.io/component: serve
     spec:
+      securityContext:
+        fsGroup: 10001
       containers:
         - name: spiralwatch
           args: [serve]
           env:
             - {name: SPIRALWATCH_HOST, value: 0.0.0.0}
+            - {name: SPIRALWATCH_DB, value: /var/lib/spiralwatch/serve.db}
             - {name: TMPDIR, value: /var/tmp}
             - name: SPIRALWATCH_AGENT_TOKENS
               valueFrom:
@@ -29,12 +35,19 @@ spec:
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {cpu: "1", memory: 1Gi}
-          # The copy of the signal topics and large uploads are kept here.
           volumeMounts:
-            - {name: signals, mountPath: /var/tmp}
+            - {name: history, mountPath: /var/lib/spiralwatch}
+            - {name: uploads, mountPath: /var/tmp}
       volumes:
-        - name: signals
+        - name: uploads
           emptyDir: {sizeLimit: 6Gi}
+  volumeClaimTemplates:
+    - metadata:
+        name: history
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 10Gi}
 ---
 apiVersion: v1
 kind: Service

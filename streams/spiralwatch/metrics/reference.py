@@ -71,7 +71,8 @@ choose one `label` in a query.
 
 ## Labels
 
-No label holds a session id.
+No label holds a session id. The history's gauges name the {MAX_AGENTS} dearest agents and values, where the
+counters name the first.
 
 | Label | Values |
 |---|---|
