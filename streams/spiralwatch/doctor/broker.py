@@ -1,7 +1,6 @@
 """Checks a Kafka cluster, its workers, and who has sent to it."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,14 +8,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 
-from spiralwatch.doctor.findings import Check, Finding, State, in_time, judging, sending
+from spiralwatch.doctor.findings import Check, Finding, State, in_time, judging, live_policy, sending
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.heartbeat_reader import recent_heartbeats
+from spiralwatch.kafka.policy_log import open_policy_log
 from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.status_feed import SILENCE_SECONDS, StatusFeed
 from spiralwatch.kafka.topics import inspect_cluster, require_access, status_fault
-from spiralwatch.kafka.wire import HEARTBEAT_KEY
 from spiralwatch.model.codec import InvalidEvent, decode_event
 
 _LATEST_RECORDS = 1000  # of each partition
@@ -40,25 +39,22 @@ def _checked(settings: KafkaSettings) -> Iterator[Finding]:
         if any(fault.fatal for fault in faults):
             return
         yield Finding("topics", "ok", f"they are ready for this principal as {settings.role}")
-        yield asyncio.run(_workers(replace(settings, role=Role.READER)))
+        yield from asyncio.run(_workers(replace(settings, role=Role.READER)))
         yield from asyncio.run(_sources(replace(settings, role=Role.EXPORTER)))
     except KafkaProblem as problem:
         yield _explained("broker", "failed", str(problem))
 
 
-async def _workers(settings: KafkaSettings) -> Finding:
+async def _workers(settings: KafkaSettings) -> list[Finding]:
     async with open_reader(settings) as reader:
         if fault := await status_fault(reader.admin, settings):
-            return _explained("judging", "warning", f"cannot tell whether a worker runs: {fault}")
+            return [_explained("judging", "warning", f"cannot tell whether a worker runs: {fault}")]
         await reader.assign(settings.topics.status)
-        ends = await reader.ends()
-        recent = await reader.offsets_at(round((time.time() - SILENCE_SECONDS) * 1000))
-        for tp, offset in (ends | recent).items():
-            reader.seek(tp, offset)
-        feed = StatusFeed(lambda _skipped: None)
-        async for batch in reader.read_to_end(ends):
-            list(feed.updates(record for record in chain(*batch.values()) if record.key == HEARTBEAT_KEY))
-        return judging(feed.trouble(len(ends)))
+        feed, partitions = await recent_heartbeats(reader), len(reader.positions)
+    async with open_policy_log(settings, lambda _skipped: None) as log:
+        live = (await log.catch_up()).live
+    found = [judging(feed.trouble(partitions))]
+    return [*found, *live_policy(live, feed.policy_pending(partitions, live.revision))]
 
 
 async def _sources(settings: KafkaSettings) -> list[Finding]:

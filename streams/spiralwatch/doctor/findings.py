@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from spiralwatch.http_client import within
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.views.signals import describe_duration, plural
 
-Check = Literal["server", "broker", "token", "topics", "judging", "hooks", "source"]
+Check = Literal["server", "broker", "token", "topics", "judging", "policy", "hooks", "source"]
 State = Literal["ok", "warning", "failed"]
 
 
@@ -41,6 +42,18 @@ def sending(source: str, events: int, last_event: datetime) -> Finding:
 
 def ago(time: datetime) -> str:
     return f"{describe_duration(max(0, int((datetime.now(UTC) - time).total_seconds())))} ago"
+
+
+def live_policy(live: LivePolicy, pending: str | None) -> list[Finding]:
+    """Nothing until an operator has changed the policy or added a mute."""
+    if not live.revision:
+        return []
+    if pending:
+        what = f"revision {live.revision} is not yet in force everywhere: {pending}"
+        return [Finding("policy", "warning", what, "mend that, or run `spiralwatch policy rollback`")]
+    source = "each process's own file" if live.settings is None else "an applied policy"
+    mutes = plural(len(live.mutes_at(datetime.now(UTC))), "mute")
+    return [Finding("policy", "ok", f"revision {live.revision} is in force: {source}, and {mutes}")]
 
 
 def judging(trouble: str | None) -> Finding:

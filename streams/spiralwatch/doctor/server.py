@@ -8,9 +8,11 @@ from http import HTTPStatus
 from http.client import HTTPException
 
 from spiralwatch.client.fleet.over_http import Server
-from spiralwatch.doctor.findings import Finding, ago, in_time, judging, sending
+from spiralwatch.doctor.findings import Finding, ago, in_time, judging, live_policy, sending
 from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient
 from spiralwatch.model.api import MAX_BODY_BYTES, Problem, SessionReport, Source, SourceList, session_path
+from spiralwatch.model.live_policy import LivePolicy
+from spiralwatch.model.policy_api import Revisions
 
 _SOURCES = "/v1/sources"
 _START_ONE = "start `spiralwatch serve`, or give the right --url; `spiralwatch run` starts its own"
@@ -85,6 +87,7 @@ def _with_token(server: Server) -> Iterator[Finding]:
         cure = f"to see them, set {TOKEN_VARIABLE} to an operator's"
         yield Finding("source", "warning", "an agent's token cannot list the sources", cure)
         return
+    yield from _policy(server)
     listed = SourceList.model_validate_json(body)
     yield from map(_source, listed.sources)
     if not listed.sources:
@@ -98,6 +101,18 @@ def _trouble(server: Server) -> str | None:
     with suppress(ValueError):
         return Problem.model_validate_json(body).error
     return SessionReport.model_validate_json(body).trouble
+
+
+def _policy(server: Server) -> list[Finding]:
+    """A server of an earlier release has no such routes."""
+    status, body = _get(server.url, "/v1/policy", server.token)
+    if status != HTTPStatus.OK:
+        return []
+    live, pending = LivePolicy.model_validate_json(body), None
+    with suppress(ValueError):  # a history may be longer than what is read here
+        _, body = _get(server.url, "/v1/policy/revisions", server.token)
+        pending = Revisions.model_validate_json(body).pending
+    return live_policy(live, pending)
 
 
 def _source(source: Source) -> Finding:
