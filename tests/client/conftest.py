@@ -21,7 +21,12 @@ class Handler(BaseHTTPRequestHandler):
         return self.reply(200, {"accepted": len(events) - len(rejected), "rejected": rejected})
 
     def do_GET(self):
-        self.reply(200, {"session_id": "s", "answers": []})
+        policy = self.server.policy
+        if self.path.endswith("/v1/policy"):
+            self.server.policy_requests += 1
+            return self.reply(200, policy)
+        revision = {"policy_revision": policy["revision"]} if policy else {}  # as an earlier release has it
+        return self.reply(200, {"session_id": "s", "answers": [], **revision})
 
     def reply(self, status, body):
         self.send_response(status)
@@ -38,6 +43,7 @@ def stub():
         server.url = f"http://127.0.0.1:{server.server_port}/{uuid4().hex}"
         server.handle_error = lambda *_: None  # a client may have left while it hung
         server.events, server.requests, server.status, server.awake = [], 0, 200, threading.Event()
+        server.policy, server.policy_requests = None, 0
         server.awake.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -40,7 +40,7 @@ def test_the_fleet_judges_digests_as_it_would_the_content():
 
 
 def test_a_guard_hears_commands_except_those_that_it_passed_on_itself():
-    run, inbox = Run(), Inbox("s")
+    run, inbox = Run(), Inbox("s", follower=None)
     run.send("exploration", mode="wandering")
     inbox.deliver([])
     run.say("user", "go deeper"), run.control("broader")

@@ -20,7 +20,7 @@ PolicySource = Policy | str | os.PathLike[str] | None
 _DEFAULT = Policy()
 _SETTINGS = (
     *("session_id", "agent", "labels", "profile", "group_id", "parent_session_id", "task_id"),
-    *("mode", "policy", "broker", "url", "token"),
+    *("mode", "policy", "follow_policy", "broker", "url", "token"),
 )
 _MOST_ENGINES = 128
 _engines: dict[tuple[str, str | None, str], Engine] = {}
@@ -52,7 +52,7 @@ def _load(path: Path, _version: object) -> Policy:
 
 
 def _overridden(policy: Policy, mode: Mode | None, thresholds: Mapping[str, Any]) -> Policy:
-    """What is given to the guard wins over every profile and agent of the policy."""
+    """What is given to the guard wins over every profile and agent. Only a hold-out stands."""
     if mode is None and not thresholds:
         return policy
     for name in thresholds:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from os import PathLike
 from types import TracebackType
@@ -15,9 +15,10 @@ from spiralwatch.client.feedback import prompt_block, with_warning
 from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
 from spiralwatch.client.trouble import Counts, Ticket, log_notes, note_once
-from spiralwatch.core import Session, Verdict
+from spiralwatch.core import Engine, Session, Verdict
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
+from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Mode, Signal
 from spiralwatch.model.status import SessionStatus
 from spiralwatch.text.shortener import shortened_name
@@ -67,12 +68,12 @@ class Guard:
         url: str | None = None,
         token: str | None = None,
         send_content: bool = True,
+        follow_policy: bool = True,
         **thresholds: Any,
     ) -> None:
         self._engine = engine_for(policy, mode, thresholds)
-        self.policy = self._engine.policy
-        if profile is not None and profile not in self.policy.profiles:
-            raise ValueError(f"profile {profile!r} is not one of {', '.join(self.policy.profiles)}")
+        if profile is not None and profile not in (profiles := self._engine.policy.profiles):
+            raise ValueError(f"profile {profile!r} is not one of {', '.join(profiles)}")
         name = new_id() if session_id in (None, "") else shortened_name(str(session_id), _LONGEST_SESSION_ID)
         identity = {"session_id": name, "agent": agent, "labels": labels, "profile": profile}
         links = {"group_id": group_id, "parent_session_id": parent_session_id, "task_id": task_id}
@@ -91,11 +92,11 @@ class Guard:
         self._unreported: list[Signal] = []
         self._line: Line | None = None
         if broker or url:
-            from spiralwatch.client.fleet import link
+            from spiralwatch.client.fleet import following, link
 
-            self._line = link.Line(
-                link.Link.to(broker, url, token), self.session_id, self.policy, send_content
-            )
+            own = following.OwnSettings(self._engine, mode, thresholds, follow_policy)
+            self._line = link.Line(link.Link.to(broker, url, token), self.session_id, own, send_content)
+            self._judge_by(self._line.engine())
         renew_after_fork(self)
 
     @classmethod
@@ -161,9 +162,11 @@ class Guard:
         """A stage of the pipeline named in `start` has `started` or `completed`."""
         return self._record(fields | {"type": "stage", "stage": stage, "status": status})
 
-    def control(self, command: str, stage: str | None = None, by: str | None = None) -> Verdict:
+    def control(
+        self, command: str, stage: str | None = None, by: str | None = None, note: str | None = None
+    ) -> Verdict:
         """Carry out a person's command in this guard alone. It is never sent to the fleet."""
-        return self._record({"type": "control", "command": command, "stage": stage, "by": by})
+        return self._record({"type": "control", "command": command, "stage": stage, "by": by, "note": note})
 
     def start(self, task: str | None = None, **fields: Any) -> Verdict:
         """Optional: a session starts with its first event of any type."""
@@ -180,6 +183,11 @@ class Guard:
             return self._unusable(f"an event must be a mapping, not {type(event).__name__}")
         given = {name: value for name, value in fields.items() if value is not None}
         return self._record({"time": None} | given if "event_id" in given else given)
+
+    @property
+    def policy(self) -> Policy:
+        """The one that judges the next step. In a connected guard, that may be the fleet's."""
+        return (self._line.engine() if self._line else self._engine).policy
 
     @property
     def verdict(self) -> Verdict:
@@ -200,7 +208,7 @@ class Guard:
         return with_warning(result, self.verdict if verdict is None else verdict.for_agent())
 
     def flush(self, timeout: float = 5.0) -> bool:
-        """Block until the events so far are sent or dropped, and the answers so far are heard.
+        """Block until the events so far are sent or dropped, and the answers and policy so far are heard.
 
         Returns False if `timeout` seconds pass first. Sending then goes on in the background.
         """
@@ -290,10 +298,20 @@ class Guard:
         return step.verdict
 
     def _hear(self) -> None:
-        """Apply operators' answers."""
+        """Take up the fleet's policy and mutes, and apply operators' answers."""
         if self._line:
+            if (engine := self._line.engine()) is not self._engine:
+                self._judge_by(engine)
             for command in self._line.commands():
                 self._report_later(self._apply(command))
+
+    def _judge_by(self, engine: Engine) -> None:
+        """A new mode holds at once, also for the verdict that stands: `observe` must not wait for a step."""
+        mode = engine.policy.mode_for(self._session.agent, self.session_id)
+        self._latest, self._shown, self._warned = (
+            replace(verdict, mode=mode) for verdict in (self._latest, self._shown, self._warned)
+        )
+        self._engine = engine
 
     def _report_later(self, verdict: Verdict) -> None:
         """No call returns this verdict, so its signals go out with the next that one does."""

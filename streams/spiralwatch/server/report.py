@@ -111,6 +111,8 @@ async def _spirals(backend: Backend, family: list[SessionStatus], caller: Caller
                 wasted=standing.get(signal.episode_id, signal.wasted),
                 cleared=None,
             )
+        elif isinstance(signal, SpiralCleared) and signal.false_alarm:
+            spirals.pop(signal.episode_id, None)
         elif isinstance(signal, SpiralCleared) and (spiral := spirals.get(signal.episode_id)):
             ending = {"wasted": signal.wasted, "cleared": signal.reason}
             spirals[signal.episode_id] = spiral.model_copy(update=ending)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import get_args
 from weakref import ref
 
-from spiralwatch.model.events import Command, Control
+from spiralwatch.client.fleet.following import Follower
+from spiralwatch.model.events import FALSE_ALARM, Command, Control
 from spiralwatch.model.halts import standing_halts
 from spiralwatch.model.signals import Advice
 
@@ -17,8 +18,9 @@ _MOST_ANSWERS = 256
 class Inbox:
     """The listener's thread fills it and the guard empties it, so neither waits for the other."""
 
-    def __init__(self, session_id: str) -> None:
+    def __init__(self, session_id: str, follower: Follower) -> None:
         self.session_id = session_id
+        self.follower = follower
         self.commands: deque[Control] = deque(maxlen=_MOST_ANSWERS)
         self.active_at = self.wanted_at = time.monotonic()
         self.asked_at = self.tried_at = float("-inf")
@@ -48,11 +50,11 @@ class Inbox:
 
     def _command(self, command: Command, answer: Advice) -> None:
         # With no time, since the operator's clock is not the one that this session runs on.
-        by, stage = answer.details.get("by"), answer.details.get("stage")
+        given = {name: answer.details.get(name) for name in ("by", "stage", "note")}
+        if command == FALSE_ALARM:
+            given["episode_id"] = _episode_taken_back(answer)
         self.commands.append(
-            Control(
-                session_id=self.session_id, event_id=answer.signal_id, command=command, stage=stage, by=by
-            )
+            Control(session_id=self.session_id, event_id=answer.signal_id, command=command, **given)
         )
 
 
@@ -67,6 +69,16 @@ class Inboxes:
 
     def __iter__(self) -> Iterator[Inbox]:
         return (inbox for reference in self._references.copy() if (inbox := reference()))
+
+
+def _episode_taken_back(answer: Advice) -> str | None:
+    """The guard's ids may differ from the fleet's, so an open episode goes unnamed, for whichever is open.
+
+    One that was over must be named, if only by an id that no episode has, or it would clear a real one.
+    """
+    if answer.details.get("was_open"):
+        return None
+    return str(next(iter(answer.details.get("episode_ids") or ()), answer.signal_id))
 
 
 def _is_new_to_the_guard(answer: Advice) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 
 from spiralwatch.client.fleet.digests import without_content
+from spiralwatch.client.fleet.following import FleetPolicy, OwnSettings
 from spiralwatch.client.fleet.inbox import Inbox, Inboxes
 from spiralwatch.client.fleet.listener import Listener
 from spiralwatch.client.fleet.over_http import HttpTransport, Server
@@ -16,10 +17,10 @@ from spiralwatch.client.fleet.sender import Sender
 from spiralwatch.client.fleet.transport import AnswerSource, Writer
 from spiralwatch.client.process import renew_after_fork
 from spiralwatch.client.trouble import Ticket
+from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.codec import encode_event
-from spiralwatch.model.events import Control, Event
-from spiralwatch.model.policy import Policy
+from spiralwatch.model.events import Control, Event, ToolAction
 
 EXIT_SECONDS = 5.0
 
@@ -32,6 +33,7 @@ class Link:
         self._destination = destination
         self._name = destination.url if isinstance(destination, Server) else destination.broker
         self._inboxes = Inboxes()
+        self._policy = FleetPolicy()
         self._lock = threading.RLock()
         self._threads: tuple[Sender, Listener] | None = None
         # A fork keeps hold of its parent's clients. Closing them would disturb the sockets that both share.
@@ -45,8 +47,8 @@ class Link:
         destination = Server.at(url, token) if url else KafkaSettings.from_environment(broker=broker)
         return _links.get(destination) or _links.setdefault(destination, cls(destination))
 
-    def open_inbox(self, session_id: str) -> Inbox:
-        inbox = Inbox(session_id)
+    def open_inbox(self, session_id: str, own: OwnSettings) -> Inbox:
+        inbox = Inbox(session_id, self._policy.follower_for(own))
         _, listener = self._running()
         self._inboxes.add(inbox)
         listener.add(inbox)
@@ -75,7 +77,7 @@ class Link:
         with self._lock:
             if not self._threads:
                 writer, source = _clients(self._destination)
-                threads = Sender(writer, self._name), Listener(source, self._name)
+                threads = Sender(writer, self._name), Listener(source, self._policy, self._name)
                 self._threads = self._threads or threads  # a signal handler may have got here first
                 for inbox in self._inboxes:
                     self._threads[1].add(inbox)
@@ -123,11 +125,15 @@ def _also_flush_when_a_child_ends() -> None:
 class Line:
     """One guard's share of a link."""
 
-    def __init__(self, link: Link, session_id: str, policy: Policy, send_content: bool) -> None:
+    def __init__(self, link: Link, session_id: str, own: OwnSettings, send_content: bool) -> None:
         self._link = link
-        self._inbox = link.open_inbox(session_id)
-        self._policy = policy
+        self._inbox = link.open_inbox(session_id, own)
+        self._own_policy = own.engine.policy
         self._send_content = send_content
+
+    def engine(self) -> Engine:
+        """The one to judge by now, under the fleet's policy and mutes."""
+        return self._inbox.follower.engine()
 
     def send(self, event: Event, ticket: Ticket, signs: Mapping[str, float] | None) -> None:
         if isinstance(event, Control):  # an agent does not speak for an operator
@@ -135,7 +141,7 @@ class Line:
         is_end = event.type == "session_end"
         self._inbox.boundaries += is_end or self._inbox.ended
         self._inbox.ended = is_end
-        outgoing = event if self._send_content else without_content(event, self._policy, signs)
+        outgoing = event if self._send_content else self._without_content(event, signs)
         if outgoing:
             self._link.send(encode_event(outgoing), ticket)
 
@@ -148,3 +154,10 @@ class Line:
 
     def flush(self, timeout: float) -> bool:
         return self._link.flush(self._inbox, timeout)
+
+    def _without_content(self, event: Event, signs: Mapping[str, float] | None) -> Event | None:
+        """By the guard's own policy, so that the fleet's has no say in what leaves the process."""
+        if isinstance(event, ToolAction):
+            hints = self._own_policy.hints_for(event.tool, event.agent)
+            signs = None if hints.ignore or hints.polls else signs
+        return without_content(event, self._own_policy, signs)

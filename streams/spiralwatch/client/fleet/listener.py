@@ -1,12 +1,13 @@
-"""The thread that asks for operators' answers."""
+"""The thread that asks for operators' answers, and for the live policy."""
 
 import threading
 import time
 
+from spiralwatch.client.fleet.following import FleetPolicy
 from spiralwatch.client.fleet.inbox import Inbox, Inboxes
 from spiralwatch.client.fleet.transport import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, AnswerSource
 from spiralwatch.client.fleet.waiting import Bell, wait_for
-from spiralwatch.client.trouble import log_once
+from spiralwatch.client.trouble import log_notes, log_once
 
 _BUSY_SECONDS = 1.0
 _IDLE_SECONDS = 30.0
@@ -16,8 +17,9 @@ _BETWEEN_ROUNDS_SECONDS = 0.02
 class Listener:
     """Asks each second for a session at work, and less often the longer it has been idle."""
 
-    def __init__(self, source: AnswerSource, name: str) -> None:
+    def __init__(self, source: AnswerSource, policy: FleetPolicy, name: str) -> None:
         self._source = source
+        self._policy = policy
         self._name = name
         self._inboxes = Inboxes()
         self._wake = Bell()
@@ -28,7 +30,7 @@ class Listener:
         self._wake.ring()
 
     def catch_up(self, inbox: Inbox, timeout: float) -> bool:
-        """Wait until the inbox holds every answer published before now."""
+        """Wait until the inbox holds every answer published before now, and the policy of now is in force."""
         inbox.wanted_at = now = time.monotonic()
         self._wake.ring()
         return wait_for(lambda: inbox.asked_at >= now, timeout)
@@ -61,7 +63,21 @@ class Listener:
                 self._source.start_run(inbox.session_id)
                 inbox.looked_up_at = boundaries
             inbox.deliver(self._source.answers(inbox.session_id))
+            self._follow_policy(inbox)
             inbox.asked_at = now
+
+    def _follow_policy(self, inbox: Inbox) -> None:
+        """Engines are built here, in no agent's thread. A policy that cannot be read holds up no halt."""
+        try:
+            live = self._source.live_policy(is_awaited=inbox.wanted_at > inbox.asked_at)
+        except Exception as error:
+            problem = f"cannot read the live policy from {self._name}, and will keep trying: {error}"
+            log_once(f"follow {self._name}", problem)
+        else:
+            if live is not None and live != self._policy.live:
+                self._policy.live = live
+        inbox.follower.catch_up()
+        log_notes()
 
 
 def _is_due(inbox: Inbox, now: float) -> bool:

@@ -1,6 +1,7 @@
 """A guard's events to `spiralwatch serve`, and operators' answers back."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from http import HTTPStatus
 from http.client import HTTPException
 from typing import Self
 
+from spiralwatch.client.fleet.transport import LONGEST_RETRY_SECONDS
 from spiralwatch.http_client import (
     DEFAULT_URL,
     TOKEN_VARIABLE,
@@ -17,6 +19,7 @@ from spiralwatch.http_client import (
     trimmed,
 )
 from spiralwatch.model.api import MAX_BODY_BYTES, Answers, Receipt, session_path
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import Advice
 from spiralwatch.text.secrets import excerpt
 from spiralwatch.text.terminal import printable
@@ -45,6 +48,9 @@ class HttpTransport:
         self._http = HttpClient(
             server.url, server.token, timeout=_PATIENCE_SECONDS, most_bytes=MAX_BODY_BYTES
         )
+        self._told_revision = 0
+        self._read_revision: int | None = None
+        self._retry_at = 0.0
 
     def write(self, events: Sequence[bytes]) -> dict[int, str]:
         status, body = self._http.request("POST", "/v1/events", b"[%b]" % b",".join(events))
@@ -62,10 +68,25 @@ class HttpTransport:
         """The server gives the answers of the current run alone."""
 
     def answers(self, session_id: str) -> Sequence[Advice]:
-        status, body = self._http.request("GET", f"{session_path(session_id)}/answers")
+        reply = Answers.model_validate_json(self._get(f"{session_path(session_id)}/answers"))
+        self._told_revision = reply.policy_revision
+        return reply.answers
+
+    def live_policy(self, is_awaited: bool) -> LivePolicy | None:
+        """A server of an earlier release names no revision, and so is never asked for a policy."""
+        revision, now = self._told_revision, time.monotonic()
+        if revision == self._read_revision or (now < self._retry_at and not is_awaited):
+            return None
+        self._retry_at = now + LONGEST_RETRY_SECONDS
+        live = LivePolicy.model_validate_json(self._get("/v1/policy")) if revision else LivePolicy()
+        self._read_revision, self._retry_at = live.revision, 0.0
+        return live
+
+    def _get(self, path: str) -> bytes:
+        status, body = self._http.request("GET", path)
         if status != HTTPStatus.OK:
             raise HTTPException(_describe(status, body))
-        return Answers.model_validate_json(body).answers
+        return body
 
 
 def _describe(status: int, body: bytes) -> str:

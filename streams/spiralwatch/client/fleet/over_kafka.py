@@ -1,4 +1,4 @@
-"""Writes to the events topic, and follows the advice topic for operators' answers."""
+"""Writes to the events topic, and follows the advice and policy topics for what operators have done."""
 
 import asyncio
 import sys
@@ -14,17 +14,20 @@ from aiokafka import ConsumerRecord
 from spiralwatch.client.fleet.run_starts import RunStart, RunStarts
 from spiralwatch.core.retries import with_retry_keys
 from spiralwatch.kafka.control import open_statuses
+from spiralwatch.kafka.policy_log import PolicyLog, open_policy_log
 from spiralwatch.kafka.reader import open_reader
 from spiralwatch.kafka.sender import EventSender
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.signal_records import SignalRecords
 from spiralwatch.kafka.wire import read_source
 from spiralwatch.model.codec import InvalidEvent, decode_event, decode_signal
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import Advice
 
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 60
+_POLICY_SECONDS = 3
 _MOST_SESSIONS = 50_000
 _ANSWERS_PER_SESSION = 32
 
@@ -91,6 +94,25 @@ class KafkaWriter(_Client):
         return refused
 
 
+class _KafkaPolicy(_Client):
+    """It has connections of its own, so that trouble with this topic costs no answer."""
+
+    _log: PolicyLog | None = None
+
+    def read(self) -> LivePolicy | None:
+        """None while the topic is missing or closed to this principal."""
+        return self._run(self._read())
+
+    async def _read(self) -> LivePolicy | None:
+        if not self._log:
+            self._log = await self._open.enter_async_context(
+                open_policy_log(self._settings, lambda _skipped: None)
+            )
+            self._open.callback(setattr, self, "_log", None)
+        history = await self._log.catch_up()
+        return None if self._log.fault else history.live
+
+
 class KafkaAnswers(_Client):
     """Reads the topic from its start, since a halt may be older than this process."""
 
@@ -102,8 +124,11 @@ class KafkaAnswers(_Client):
         self._starts: OrderedDict[str, RunStart] = OrderedDict()
         self._run_starts: RunStarts | None = None
         self._ask_again_at = 0.0
+        self._policy = _KafkaPolicy(settings)
+        self._refreshed_at = self._policy_read_at = float("-inf")
 
     def refresh(self) -> None:
+        self._refreshed_at = time.monotonic()
         self._run(self._read_to_end())
         if self._run_starts:
             self._run_starts.refresh()
@@ -122,6 +147,14 @@ class KafkaAnswers(_Client):
             if answer.source_offset > start.source_offset and answer.published_ms > start.published_ms
         )
         return [*start.answers, *later]
+
+    def live_policy(self, is_awaited: bool) -> LivePolicy | None:
+        """Read at most once in a round of questions."""
+        age = self._refreshed_at - self._policy_read_at
+        if age <= (0 if is_awaited else _POLICY_SECONDS):
+            return None
+        self._policy_read_at = self._refreshed_at
+        return self._policy.read()
 
     async def _look_up(self, session_id: str) -> RunStart:
         """Where the status topic is missing or closed to this principal, the advice topic has to do."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import Advice
 
 FIRST_RETRY_SECONDS = 0.1
@@ -23,3 +24,6 @@ class AnswerSource(Protocol):
 
     def answers(self, session_id: str) -> Sequence[Advice]:
         """The session's latest operator answers, oldest first."""
+
+    def live_policy(self, is_awaited: bool) -> LivePolicy | None:
+        """Called after `answers`. None if there is no news. Unless it `is_awaited`, news may come late."""
