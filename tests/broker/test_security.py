@@ -18,6 +18,7 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.events import ToolAction
 from tests.support.aws import use_dummy_keys
+from tests.support.commands import in_process
 from tests.support.issuer import CLIENT_SECRET, new_key
 from tests.support.kafka import BrokerUnavailable
 from tests.support.notifiers import NotifierProcess, Webhook
@@ -29,7 +30,7 @@ from tests.support.workers import SPIRALWATCH, Deployment, by_session, expected_
 pytestmark = pytest.mark.broker
 
 TEAMS = ("red", "blue")
-USERS = ["plain", "partial", *(f"{team}_{role}" for team in (*TEAMS, "old") for role in Role)]
+USERS = ["plain", "partial", *(f"{team}_{role}" for team in (*TEAMS, "old", "live") for role in Role)]
 CA = ["--tls-ca=ca.pem"]
 GUARD = """
 import sys
@@ -312,6 +313,39 @@ def test_a_cluster_that_was_set_up_before_there_was_a_status_topic(kafka, as_use
         released = run("control", "halted", "continue", *as_user("old_serve", "old"))
         assert (released.exit_code, "applied; now working" in released.stderr) == (0, True)
         assert worker.log.count("Ready, with") == 1
+
+
+def test_only_an_operator_changes_the_policy_and_a_worker_that_may_not_read_it_goes_on(
+    kafka, as_user, tmp_path
+):
+    plan, topic = plan_of("live"), "live.spiralwatch.policy"
+    grants = {f"live_{role}": acls for role, acls in plan["acls"].items()}
+    kafka.provide(plan["topics"], {user: without(topic, own) for user, own in grants.items()})
+    kafka.provide([], {"live_operator": grants["live_operator"]})
+    (policy := tmp_path / "policy.toml").write_text("[profiles.default]\nmax_action_repeats = 7")
+
+    def as_role(role, *command):
+        return in_process(*command, *as_user(f"live_{role}", "live"))
+
+    with Deployment(kafka.address, "live", tmp_path, 2) as deployment:
+        deployment.launch(*as_user("live_worker", "live"), "--session-timeout=60")
+        assert f"on the topic {topic}" in only_line(as_role("serve", "policy", "apply", policy))
+        assert "lacks" in only_line(as_role("sender", "policy", "apply", policy))
+        assert f"may not read {topic}" in only_line(as_role("reader", "mute", "list"))
+        deployment.wait_ready()
+        assert as_role("operator", "policy", "apply", policy, "--wait=0").exit_code == 0
+        again = ["operator", "policy", "apply", policy]
+        wait_until(lambda: f"may not read {topic}" in only_line(as_role(*again, "--wait=0.5")), "the cause")
+
+        send(tmp_path, events := loop_of("looping"), *as_user("live_sender", "live"))
+        deployment.wait_drained()
+        assert by_session(deployment.signals()) == by_session(expected_signals(events))
+        shadow = as_role("exporter", "shadow", policy, "--since=1h", "--for=0s")
+        assert f"may not read {topic}" in shadow.stderr
+        assert (shadow.exit_code, "opens 1 differently" in shadow.stdout) == (0, True)
+
+        kafka.provide([], grants)
+        assert as_role(*again, "--wait=60").stdout.endswith("It is in force.\n")
 
 
 def test_doctor_tells_a_refusal_from_what_the_role_may_not_see(as_user, tmp_path, monkeypatch):
