@@ -52,6 +52,11 @@ def test_demo_and_replay(program, tmp_path):
     assert "CYCLE" in output([*program, "replay", FOLDER / "actions" / "alternation.jsonl"], tmp_path)
 
 
+def test_a_report_has_its_style_sheet(program, tmp_path):
+    page = output([*program, "report", FOLDER / "actions" / "alternation.jsonl", "--format=html"], tmp_path)
+    assert (ROOT / "streams" / "spiralwatch" / "history" / "report.css").read_text() in page
+
+
 def test_serve_has_every_file_of_its_console(program, tmp_path, monkeypatch):
     monkeypatch.setattr(servers, "SPIRALWATCH", program)
     monkeypatch.chdir(tmp_path)

@@ -38,6 +38,18 @@ def test_the_policy_that_it_prints_names_weights_that_judge_as_it_said():
     assert judged["policies"][0]["overall"] == report["fitted"]["overall"] != report["shipped"]["overall"]
 
 
+def test_false_alarms_in_a_pipe_stand_in_for_healthy_labels():
+    events, labels = labelled()
+    write(events, [row for row in labels if row["label"] == "spiral"])
+    healthy = [row["session_id"] for row in labels if row["label"] == "healthy"]
+    answers = [{"type": "control", "session_id": name, "command": "false_alarm"} for name in healthy]
+    done = spiralwatch("fit", "-", *FIT[2:], "--format", "json", stdin=json_lines(events + answers))
+    report = json.loads(done.stdout)
+    before, after = (report[column]["overall"]["healthy_flagged"] for column in ("shipped", "fitted"))
+    assert before["of"] == after["of"] == len(healthy)
+    assert after["count"] < before["count"]
+
+
 def test_runs_with_no_agent_and_labels_with_no_onset():
     events, labels = labelled()
     write([event | {"agent": None} for event in events], [row | {"onset": None} for row in labels])

@@ -221,6 +221,9 @@ def test_control_says_what_became_of_its_command(site, name):
     assert (code, "is unknown" in said, "Sent" in said) == (3, True, False)
     code, said = control(name, "approve")
     assert (code, "has no pipeline" in said) == (3, True)
+    code, said = control(f"--agent={name}", "false-alarm")
+    assert (code, f"mute add --agent {name} --pattern REPEATED_ACTION --tool" in said) == (0, True)
+    site.send(failing(name, 5, agent=name, event_id=None))
     code, said = control(f"--agent={name}", "halt")
     assert (code, "applied; now halted" in said) == (0, True)
 

@@ -3,9 +3,9 @@
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from spiralwatch.cli.common import BAD_INPUT, fail, server_or_fail, setting
 from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient
@@ -14,6 +14,8 @@ from spiralwatch.model.api import Problem
 UNREACHABLE = 1
 _PATIENCE_SECONDS = 120
 _MOST_BYTES = 256 * 1024 * 1024
+
+Model = TypeVar("Model", bound=BaseModel)
 
 UrlOption = Annotated[
     str | None, setting("url", "URL", f"A server. An operator's token is read from {TOKEN_VARIABLE}.")
@@ -33,6 +35,13 @@ def call(url: str, method: str, path: str, body: BaseModel | None = None) -> byt
         code = BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE
         fail(f"{server.url}: {_problem(status, reply)}", code)
     return reply
+
+
+def call_for(model: type[Model], url: str, method: str, path: str, body: BaseModel | None = None) -> Model:
+    try:
+        return model.model_validate_json(call(url, method, path, body))
+    except ValidationError:
+        fail(f"{url} does not answer as spiralwatch does; check --url", UNREACHABLE)
 
 
 def _problem(status: int, reply: bytes) -> str:

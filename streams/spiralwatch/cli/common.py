@@ -80,6 +80,24 @@ def labels_or_fail(path: Path) -> "dict[str, Truth]":
     return truths
 
 
+def label_pairs_or_fail(pairs: list[str]) -> dict[str, str]:
+    """Of a repeated --label NAME=VALUE."""
+    labels: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals):
+            fail(f"--label: {pair!r:.60} is not NAME=VALUE")
+        if labels.setdefault(name, value) != value:
+            fail(f"--label: no session has two values of {name!r:.60}; run the command once for each")
+    return labels
+
+
+def is_a_flag(context: typer.Context, name: str) -> bool:
+    """Whether a parameter was given on the command line, and not by its variable."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
+
+
 def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:
     """A flag that its SPIRALWATCH_* variable can also set."""
     return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **details)

@@ -2,7 +2,7 @@
 
 import signal as os_signal
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
@@ -15,6 +15,7 @@ from spiralwatch.model.codec import decode_event, encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
+from spiralwatch.model.status import SessionStatus
 
 _BATCH_EVENTS = 2000
 _BATCHES_AHEAD = 4
@@ -24,12 +25,28 @@ _Filed = tuple[int, Event]
 """An event, after the number of its file."""
 
 
-def judge(events: Iterable[_Filed], policy: Policy, jobs: int = 1) -> Iterator[Signal]:
-    """The same signals in the same order, whatever `jobs` is."""
-    fleet = _Replay(policy)
+def judge(
+    events: Iterable[_Filed],
+    policy: Policy,
+    jobs: int = 1,
+    at_end: Callable[[SessionStatus], None] | None = None,
+) -> Iterator[Signal]:
+    """The same signals in the same order, whatever `jobs` is.
+
+    After the last, `at_end` hears of each session that still loops, which has wasted more since its alert.
+    """
+    fleet, elsewhere = _Replay(policy), list[SessionStatus]()
     if jobs > 1:
-        return _judge_in_parallel(iter(events), fleet, policy, jobs)
-    return (signal for file, event in events for signal in fleet.reading(file).apply(event))
+        elsewhere = yield from _judge_in_parallel(iter(events), fleet, policy, jobs)
+    else:
+        yield from (signal for file, event in events for signal in fleet.reading(file).apply(event))
+    if at_end:
+        for status in (*_still_looping(fleet.store), *elsewhere):
+            at_end(status)
+
+
+def _still_looping(store: InMemorySessions) -> list[SessionStatus]:
+    return [store.engine.status(session) for session in store.sessions.values() if session.spiralling]
 
 
 class _Replay(InMemoryFleet):
@@ -47,10 +64,11 @@ class _Replay(InMemoryFleet):
 
 def _judge_in_parallel(
     events: Iterator[_Filed], fleet: _Replay, policy: Policy, jobs: int
-) -> Iterator[Signal]:
+) -> Generator[Signal, None, list[SessionStatus]]:
     """Sessions are shared out rather than files, since a session may run on from one file into the next.
 
     Those that may be in a group or fall silent depend on others, and so are judged in this process.
+    Returns the statuses of the sessions that still loop in the other processes.
     """
     with ExitStack() as stack:
         # One process to a pool, so that a session's events always reach the same one, in order.
@@ -80,6 +98,7 @@ def _judge_in_parallel(
                 yield from _in_order(*under_way.popleft())
         for own, futures in under_way:
             yield from _in_order(own, futures)
+        return [status for pool in pools for status in pool.submit(_looping_in_share).result()]
 
 
 def _in_order(own: _Numbered, futures: list[Future[_Numbered]]) -> Iterator[Signal]:
@@ -102,3 +121,7 @@ def _judge_share(share: list[tuple[int, bytes]]) -> _Numbered:
 
 def _take_sessions(names: set[str]) -> list[bytes]:
     return [dump_session(session) for name in names if (session := _share.take(name))]
+
+
+def _looping_in_share() -> list[SessionStatus]:
+    return _still_looping(_share)

@@ -9,7 +9,7 @@ from typing import get_args
 from msgspec import Struct
 
 from spiralwatch.evaluation.recorder import Alerts, Moment, Recorder, Run
-from spiralwatch.evaluation.truth import Label, Truth
+from spiralwatch.evaluation.truth import Label, Truth, combined
 from spiralwatch.model.outcomes import Outcome, read_outcome
 from spiralwatch.model.signals import Wasted
 
@@ -100,7 +100,8 @@ class _Case:
 
 
 def evaluate(recorder: Recorder, names: Sequence[str], truths: Mapping[str, Truth]) -> Evaluation:
-    """`names` are those of the recorder's policies. An outcome in `truths` wins over the run's own."""
+    """`names` are those of the recorder's policies. What `truths` say wins over what the events do."""
+    truths = combined(recorder.false_alarms.truths, truths)
     known = [(run, truths.get(run.session_id, Truth())) for run in recorder.runs.values()]
     columns = [[_case(run, truth, run.alerts[index]) for run, truth in known] for index in range(len(names))]
     rows = ([case.judged for case in row] for row in zip(*columns, strict=True))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.core.prices import Spend, spend_of
 from spiralwatch.detectors.meter import Meter
+from spiralwatch.evaluation.false_alarms import FalseAlarms, is_false_alarm
 from spiralwatch.model.events import Event, Iteration, Message, SessionEnd, ToolAction
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Alert, Wasted
@@ -93,13 +94,19 @@ class Recorder:
         self.runs: dict[str, Run] = {}
         self.events = 0
         self._judges = [InMemorySessions(Engine(policy)) for policy in policies]
+        self.false_alarms = FalseAlarms(self._judges[0])
 
     def add(self, event: Event) -> None:
         self.events += 1
+        name = event.session_id
+        if is_false_alarm(event):
+            if name in self.runs:
+                self.false_alarms.take_back(event)
+            return
         verdicts = [sessions.apply(event) for sessions in self._judges]
         if verdicts[0].duplicate:
             return
-        name = event.session_id
+        self.false_alarms.follow(event, verdicts[0].signals)
         if (run := self.runs.get(name)) is None:
             run = self.runs[name] = Run(name, [Alerts() for _ in verdicts])
         run.add(event, self.policies[0])

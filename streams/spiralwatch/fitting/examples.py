@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.detectors.actions.stagnation import FITTED_SCORE, LEAK, is_left_to_counting
 from spiralwatch.evaluation import Truth
+from spiralwatch.evaluation.false_alarms import is_false_alarm
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Alert
@@ -36,7 +38,7 @@ def read_example(events: Sequence[Event], truth: Truth, policy: Policy) -> Examp
     first, last = _wanted_steps(truth)
     sums: dict[str, float] = {}
     calls = stale = 0
-    for event in events:
+    for event in filterfalse(is_false_alarm, events):
         verdict = judged.apply(event)
         calls += event.type == "tool_action" and not verdict.duplicate
         is_flagged = any(isinstance(signal, Alert) for signal in verdict.signals)

@@ -16,6 +16,7 @@ from spiralwatch.formats.reader import BadRecord
 from spiralwatch.formats.source import SourceError, read_text_chunks
 from spiralwatch.formats.spellings import read_count, snake_case
 from spiralwatch.model.outcomes import read_outcome
+from spiralwatch.text.spreadsheet import unmarked
 
 MAX_LABELS_BYTES = 64 * 1024 * 1024
 
@@ -75,7 +76,7 @@ def _rows(data: bytes) -> Iterator[_Row | Damage]:
     top = list(islice(text, _HEADER_WITHIN_LINES))
     for (index, line), delimiter in product(enumerate(top), _DELIMITERS):
         header = [_column(cell.strip().strip("\"'")) for cell in line[:10_000].split(delimiter)]
-        if "session_id" in header and {"label", "outcome"} & set(header):
+        if "session_id" in header and {"label", "outcome"} & set(header) and not line.startswith('{"'):
             text.seek(0)
             return _csv_rows(islice(text, index, None), delimiter, index)
     return _json_rows(data) if b"{" in data else iter(())
@@ -88,7 +89,7 @@ def _csv_rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[_R
         for cells in reader:
             is_comment = len(cells) == 1 and cells[0].startswith("#")
             if not is_comment and [_column(cell) for cell in cells] != header:
-                named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+                named = {name: unmarked(cell) for name, cell in zip(header, cells, strict=False) if name}
                 yield skipped + reader.line_num, named
     except csv.Error as error:
         yield Damage(skipped + reader.line_num, f"not valid CSV: {error}; is a quote left open?")

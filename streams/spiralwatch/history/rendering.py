@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from spiralwatch.history.renderers.page import as_page
-from spiralwatch.history.renderers.spreadsheet import as_csv
 from spiralwatch.history.renderers.table import as_table
 from spiralwatch.model.history import WasteReport
+from spiralwatch.text.spreadsheet import csv_of
 
 MEDIA_TYPES = {"table": "text/plain", "csv": "text/csv", "json": "application/json", "html": "text/html"}
+
+_COLUMNS = ("group", "episodes", "sessions", "steps", "tokens", "cost_usd", "recovered")
+_OF_A_CAUSE = ("example", "first_seen", "last_seen")
 
 
 def render(
@@ -26,9 +29,14 @@ def render(
         case "table":
             return as_table(report, scope, width)
         case "csv":
-            return as_csv(report)
+            return _as_csv(report)
         case "json":
             return report.model_dump_json()
         case "html":
             return as_page(report, others, scope)
     raise ValueError(f"format: {format!r:.40} is not one of {', '.join(MEDIA_TYPES)}")
+
+
+def _as_csv(report: WasteReport) -> str:
+    columns = (*_COLUMNS, *(_OF_A_CAUSE if report.by == "cause" else ()), "unpriced_tokens")
+    return csv_of(columns, ([getattr(row, column) for column in columns] for row in report.rows))

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColum
 
 CLOSED_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
 
-_UNWRAPPED = 200
+UNWRAPPED = 200
 # JSON lets these through, but terminals act on them and some readers split lines at them.
 _CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -28,7 +28,7 @@ def plain_console() -> Console:
     """Takes no string for markup. In a file or a pipe its lines are long, so that grep finds them whole."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal's encoding has every letter.
-    width = None if sys.stdout.isatty() else _UNWRAPPED
+    width = None if sys.stdout.isatty() else UNWRAPPED
     return _Console(markup=False, emoji=False, highlight=False, width=width)
 
 

@@ -6,8 +6,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from spiralwatch.model.events import FALSE_ALARM
 from spiralwatch.model.groups import is_address
-from spiralwatch.model.signals import Alert, Severity, Signal, SpiralCleared, Wasted, group_of
+from spiralwatch.model.signals import Advice, Alert, Severity, Signal, SpiralCleared, Wasted, group_of
+from spiralwatch.model.status import OpenEpisode, SessionSummary
+from spiralwatch.text.counts import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.signals import (
     SEVERITY_STYLES,
@@ -15,7 +18,6 @@ from spiralwatch.views.signals import (
     describe_subject,
     describe_waste,
     is_silence,
-    plural,
 )
 
 _OUTCOMES = {
@@ -39,12 +41,20 @@ class _Row:
     has_looped: bool = False  # rather than only gone silent
     silence_id: str | None = None
     outcome: str = ""
-    wasted_before: Wasted = field(default_factory=Wasted)
-    wasted_by_open_episode: dict[str | None, Wasted] = field(default_factory=dict)
+    open_episodes: set[str | None] = field(default_factory=set)
+    wasted_before: Wasted = field(default_factory=Wasted)  # by earlier runs that had the same episode ids
+    wasted_by_episode: dict[str | None, Wasted] = field(default_factory=dict)
 
     @property
     def wasted(self) -> Wasted:
-        return _sum(self.wasted_before, *self.wasted_by_open_episode.values())
+        return _sum(self.wasted_before, *self.wasted_by_episode.values())
+
+    def count(self, episode: Alert | SpiralCleared | OpenEpisode) -> None:
+        name = episode.episode_id
+        if name not in self.open_episodes and name in self.wasted_by_episode:
+            self.wasted_before = _sum(self.wasted_before, self.wasted_by_episode[name])
+        self.wasted_by_episode[name] = episode.wasted.less(episode.overlap)
+        self.open_episodes.add(name)
 
 
 class SpiralReport:
@@ -70,14 +80,25 @@ class SpiralReport:
             if signal.severity == "critical":
                 row.severity = "critical"
             row.summaries |= {match.pattern: match.summary for match in signal.patterns}
-            row.wasted_by_open_episode[signal.episode_id] = signal.wasted
+            row.count(signal)
         elif isinstance(signal, SpiralCleared) and row:
-            row.wasted_by_open_episode.pop(signal.episode_id, None)
-            row.wasted_before = _sum(row.wasted_before, signal.wasted)
+            row.count(signal)
+            row.open_episodes.remove(signal.episode_id)
             if signal.episode_id != row.silence_id:
                 row.outcome = _OUTCOMES.get(signal.reason, signal.reason)
             elif not row.has_looped:
                 row.outcome = (_OUTCOMES | _SILENCE_OUTCOMES).get(signal.reason, signal.reason)
+        elif isinstance(signal, Advice) and row and signal.details.get("command") == FALSE_ALARM:
+            for episode_id in signal.details.get("episode_ids", ()):
+                if episode_id == next(reversed(row.wasted_by_episode), None):
+                    row.outcome = "false alarm"
+                row.wasted_by_episode.pop(episode_id, None)
+
+    def add_status(self, status: SessionSummary) -> None:
+        """Counts its open episodes up to their latest looping step, and not just their latest alert."""
+        if row := self._rows.get(status.session_id):
+            for episode in status.episodes:
+                row.count(episode)
 
     def table(self, *, evidence: bool = True) -> Table:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
@@ -99,7 +120,7 @@ class SpiralReport:
                 "" if is_address(session_id) else str(row.first_step),
                 Text(row.severity, SEVERITY_STYLES[row.severity]),
                 findings,
-                "still open" if row.wasted_by_open_episode else row.outcome,
+                "still open" if row.open_episodes else row.outcome,
             )
         return table
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import Format, PolicyOption, labels_or_fail, policy_or_fail, warn
+from spiralwatch.cli.common import Format, PolicyOption, policy_or_fail, warn
 
 if TYPE_CHECKING:
     from spiralwatch.evaluation import Evaluation
@@ -21,8 +21,11 @@ def evaluate(
         list[str], typer.Argument(metavar="FILE...", help="Recorded events, as `replay` takes them.")
     ],
     labels: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV or JSON Lines with session_id, label, outcome and onset."),
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="CSV or JSON Lines with session_id, label, outcome and onset. May be repeated.",
+        ),
     ] = None,
     policy: PolicyOption = None,
     compare: Annotated[
@@ -39,13 +42,14 @@ def evaluate(
     import msgspec
 
     from spiralwatch import evaluation
+    from spiralwatch.cli.labels import read_truths, tell_of_false_alarms
     from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.views.evaluation import render_evaluation
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 
     paths = [policy, compare] if compare else [policy]
     recorder = evaluation.Recorder([policy_or_fail(path) for path in paths])
-    truths = labels_or_fail(labels) if labels else {}
+    truths = read_truths(labels or ())
     events = RecordedEvents(files)
     for event in events:
         recorder.add(event)
@@ -59,6 +63,7 @@ def evaluate(
             console = plain_console()
             for part in render_evaluation(result):
                 console.print(part)
+    tell_of_false_alarms(recorder.false_alarms, truths)
     _warn_of_gaps(result, len(truths))
     events.exit_if_any_refused()
 

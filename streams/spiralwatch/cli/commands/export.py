@@ -1,19 +1,17 @@
 """`spiralwatch export`: recorded runs out of Kafka."""
 
 import asyncio
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import fail, moment_or_fail, warn
+from spiralwatch.cli.common import moment_or_fail, warn
+from spiralwatch.cli.destination import destination
 from spiralwatch.cli.kafka_options import kafka_options
-from spiralwatch.files import atomic_write
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.text.counts import plural
 
 _SKIPPED = {
     "invalid": "not valid as events",
@@ -48,12 +46,11 @@ def export(
     from spiralwatch.kafka.event_reader import Selection, export_events
     from spiralwatch.model.codec import encode_event
     from spiralwatch.views.output import json_line, quiet_on_closed_pipe
-    from spiralwatch.views.signals import plural
 
     selection = Selection(
         None if since is None else moment_or_fail("--since", since), agent or (), session or ()
     )
-    with quiet_on_closed_pipe(), _destination(output) as file:
+    with quiet_on_closed_pipe(), destination(output, mode=0o600) as file:  # Events are not masked.
         counts = asyncio.run(
             export_events(kafka, selection, lambda event: file.write(json_line(encode_event(event))))
         )
@@ -67,23 +64,3 @@ def export(
     for kind, reason in _SKIPPED.items():
         if counts[kind]:
             warn(f"skipped {plural(counts[kind], 'record')}: {reason}")
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """A file is replaced only by a finished export."""
-    try:
-        if path is None or str(path) == "-":
-            yield sys.stdout.buffer
-        elif path.exists() and not path.is_file():  # a pipe or a device
-            with path.open("wb") as file:
-                yield file
-        else:
-            with atomic_write(path.resolve(), mode=0o600) as file:  # Events are not masked.
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        fail(
-            f"cannot write {path or 'the output'}: {error.strerror or error}; name another file with --output"
-        )

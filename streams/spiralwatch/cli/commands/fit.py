@@ -1,19 +1,17 @@
 """`spiralwatch fit`: weights from labelled runs, or tool hints from any."""
 
-from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spiralwatch.cli.common import Format, PolicyOption, fail, labels_or_fail, policy_or_fail, warn
+from spiralwatch.cli.destination import check_output
 
 if TYPE_CHECKING:
     from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.evaluation import Truth
     from spiralwatch.fitting.examples import Example
-    from spiralwatch.model.events import Event
     from spiralwatch.model.policy import Policy
 
 app = typer.Typer()
@@ -25,8 +23,10 @@ def fit(
         list[str], typer.Argument(metavar="EVENTS...", help="Recorded events, as `replay` takes them.")
     ],
     labels: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV or JSON Lines with session_id, label and onset."),
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="CSV or JSON Lines with session_id, label and onset. May be repeated."
+        ),
     ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the weights here, for a policy to name.")
@@ -54,11 +54,12 @@ def fit(
 
     Exits with 2 when any input was refused, or when there are too few labels.
     """
+    from spiralwatch.cli.labels import read_truths
     from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.views import fit as fit_view
 
     rules, events = policy_or_fail(policy), RecordedEvents(files)
-    if labels is None:
+    if not labels:
         if output or keep or never_fit or together or from_scratch:
             fail("weights are fitted to labels: add --labels FILE, or leave the other options out for hints")
         _suggest_hints(events, rules, form)
@@ -68,8 +69,8 @@ def fit(
     except ImportError as error:
         fail(f"fitting needs its extra: pip install '.[fit]' in spiralwatch's folder ({error})")
     if output:
-        _check_output(output, [*files, labels, keep, policy])
-    examples, kept = _read(events, labels_or_fail(labels), labels_or_fail(keep) if keep else {}, rules)
+        check_output(output, [*files, *labels, keep, policy])
+    examples, kept = _read(events, read_truths(labels), labels_or_fail(keep) if keep else {}, rules)
     groups = [[agent.strip() for agent in group.split(",")] for group in together or ()]
     named = {*(never_fit or ()), *(agent for group in groups for agent in group)}
     if unknown := named - {example.agent for example in (*examples, *kept)}:
@@ -87,18 +88,6 @@ def fit(
             fail(f"{output}: {error.strerror}")
     fit_view.show_fit(result, output and _as_named_in(policy, output), as_json=form is Format.JSON)
     events.exit_if_any_refused()
-
-
-def _check_output(output: Path, inputs: list[str | Path | None]) -> None:
-    try:
-        if output.is_dir() or not output.parent.is_dir():
-            fail(f"{output}: --output must name a file in a folder that exists")
-    except OSError as error:
-        fail(f"{output}: {error.strerror}")
-    for path in filter(None, inputs):
-        with suppress(OSError):
-            if output.samefile(path):
-                fail(f"{output}: --output would overwrite a file that is being read; name another")
 
 
 def _as_named_in(policy: Path | None, output: Path) -> Path:
@@ -125,14 +114,12 @@ def _read(
     events: "RecordedEvents", labels: "dict[str, Truth]", keep: "dict[str, Truth]", policy: "Policy"
 ) -> "tuple[list[Example], list[Example]]":
     """The labelled runs, and those to keep. Only their events are held in memory."""
+    from spiralwatch.cli.labels import labelled_runs
     from spiralwatch.fitting.examples import read_example
 
     keep = {name: truth for name, truth in keep.items() if truth.label}
-    truths = {name: truth for name, truth in labels.items() if truth.label} | keep
-    runs: defaultdict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        if event.session_id in truths:
-            runs[event.session_id].append(event)
+    given = {name: truth for name, truth in labels.items() if truth.label} | keep
+    runs, truths = labelled_runs(events, given, policy)
     events.fail_if_empty("learn from")
     if unmatched := sorted(truths.keys() - runs.keys()):
         warn(f"{len(unmatched):,} of {len(truths):,} labels match no session read, such as {unmatched[0]!r}")

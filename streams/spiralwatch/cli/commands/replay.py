@@ -69,12 +69,12 @@ def replay(
     rules = policy_or_fail(policy)
     # Lines and a bar would garble each other on one screen.
     events = RecordedEvents(files, show_progress=output is Format.TABLE or not sys.stdout.isatty())
-    signals = judge(events.by_file(), rules, jobs or os.cpu_count() or 1)
+    report = SpiralReport()
+    signals = judge(events.by_file(), rules, jobs or os.cpu_count() or 1, at_end=report.add_status)
     with quiet_on_closed_pipe():
         if output is Format.JSONL:
             signal_types = _emit_all(signals, _print_json)
         else:
-            report = SpiralReport()
             signal_types = _emit_all(signals, report.add)
             console = plain_console()
             if report.session_ids:

@@ -1,1 +1,1 @@
-"""One module for each format of a report, and what they share."""
+"""A report for people: as a table for a terminal, and as a page."""

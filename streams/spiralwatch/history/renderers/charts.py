@@ -34,7 +34,11 @@ def abridged(count: float) -> str:
     return f"{count:g}"
 
 
-_COST = Measure("cost_usd", "Cost", lambda usd: f"${abridged(usd)}" if usd >= 10 else _cents(usd))
+def _round_dollars(usd: float) -> str:
+    return f"${abridged(usd)}" if usd == int(usd) else f"${usd:.4f}".removesuffix("0").removesuffix("0")
+
+
+_COST = Measure("cost_usd", "Cost", _round_dollars)
 _TOKENS = Measure("tokens", "Tokens", abridged)
 _STEPS = Measure("steps", "Steps", abridged)
 _EPISODES = Measure("episodes", "Episodes", abridged)
@@ -116,10 +120,6 @@ def _ticks(highest: float, *, whole: bool) -> list[float]:
     unit = 10.0 ** math.floor(math.log10(least))
     step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
     return [step * number for number in range(max(math.ceil(highest / step), 1) + 1)]
-
-
-def _cents(usd: float) -> str:
-    return f"${usd:.4f}".removesuffix("0").removesuffix("0")
 
 
 def _date(period: Period, report: WasteReport) -> str:

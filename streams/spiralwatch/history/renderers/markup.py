@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from spiralwatch.history.renderers.words import legible
+from spiralwatch.text.terminal import legible
 
 
 class Markup(str):

@@ -7,11 +7,10 @@ from importlib.resources import files
 from spiralwatch.history.renderers import charts, words
 from spiralwatch.history.renderers.charts import Measure
 from spiralwatch.history.renderers.markup import Content, Markup, tag
-from spiralwatch.model.history import Comparison, Estimate, Row, WasteReport
+from spiralwatch.model.history import OTHERS, Comparison, Estimate, Row, WasteReport
 from spiralwatch.text.counts import plural
 
 _MOST_BARS = 6
-_MOST_ROWS = 1000
 _MOST_FURTHER_ROWS = 10
 
 _TITLE = "What loops wasted"
@@ -53,14 +52,13 @@ def _sections(report: WasteReport, others: Sequence[WasteReport], scope: str) ->
     yield tag("div", tag("h1", _TITLE), _aside(f"{words.span(report)}. {scope}".strip()), class_="masthead")
     if report.trouble:
         yield tag("p", f"This may be out of date: {report.trouble}", class_="caution")
-    yield _headline(report.total)
+    measure = charts.measure_for(report.total)
+    yield _headline(report.total, measure)
     if report.rows:
-        measure = charts.measure_for(report.total)
         yield tag("div", _over_time(report, measure), _ranking(report, measure), class_="panels lead")
-        yield _table(report, _MOST_ROWS)
+        yield _table(report, len(report.rows))
         yield from (_table(other, _MOST_FURTHER_ROWS) for other in others if other.by == "cause")
-        # One bar would only say the total again.
-        if rankings := [_ranking(one, measure) for one in others if one.by != "cause" and one.rows[1:]]:
+        if any(rankings := [_ranking(other, measure) for other in others if other.by != "cause"]):
             yield tag("div", rankings, class_="panels")
     else:
         yield tag("p", words.NOTHING, class_="panel nothing")
@@ -69,15 +67,18 @@ def _sections(report: WasteReport, others: Sequence[WasteReport], scope: str) ->
     yield tag("div", map(_aside, [*words.remarks(report), _HOW_TO_READ]), class_="remarks")
 
 
-def _headline(total: Row) -> Markup:
+def _headline(total: Row, measure: Measure) -> Markup:
+    """What the charts measure comes first, so that an unknown cost does not lead."""
     unpriced = f"{plural(total.unpriced_tokens, 'token')} unpriced" if total.unpriced_tokens else None
+    unreported = "none was reported" if total.steps and not total.tokens else None
     tiles = [
-        ("Cost", words.cost(total), unpriced or "spent in loops"),
+        ("Cost", words.cost(total), unpriced or (None if total.cost_usd else unreported) or "spent in loops"),
         ("Episodes", f"{total.episodes:,}", f"in {plural(total.sessions, 'session')}"),
         ("Steps", f"{total.steps:,}", "that led nowhere"),
-        ("Tokens", f"{total.tokens:,}", "spent on those steps"),
+        ("Tokens", f"{total.tokens:,}", unreported or "spent in loops"),
         ("Recovered", words.share(total.recovered), "of the finished loops"),
     ]
+    tiles.sort(key=lambda tile: tile[0] != measure.title)
     return tag(
         "dl",
         (
@@ -97,8 +98,10 @@ def _over_time(report: WasteReport, measure: Measure) -> Markup | None:
     return _panel(f"{measure.title} over time", about, charts.over_time(report, measure))
 
 
-def _ranking(report: WasteReport, measure: Measure) -> Markup:
-    rows = sorted(report.rows, key=measure.of, reverse=True)
+def _ranking(report: WasteReport, measure: Measure) -> Markup | None:
+    if len(report.rows) < 2:  # One bar would only say the total again.
+        return None
+    rows = sorted(report.rows, key=lambda row: (row.group == OTHERS, -measure.of(row)))
     whole = measure.of(report.total) or 1
 
     def item(name: Content, amount: float) -> Markup:
@@ -109,7 +112,7 @@ def _ranking(report: WasteReport, measure: Measure) -> Markup:
     shown = len(rows) if len(rows) <= _MOST_BARS else _MOST_BARS - 1
     items = [item(tag("bdi", row.group, title=row.group), measure.of(row)) for row in rows[:shown]]
     if rest := rows[shown:]:
-        items.append(item(tag("span", f"{len(rest):,} others", class_="aside"), sum(map(measure.of, rest))))
+        items.append(item(tag("span", "all others", class_="aside"), sum(map(measure.of, rest))))
     return _panel(f"{measure.title} by {words.grouping(report)}", tag("ol", items, class_="ranking"))
 
 
@@ -119,15 +122,15 @@ def _table(report: WasteReport, most: int) -> Markup:
     rows = (tag("tr", _cells(_name(row, report), row), data_group=row.group) for row in report.rows[:most])
     total = tag("tr", _cells("Total", report.total))
     table = tag("table", tag("thead", headings), tag("tbody", rows), tag("tfoot", total), data_by=report.by)
-    cut = f"The first {most:,} of {len(report.rows):,} are listed. The total is of all."
+    cut = f"Only the first {most} are listed, and the total is of all."
     return _panel(f"By {name}", _aside(cut) if report.rows[most:] else None, table)
 
 
 def _name(row: Row, report: WasteReport) -> Iterator[Markup]:
-    yield tag("bdi", row.group)
+    yield tag("bdi", words.name_of(row))
     if report.by != "cause":
         return
-    if row.example and row.example not in row.group:
+    if row.example:
         yield tag("code", row.example)
     if row.first_seen:
         first, last = (tag("time", words.moment(time)) for time in (row.first_seen, row.last_seen))

@@ -85,7 +85,7 @@ class _Columns:
 
 def _show_rows(screen: _Screen, report: WasteReport) -> None:
     headings = [words.grouping(report).capitalize(), *words.HEADINGS]
-    rows = [[printable(row.group), *words.figures(row)] for row in report.rows]
+    rows = [[printable(words.name_of(row)), *words.figures(row)] for row in report.rows]
     total = ["Total", *words.figures(report.total)]
     columns = _Columns(screen, [headings, *rows, total])
     columns.show(*headings)
@@ -99,7 +99,7 @@ def _show_rows(screen: _Screen, report: WasteReport) -> None:
 
 
 def _details(cause: Row) -> Iterator[str]:
-    if cause.example and cause.example not in cause.group:
+    if cause.example:
         yield cause.example
     if cause.first_seen:
         yield f"first seen {words.moment(cause.first_seen)}, last {words.moment(cause.last_seen)}"

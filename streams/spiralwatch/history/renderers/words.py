@@ -1,28 +1,24 @@
 """What the table and the page both say."""
 
-import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from spiralwatch.model.history import Comparison, Estimate, Row, WasteReport
 from spiralwatch.text.counts import plural
-from spiralwatch.text.terminal import printable
 
 HEADINGS = ("Episodes", "Sessions", "Steps", "Tokens", "Cost", "Recovered")
 NOTHING = "No loop was found."
-
-_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def legible(text: str) -> str:
-    """Controls and changes of direction spelled out. Unlike `printable`, it keeps joiners and spaces."""
-    return _UNSEEN.sub(lambda match: printable(match[0]), text)
 
 
 def grouping(report: WasteReport) -> str:
     """Such as "agent", or "team" for `label:team`."""
     return report.by.removeprefix("label:")
+
+
+def name_of(row: Row) -> str:
+    """A cause's name quotes its example, which is shown under it."""
+    return row.group.replace(f": {' '.join(row.example.split())}", "", 1) if row.example else row.group
 
 
 def moment(time: datetime | None) -> str:
@@ -49,7 +45,7 @@ def share(part: float | None) -> str:
     """Only all is 100%, and only none is 0%."""
     if part is None:
         return "-"
-    return f"{min(max(part, 0.01), 0.99) if 0 < part < 1 else part:.0%}"
+    return "<1%" if 0 < part < 0.01 else ">99%" if 0.99 < part < 1 else f"{part:.0%}"
 
 
 def figures(row: Row) -> list[str]:

@@ -1,16 +1,15 @@
-"""A report as CSV, in which names and examples stay text when a spreadsheet opens it."""
+"""Writes CSV in which text stays text when a spreadsheet opens it."""
 
 import csv
 import io
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from spiralwatch.history.renderers.words import legible
-from spiralwatch.model.history import WasteReport
+from spiralwatch.text.terminal import legible
 from spiralwatch.text.unicode import normalised
 
-_COLUMNS = ("group", "episodes", "sessions", "steps", "tokens", "cost_usd", "recovered")
-_OF_A_CAUSE = ("example", "first_seen", "last_seen")
+Cell = str | float | datetime | None
 
 # An apostrophe is marked too, so that taking one off always gives the text back.
 _FORMULA = re.compile(r"[\t\r']|[\s\x00-\x1f\u200b-\u200f\u2060\ufeff]*+[-=+@\u2212]")
@@ -27,21 +26,24 @@ _VALUE = re.compile(
 _AFTER_A_SEMICOLON = re.compile(r'(?<=;)(?=[ "]*+[-=+@])')
 
 
-def as_csv(report: WasteReport) -> str:
-    columns = (*_COLUMNS, *(_OF_A_CAUSE if report.by == "cause" else ()), "unpriced_tokens")
+def csv_of(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(getattr(row, column)) for column in columns] for row in report.rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_written, row) for row in (columns, *rows))
     return text.getvalue()
 
 
-def _cell(value: str | float | datetime | None) -> str:
+def unmarked(cell: str) -> str:
+    """The text that `csv_of` wrote as this cell. An apostrophe that it would not have put there stays."""
+    text = cell.removeprefix("'").replace(";'", ";")
+    return text if _marked(text) == cell else cell
+
+
+def _written(value: Cell) -> str:
     match value:
         case None:
             return ""
         case str():
-            return _as_text(value)
+            return _marked(value)
         case datetime():
             return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         case int():
@@ -50,7 +52,7 @@ def _cell(value: str | float | datetime | None) -> str:
             return f"{value:.6f}".rstrip("0").removesuffix(".")
 
 
-def _as_text(text: str) -> str:
+def _marked(text: str) -> str:
     plain = normalised(text)  # A full-width = starts a formula too.
     mark = "'" if _FORMULA.match(plain) or _VALUE.fullmatch(plain.strip()) else ""
     return mark + _AFTER_A_SEMICOLON.sub("'", legible(text))

@@ -1,0 +1,197 @@
+"""`spiralwatch report`: what loops wasted, from files or from a server's history."""
+
+import os
+import shutil
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spiralwatch.cli.common import (
+    PolicyOption,
+    fail,
+    is_a_flag,
+    label_pairs_or_fail,
+    moment_or_fail,
+    policy_or_fail,
+    setting,
+    warn,
+)
+from spiralwatch.cli.destination import check_output, destination
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
+from spiralwatch.text.counts import plural
+
+if TYPE_CHECKING:
+    from spiralwatch.cli.histories import Episodes
+    from spiralwatch.history.selection import Selection
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    HTML = "html"
+
+
+_BY_SUFFIX = {".csv": Format.CSV, ".json": Format.JSON, ".jsonl": Format.JSON, ".html": Format.HTML}
+_ON_A_PAGE = ("cause", "agent", "tool", "pattern")
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="What `replay` takes. With none, a server is asked."),
+    ] = None,
+    url: Annotated[
+        str | None, setting("url", "URL", f"A server, if not {DEFAULT_URL}. It takes {TOKEN_VARIABLE}.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="An age such as 24h or 7d, or a date. Otherwise all.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Only episodes before this.")] = None,
+    by: Annotated[
+        str, typer.Option(metavar="GROUP", help="agent, tool, pattern, cause or label:NAME.")
+    ] = "agent",
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's episodes.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only with this label. May be repeated.")
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Otherwise by --output's suffix, or a table."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, and not to standard output.")
+    ] = None,
+    false_alarms: Annotated[
+        bool, typer.Option("--false-alarms", help="Write false alarms, as labels for `evaluate` and `fit`.")
+    ] = False,
+    jobs: Annotated[
+        int, typer.Option(min=0, max=64, metavar="N", help="Processes to judge files in; 0 is one a core.")
+    ] = 1,
+    policy: PolicyOption = None,
+) -> None:
+    """Show what loops wasted: by agent, tool, pattern, cause or label, and whether warnings help.
+
+    Exits with 1 when the server cannot be reached, and with 2 when any input was refused.
+    """
+    from spiralwatch.cli.histories import InFiles, OnServer
+    from spiralwatch.cli.recorded import RecordedEvents
+    from spiralwatch.history.in_memory import History
+
+    chosen = _selection(by, since, until, agent, label or [])
+    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TABLE)
+    if false_alarms and form is Format.HTML:
+        fail("--false-alarms writes labels, as csv or json")
+    if output:
+        check_output(output, [*(files or ()), policy])
+    write = _write_labels if false_alarms else _write_report
+    if not files:
+        if is_a_flag(context, "policy"):
+            fail("--policy judges files, and a server has judged by its own; name files, or leave it out")
+        write(OnServer(DEFAULT_URL if url is None else url), chosen, form, output, "")
+        return
+    if is_a_flag(context, "url"):
+        fail("give either files or --url, not both")
+    rules, events = policy_or_fail(policy), RecordedEvents(files)
+    with History() as history:
+        episodes = InFiles(history, events, rules, jobs or os.cpu_count() or 1)
+        events.fail_if_empty("report on")
+        caveat = _caveat(episodes.untimed, episodes.timed, chosen)
+        if caveat and (output or false_alarms or form is not Format.TABLE):
+            warn(caveat)
+        write(episodes, chosen, form, output, caveat)
+    events.exit_if_any_refused()
+
+
+def _selection(
+    by: str, since: str | None, until: str | None, agent: str | None, pairs: list[str]
+) -> "Selection":
+    from spiralwatch.history.selection import Selection
+
+    start = None if since is None else moment_or_fail("--since", since)
+    end = None if until is None else moment_or_fail("--until", until)
+    if start and end and end <= start:
+        fail("--until must be later than --since, as in --since 14d --until 7d")
+    if agent == "":  # as from an unset shell variable
+        fail("--agent is empty; give a name, or leave the flag out")
+    try:
+        return Selection(by=by, since=start, until=end, agent=agent, labels=label_pairs_or_fail(pairs))
+    except ValueError as error:
+        fail(f"--by: {error}")
+
+
+def _caveat(untimed: int, timed: int, chosen: "Selection") -> str:
+    if not untimed or not (timed or chosen.since or chosen.until):
+        return ""
+    now = datetime.now(UTC)
+    are_in = (chosen.since or now) <= now <= (chosen.until or now)
+    fate = "counted as if they began now" if are_in else "left out"
+    return f"Episodes whose events have no time ({untimed:,} of {untimed + timed:,}) are {fate}."
+
+
+def _write_report(
+    episodes: "Episodes", chosen: "Selection", form: Format, output: Path | None, caveat: str
+) -> None:
+    from spiralwatch.history.rendering import render
+    from spiralwatch.views.output import UNWRAPPED, json_line
+
+    report = episodes.report(chosen)
+    if not report.rows and (chosen.since or chosen.until or chosen.agent or chosen.labels):
+        warn("no episode matched; check --since, --until, --agent and --label")
+    if report.trouble and form is Format.CSV:  # which has no place to say so
+        warn(f"this may be out of date: {report.trouble}")
+    further = [by for by in _ON_A_PAGE if by != chosen.by] if form is Format.HTML else []
+    filters = {"agent": chosen.agent} if chosen.agent else {}
+    only = " and ".join(f"{name} {value}" for name, value in (*filters.items(), *chosen.labels.items()))
+    text = render(
+        report,
+        form,
+        others=[episodes.report(replace(chosen, by=by)) for by in further],
+        scope=f"Only {only}. {caveat}" if only else caveat,
+        width=shutil.get_terminal_size().columns if sys.stdout.isatty() and not output else UNWRAPPED,
+    )
+    # Only a table is for this terminal, whose encoding may not have every letter.
+    encoding = sys.stdout.encoding if form is Format.TABLE and not output else "utf-8"
+    data = text.encode(encoding, "backslashreplace")
+    _write(json_line(data) if form is Format.JSON else data, output)
+
+
+def _write_labels(
+    episodes: "Episodes", chosen: "Selection", form: Format, output: Path | None, _caveat: str
+) -> None:
+    import orjson
+
+    from spiralwatch.cli.histories import called_false
+    from spiralwatch.cli.labels import tell_of_doubt
+    from spiralwatch.text.spreadsheet import csv_of
+    from spiralwatch.views.output import json_line
+
+    healthy, in_doubt = called_false(episodes, chosen)
+    columns = ("session_id", "label", "by", "note")
+    marks = ((one.session_id, one.false_alarm) for one in healthy)
+    rows = [(name, "healthy", mark.by if mark else None, mark.note if mark else None) for name, mark in marks]
+    if form is Format.JSON:
+        _write(
+            b"".join(json_line(orjson.dumps(dict(zip(columns, row, strict=True)))) for row in rows), output
+        )
+    else:
+        _write(csv_of(columns, rows).encode(), output)
+    warn(f"false alarms label {plural(len(rows), 'session')} healthy")
+    tell_of_doubt(in_doubt)
+
+
+def _write(data: bytes, output: Path | None) -> None:
+    from spiralwatch.views.output import quiet_on_closed_pipe
+
+    with quiet_on_closed_pipe(), destination(output, mode=0o666) as file:
+        file.write(data)
+        file.flush()
