@@ -87,6 +87,7 @@ def test_the_known_waste_is_found_in_any_order_of_the_topics(known, seed):
     for by in ("agent", "tool", "pattern", "label:team"):
         rows = history.report(by).model_dump()["rows"]
         assert known_waste.amounts(rows) == known_waste.expected(by)
+    assert (history.report().total.recovered, history.report().total.still_open) == (1 / 11, 2)
     marked = {one.session_id: one.false_alarm.note for one in listed(history, false_alarm=True)}
     assert marked == dict.fromkeys(known_waste.FALSE_ALARMS, "It was polling.")
     in_order = feed(History(), known.alerts, known.advice, known.statuses)

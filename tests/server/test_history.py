@@ -118,6 +118,8 @@ def test_on_kafka_it_agrees_too_and_outlasts_a_kill_and_the_topics(broker, names
             site.produce(site.topics.alerts, [copy | {"timestamp_ms": None} for copy in copies])
             over = sum(loop.outcome != "open" for loop in known_waste.LOOPS) + len(known_waste.FALSE_ALARMS)
             wait_until(lambda: len(episodes(server)) == 2 * over + 2, "second runs")
+    with Server(tmp_path, f"--db={tmp_path}/kept.db") as embedded:
+        assert len(episodes(embedded)) == 2 * over + 2
 
 
 async def test_a_server_on_kafka_leaves_an_embedded_servers_file_alone(tmp_path, caplog):

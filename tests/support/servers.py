@@ -86,13 +86,13 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def open(self, path, body=None, token=OPERATOR_TOKEN, headers=None):
+    def open(self, path, body=None, token=OPERATOR_TOKEN, headers=None, timeout=60):
         """A POST if there is a body, which is sent as JSON unless it is bytes."""
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         usual = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
             return _http.open(
-                urllib.request.Request(self.url + path, data, usual | (headers or {})), timeout=60
+                urllib.request.Request(self.url + path, data, usual | (headers or {})), timeout=timeout
             )
         except urllib.error.HTTPError as error:
             return error

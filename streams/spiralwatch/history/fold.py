@@ -46,8 +46,8 @@ def forget_status(db: Connection, session_id: str) -> None:
 
 
 def forget_all_statuses(db: Connection) -> None:
-    db.execute("DELETE FROM open_episodes")
-    db.execute("UPDATE episodes SET doubted_at = ? WHERE outcome = 'open'", (time.time(),))
+    for session_id, episode_id in db.execute("SELECT session_id, episode_id FROM open_episodes").fetchall():
+        _doubt(db, session_id, episode_id)
 
 
 def was_folded(db: Connection, signal: Signal, published: float, before: float) -> bool:

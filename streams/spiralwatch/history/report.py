@@ -42,7 +42,9 @@ _LOAD = f"""INSERT INTO chosen
 _SUMS = """count(*) AS episodes, count(DISTINCT session_id) AS sessions, total(steps) AS steps,
     total(tokens) AS tokens, total(micro_usd) AS micro_usd, total(unpriced_tokens) AS unpriced_tokens,
     avg(CASE WHEN counted_as NOT IN ('open', 'silence') THEN counted_as = 'recovered' END) AS recovered,
+    total(counted_as = 'open') AS still_open,
     min(started_ms) AS first_ms, max(started_ms) AS last_ms, max(position) AS latest"""
+_WHOLE_NUMBERS = ("episodes", "sessions", "steps", "tokens", "unpriced_tokens", "still_open")
 
 
 def waste_report(source: Source, selection: Selection) -> WasteReport:
@@ -100,7 +102,7 @@ def _rows(scratch: Connection, source: Source, by: str, total: Row) -> list[Row]
 def _row(group: str, sums: sqlite3.Row, **more: Any) -> Row:
     return Row(
         group=group,
-        **{name: int(sums[name]) for name in ("episodes", "sessions", "steps", "tokens", "unpriced_tokens")},
+        **{name: int(sums[name]) for name in _WHOLE_NUMBERS},
         cost_usd=sums["micro_usd"] / MICRO,
         recovered=sums["recovered"],
         first_seen=moment_at(sums["first_ms"]) if sums["episodes"] else None,

@@ -83,6 +83,8 @@ class Row(Record):
     last_seen: datetime | None
     example: str | None = None
     """Of a cause."""
+    still_open: int = 0
+    """How many of the loops are not over, and so are not in `recovered`."""
     key: str | None = None
     """Pass it as `group` to list the row's episodes. Null for the total and for `(others)`."""
 

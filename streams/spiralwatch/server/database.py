@@ -131,7 +131,8 @@ MIGRATIONS = (
         topic TEXT, partition INTEGER, log_id TEXT NOT NULL, position INTEGER NOT NULL, high_water INTEGER,
         PRIMARY KEY (topic, partition)
     ) WITHOUT ROWID;
-    CREATE TABLE history_to_fill AS SELECT 1 AS is_due;  -- emptied by upgrade.py
+    CREATE TABLE history_to_fill AS  -- emptied by upgrade.py
+        SELECT 1 AS is_due WHERE EXISTS (SELECT 1 FROM signals) OR EXISTS (SELECT 1 FROM sessions);
     """
     + HISTORY_TABLES
     + console_schema.MIGRATION,

@@ -106,7 +106,7 @@ async def get_episodes(request: web.Request) -> web.Response:
 
 
 def _selection(request: web.Request, query: HistoryQuery, **more: Any) -> Selection:
-    """A parameter that is left blank, as by a form, narrows nothing."""
+    """Text that is left blank, as by a form, narrows nothing."""
     since = _read("since", read_moment, query.since) if query.since else None
     until = _read("until", read_moment, query.until) if query.until else None
     if since and until and until <= since:

@@ -51,7 +51,7 @@ def fill_history(db: Connection) -> None:
     for body, published in db.execute(signals):
         with suppress(ValueError):  # One damaged row must not keep the server from starting.
             fold_signals(db, [decode_signal(body)], [published])
-    for (body,) in db.execute("SELECT body FROM statuses"):
+    for (body,) in db.execute("""SELECT body FROM statuses WHERE instr(body, '"episodes":[{')"""):
         with suppress(ValueError):
             fold_status(db, SessionSummary.model_validate_json(body))
 
