@@ -84,6 +84,16 @@ channels:
       kafka:
         topic: agent.tool-actions
         partitions: 12
+  spiralwatch_policy:
+    address: spiralwatch.policy
+    description: Operators' changes. Each has a key of its own.
+    messages:
+      policy_change:
+        $ref: '#/components/messages/policy_change'
+    bindings:
+      kafka:
+        topic: spiralwatch.policy
+        partitions: 12
   spiralwatch_alerts:
     address: spiralwatch.alerts
     description: Spirals, and their ends.
@@ -161,6 +171,15 @@ operations:
     action: receive
     channel:
       $ref: '#/channels/agent_tool_actions'
+    bindings:
+      kafka:
+        groupId:
+          type: string
+          default: spiralwatch
+  receive_spiralwatch_policy:
+    action: receive
+    channel:
+      $ref: '#/channels/spiralwatch_policy'
     bindings:
       kafka:
         groupId:
@@ -1092,6 +1111,21 @@ components:
           quiet: []
           policy_revision: 0
           policy_problem: null
+    policy_change:
+      name: policy_change
+      payload:
+        $ref: '#/components/schemas/PolicyChange'
+      examples:
+      - payload:
+          action: apply
+          by: on-call
+          time: '2026-03-02T09:00:00Z'
+          note: null
+          settings:
+            mode: enforce
+          digest: 8c4d62893148adda
+          restores: null
+          mute: null
   schemas:
     Control:
       description: An operator's command.
@@ -3814,4 +3848,129 @@ components:
       - policy_revision
       - policy_problem
       title: spiralwatch heartbeat
+      type: object
+    Mute:
+      properties:
+        agent:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+        labels:
+          additionalProperties:
+            maxLength: 512
+            type: string
+          default: {}
+          maxProperties: 16
+          propertyNames:
+            maxLength: 64
+          type: object
+        pattern:
+          anyOf:
+          - pattern: ^[A-Z][A-Z0-9_]{0,63}$
+            type: string
+          - type: 'null'
+          default: null
+        tool:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+        text:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: A part of the call's command or arguments, exactly as it is written there.
+        id:
+          maxLength: 256
+          type: string
+        by:
+          maxLength: 256
+          type: string
+        reason:
+          maxLength: 500
+          minLength: 1
+          type: string
+        since:
+          format: date-time
+          type: string
+        until:
+          format: date-time
+          type: string
+      required:
+      - agent
+      - labels
+      - pattern
+      - tool
+      - text
+      - id
+      - by
+      - reason
+      - since
+      - until
+      title: Mute
+      type: object
+    PolicyChange:
+      properties:
+        action:
+          enum:
+          - apply
+          - rollback
+          - mute
+          - lift
+          type: string
+        by:
+          maxLength: 256
+          type: string
+        time:
+          format: date-time
+          type: string
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        settings:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          description: Of `apply` and `rollback`. Null goes back to the file that each process was started with.
+        digest:
+          anyOf:
+          - maxLength: 256
+            type: string
+          - type: 'null'
+          default: null
+          description: Of those settings, as the signals will carry it.
+        restores:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: 'Of `rollback`: the revision whose policy is in force again, or 0 for the files.'
+        mute:
+          anyOf:
+          - $ref: '#/components/schemas/Mute'
+          - type: 'null'
+          default: null
+          description: The one that is added or lifted.
+      required:
+      - action
+      - by
+      - time
+      - note
+      - settings
+      - digest
+      - restores
+      - mute
+      title: spiralwatch policy change
       type: object

@@ -13,6 +13,7 @@ from pydantic_core import core_schema
 from spiralwatch.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, TopicNames
 from spiralwatch.model.dead_letter import DeadLetter
 from spiralwatch.model.events import Event
+from spiralwatch.model.live_policy import PolicyChange
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import ALERT_TYPES, Signal
 from spiralwatch.model.status import Heartbeat, SessionStatus
@@ -58,8 +59,10 @@ def generate() -> dict[str, str]:
         **{f"examples/events/{name}.json": example for name, example in events.items()},
         **{f"examples/signals/{name}.json": example for name, example in signals.items()},
     }
-    untyped = {"dead_letter": letter, "status": status, "heartbeat": heartbeat}
-    api = _asyncapi(event, signal, untyped, {**events, **signals, **statuses, "dead_letter": bad_record})
+    change = _json_schema(PolicyChange, "serialization", "policy change")
+    untyped = {"dead_letter": letter, "status": status, "heartbeat": heartbeat, "policy_change": change}
+    others = {"dead_letter": bad_record, "policy_change": schema_examples.policy_change()}
+    api = _asyncapi(event, signal, untyped, {**events, **signals, **statuses, **others})
     return {
         **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
         # By way of JSON, so that objects used twice do not become YAML anchors.
@@ -94,6 +97,7 @@ def _asyncapi(event: Json, signal: Json, untyped: dict[str, Json], examples: Exa
     routes = [
         ("receive", topics.events, events, "Agents' events. Key each by its session_id."),
         *(("receive", topic, intake, f"Forwarded to {topics.events}.") for topic in topics.intake),
+        ("receive", topics.policy, ["policy_change"], "Operators' changes. Each has a key of its own."),
         ("send", topics.alerts, alerts, "Spirals, and their ends."),
         ("send", topics.advice, advice, "Every other signal."),
         ("send", topics.dead_letters, ["dead_letter"], "Records that were refused, and why."),

@@ -7,6 +7,7 @@ from spiralwatch.core import Engine, InMemorySessions, Session
 from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.model.codec import InvalidEvent, decode_event, encode_event, encode_signal, parse_event
 from spiralwatch.model.dead_letter import DeadLetter, Origin
+from spiralwatch.model.live_policy import PolicyChange
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.status import Heartbeat
 
@@ -39,6 +40,13 @@ def status_records() -> Examples:
         "status": engine.status(session, verdicts[-1]).model_dump(mode="json"),
         "heartbeat": Heartbeat(delay_seconds=0).model_dump(mode="json"),
     }
+
+
+def policy_change() -> dict[str, Any]:
+    settings = {"mode": "enforce"}
+    fields = {"action": "apply", "by": "on-call", "time": "2026-03-02T09:00:00Z", "settings": settings}
+    change = PolicyChange.model_validate(fields | {"digest": Policy.model_validate(settings).digest})
+    return change.model_dump(mode="json")
 
 
 def dead_letter() -> dict[str, Any]:

@@ -64,8 +64,9 @@ class Operator:
 
     async def _run(self, kafka, changes):
         async with RequestSender(kafka) as sender, open_policy_log(kafka, print) as log:
+            ways = cycle([log.append, log.record])  # the second, as if killed half way
             while not self._stopping.is_set():
                 # In an outage a change may or may not land. The audit goes by the topic.
                 with suppress(KafkaProblem, KafkaError, OSError, InvalidChange):
-                    await log.append(sender, next(changes))
+                    await next(ways)(sender, next(changes))
                 await asyncio.to_thread(self._stopping.wait, PAUSE_SECONDS)

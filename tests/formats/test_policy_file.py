@@ -1,6 +1,7 @@
 import pytest
 
-from spiralwatch.formats.policy_file import MAX_POLICY_BYTES, PolicyError, dump_policy, load_policy
+from spiralwatch.formats.policy_file import PolicyError, dump_policy, load_policy
+from spiralwatch.formats.toml_file import MAX_TOML_BYTES
 
 POLICY = """\
 mode = "observe"
@@ -54,7 +55,7 @@ def test_a_dumped_policy_loads_as_itself(load):
         ("aaa = 1\nbbb = 2", "(and 1 more to fix)"),
         ("\nmode = observe", "not valid TOML: Invalid value (at line 2"),
         ("mode = “observe”", "curly quotes"),
-        pytest.param("#" * (MAX_POLICY_BYTES + 1), "over the limit", id="too large"),
+        pytest.param("#" * (MAX_TOML_BYTES + 1), "over the limit", id="too large"),
     ],
 )
 def test_a_fault_is_one_line_that_names_the_file_and_the_cause(load, text, message):

@@ -1,7 +1,9 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
+from spiralwatch.kafka.internal_records import read_internal
 from spiralwatch.model.live_policy import (
     MAX_LIVE_POLICY_BYTES,
     InvalidChange,
@@ -10,6 +12,7 @@ from spiralwatch.model.live_policy import (
     PolicyHistory,
 )
 
+SAMPLES = Path(__file__).parent / "stored"
 TOMORROW = datetime.now(UTC) + timedelta(days=1)
 
 
@@ -70,3 +73,15 @@ def test_the_limit_holds_even_for_two_changes_that_each_passed_the_check():
     assert (log.take(large).revision, log.live.settings) == (2, None)
     with pytest.raises(InvalidChange, match="over the limit"):
         log.entry(2)
+
+
+def test_what_a_release_stored_opens_whole():
+    """Never regenerate a sample."""
+    log = Log()
+    for line in (SAMPLES / "policy-changes-1.jsonl").read_text().splitlines():
+        log.take(PolicyChange.model_validate_json(line))
+    assert (log.live.revision, log.applied) == (6, 1)
+    assert log.live.settings == {"profiles": {"default": {"max_action_repeats": 2}}}
+    [mute] = log.live.mutes
+    assert (mute.agent, mute.labels, mute.pattern, mute.text) == ("poller", {"team": "web"}, "CYCLE", "curl")
+    assert read_internal((SAMPLES / "policy-record-1.json").read_bytes()).live_policy() == log.live

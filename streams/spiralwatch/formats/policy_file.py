@@ -1,7 +1,6 @@
 """Reads a policy from a TOML file, and writes one back."""
 
 import difflib
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -11,24 +10,14 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from spiralwatch.detectors.plug_ins import PlugInError, with_defaults
-from spiralwatch.formats.encodings import from_windows_1252
-from spiralwatch.formats.source import SourceError, read_text_chunks
+from spiralwatch.formats.source import SourceError
 from spiralwatch.formats.spellings import snake_case
+from spiralwatch.formats.toml_file import read_toml
 from spiralwatch.model.live_policy import LivePolicy, Settings
 from spiralwatch.model.policy import Policy, reason_for
 from spiralwatch.model.weights import Weights
 
-MAX_POLICY_BYTES = 1 << 20
-
 _ANY_NAME = "NAME"
-
-_PASTED_CHARACTERS = {
-    "\N{LEFT DOUBLE QUOTATION MARK}": "curly quotes",
-    "\N{RIGHT DOUBLE QUOTATION MARK}": "curly quotes",
-    "\N{LEFT SINGLE QUOTATION MARK}": "curly quotes",
-    "\N{NO-BREAK SPACE}": "no-break spaces",
-    "```": "a Markdown code fence",
-}
 
 
 class PolicyError(Exception):
@@ -42,7 +31,7 @@ def load_policy(path: str | Path) -> Policy:
 def load_settings(path: str | Path) -> tuple[Settings, Policy]:
     """What the file says, with any weights that it names read in, and the policy that this makes."""
     try:
-        settings = _read_weights(_respell_modes(_parse(_read_text(path))), Path(path).parent)
+        settings = _read_weights(_respell_modes(read_toml(path)), Path(path).parent)
         return settings, policy_from(settings)
     except (SourceError, PolicyError) as error:
         raise PolicyError(f"{path}: {error}") from None
@@ -77,26 +66,6 @@ def dump_policy(policy: Policy) -> str:
     return tomli_w.dumps(policy.model_dump(mode="json", by_alias=True, exclude_none=True))
 
 
-def _read_text(path: str | Path) -> str:
-    data = b""
-    for chunk in read_text_chunks(path):
-        data += chunk
-        if len(data) > MAX_POLICY_BYTES:
-            raise PolicyError(f"over the limit of {MAX_POLICY_BYTES:,} bytes; is this the right file?")
-    return from_windows_1252(b"\n".join(data.splitlines())).decode(errors="replace")
-
-
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text + "\n")
-    except RecursionError:
-        raise PolicyError("not valid TOML: it is nested too deeply") from None
-    except ValueError as error:
-        pasted = next((name for chars, name in _PASTED_CHARACTERS.items() if chars in text), None)
-        hint = f"; it holds {pasted}, which TOML does not take as syntax" if pasted else ""
-        raise PolicyError(f"not valid TOML: {error}{hint}") from None
-
-
 def _respell_modes(settings: dict[str, Any]) -> dict[str, Any]:
     """A mode may be typed as freely as an event's keywords. Names that the user picks stay exact."""
     agents = settings.get("agents")
@@ -119,7 +88,7 @@ def _read_weights(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _load_weights(path: Path) -> dict[str, float]:
-    table = _parse(_read_text(path))
+    table = read_toml(path)
     # Without --output, `spiralwatch fit` prints the weights under a heading, which may be saved with them.
     for key in ("profiles", "default", "stagnation_weights"):
         if table.keys() == {key} and isinstance(table[key], dict):

@@ -3,15 +3,17 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiokafka import TopicPartition
 
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.internal_records import Adopt
 from spiralwatch.kafka.metadata import topic_states
 from spiralwatch.kafka.reader import Reader, open_reader
 from spiralwatch.kafka.sender import RequestSender
-from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.settings import KafkaSettings, TopicNames
+from spiralwatch.kafka.wire import Header
 from spiralwatch.model.live_policy import PolicyChange, PolicyHistory, Proposal
 
 _ANSWER_SECONDS = 5
@@ -20,12 +22,13 @@ _ANSWER_SECONDS = 5
 class PolicyLog:
     """A change's revision is its offset plus one. Only the first partition is used."""
 
-    def __init__(self, reader: Reader, topic: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, reader: Reader, topics: TopicNames, warn: Callable[[str], None]) -> None:
         self.history = PolicyHistory()
         self.fault: str | None = None
         """Why the topic could not be read when last tried. The history then stays as it was."""
         self._reader = reader
-        self._tp = TopicPartition(topic, 0)
+        self._topics = topics
+        self._tp = TopicPartition(topics.policy, 0)
         self._warn = warn
         self._topic_id = ""
         self._lock = asyncio.Lock()
@@ -41,7 +44,17 @@ class PolicyLog:
             return self.history
 
     async def append(self, sender: RequestSender, propose: Proposal) -> int:
-        """Returns the revision."""
+        """Returns the revision. It holds for the events sent from now on, even if no worker runs yet."""
+        revision = await self.record(sender, propose)
+        adopt = Adopt.of(self.history.live, self._topics.state)
+        copy = [(adopt.session_id, adopt.encode(), list[Header]())]
+        tps = (TopicPartition(self._topics.events, number) for number in range(sender.partitions))
+        with suppress(KafkaProblem):  # as after a crash here, workers copy it to the partitions that lack it
+            await asyncio.gather(*(sender.write(copy, tp) for tp in tps))
+        return revision
+
+    async def record(self, sender: RequestSender, propose: Proposal) -> int:
+        """The one write that decides whether the change is made."""
         history = await self.catch_up()
         if self.fault:
             raise KafkaProblem(self.fault)
@@ -81,4 +94,4 @@ class PolicyLog:
 @asynccontextmanager
 async def open_policy_log(settings: KafkaSettings, warn: Callable[[str], None]) -> AsyncIterator[PolicyLog]:
     async with open_reader(settings, deadline=_ANSWER_SECONDS) as reader:
-        yield PolicyLog(reader, settings.topics.policy, warn)
+        yield PolicyLog(reader, settings.topics, warn)

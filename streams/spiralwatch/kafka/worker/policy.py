@@ -1,8 +1,9 @@
 """Which policy judges a partition's records.
 
 A worker follows the policy topic, but never judges by what it reads there: after a crash, it could not tell
-which events had come before a change. It copies the change into each of its partitions of the events topic
-instead, and the change takes effect at that offset, in every replay.
+which events had come before a change. A change takes effect where its copy stands in each partition of the
+events topic, and so at the same offset in every replay. Whoever made it writes the copies, and a worker any
+that are missing.
 """
 
 from spiralwatch.core import Engine
