@@ -68,6 +68,10 @@ def test_filters(source):
     assert ("No loop was found" in done.stdout, "no episode matched" in done.stderr) == (True, True)
 
 
+def test_the_table_says_how_many_loops_have_no_outcome_yet(source):
+    assert "Still open: 2 of 13 episodes." in run("report", *source).stdout
+
+
 def test_a_page_for_a_colleague_has_the_causes_too(source, tmp_path):
     assert run("report", *source, "--label=team=search", "--output", page := tmp_path / "a.html").stdout == ""
     for part in ('data-group="scout"', "<code>error: 403 forbidden</code>", "Only team search.", "$2.40"):
@@ -77,6 +81,7 @@ def test_a_page_for_a_colleague_has_the_causes_too(source, tmp_path):
 def test_replay_has_the_same_totals(recording):
     total = report(recording)["total"]
     summary = run("replay", recording).stdout.splitlines()[-1]
+    assert summary.startswith(f"{total['sessions'] - 1} sessions and 1 group spiralled")
     assert f"Wasted: {total['steps']} steps" in summary
     assert summary.endswith(f"{total['tokens']:,} tokens, at least ${known_waste.COST_USD:.2f}.")
 
@@ -103,7 +108,7 @@ def test_untimed_episodes_get_no_made_up_dates(untimed):
 def test_files_win_over_the_variable_and_refused_input_is_told(server, monkeypatch):
     monkeypatch.setenv("SPIRALWATCH_URL", server.url)
     done = spiralwatch("report", "-", "--format=csv", stdin=loop(5, agent="=a") + "oops\n")
-    assert (done.returncode, done.stdout.splitlines()[1:]) == (2, ["'=a,1,1,5,0,0,,0"])
+    assert (done.returncode, done.stdout.splitlines()[1:]) == (2, ["'=a,1,1,5,0,0,,0,1"])
     assert report("--since=1d")["total"]["cost_usd"] == known_waste.COST_USD
 
 

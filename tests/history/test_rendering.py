@@ -44,8 +44,8 @@ def test_json_has_everything_and_the_group_first():
 
 def test_csv_has_a_header_and_the_rows_alone():
     assert render(report(row("=coder", recovered=None, unpriced_tokens=9)), "csv").splitlines() == [
-        "group,episodes,sessions,steps,tokens,cost_usd,recovered,unpriced_tokens",
-        "'=coder,3,2,40,12000,1.25,,9",
+        "group,episodes,sessions,steps,tokens,cost_usd,recovered,unpriced_tokens,still_open",
+        "'=coder,3,2,40,12000,1.25,,9,0",
     ]
     cause = next(csv.DictReader(io.StringIO(render(ALL_ODD, "csv"))))
     assert (cause["example"], cause["first_seen"]) == (f"'={SPELLED_OUT}", "2026-03-10T09:30:00Z")

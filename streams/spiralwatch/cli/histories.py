@@ -1,6 +1,7 @@
 """The episodes that `report` was asked about, whether a server keeps them or files have to be judged."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 from urllib.parse import urlencode
 
@@ -64,7 +65,7 @@ class InFiles:
 def called_false(episodes: Episodes, chosen: Selection) -> tuple[list[PastSpiral], list[str]]:
     """The latest false alarm of each session that had no other loop, and the sessions that had one."""
     latest: dict[str, PastSpiral] = {}
-    for episode in _all(episodes, Selection(**vars(chosen) | {"false_alarm": True})):
+    for episode in _all(episodes, replace(chosen, false_alarm=True)):
         if not is_address(episode.session_id):  # Labels are of sessions.
             latest.setdefault(episode.session_id, episode)
     in_doubt = [

@@ -11,6 +11,7 @@ MEDIA_TYPES = {"table": "text/plain", "csv": "text/csv", "json": "application/js
 
 _COLUMNS = ("group", "episodes", "sessions", "steps", "tokens", "cost_usd", "recovered")
 _OF_A_CAUSE = ("example", "first_seen", "last_seen")
+_UNKNOWNS = ("unpriced_tokens", "still_open")
 
 
 def render(
@@ -38,5 +39,5 @@ def render(
 
 
 def _as_csv(report: WasteReport) -> str:
-    columns = (*_COLUMNS, *(_OF_A_CAUSE if report.by == "cause" else ()), "unpriced_tokens")
+    columns = (*_COLUMNS, *(_OF_A_CAUSE if report.by == "cause" else ()), *_UNKNOWNS)
     return csv_of(columns, ([getattr(row, column) for column in columns] for row in report.rows))

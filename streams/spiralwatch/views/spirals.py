@@ -125,12 +125,14 @@ class SpiralReport:
         return table
 
     def summary(self, events: int) -> str:
-        rows = [row for row in self._rows.values() if row.has_looped]
+        # A row whose alerts were all false has no episode left.
+        looped = {name: row for name, row in self._rows.items() if row.has_looped and row.wasted_by_episode}
+        rows = looped.values()
         silent = sum(row.silence_id is not None for row in self._rows.values())
         silences = f" {plural(silent, 'session')} went silent." if silent else ""
         if not rows:
             return f"No session spiralled in {plural(events, 'event')}.{silences}"
-        groups = sum(map(is_address, self._rows))
+        groups = sum(map(is_address, looped))
         counts = {"session": len(rows) - groups, "group": groups}
         who = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
         critical = sum(row.severity == "critical" for row in rows)

@@ -58,7 +58,7 @@ def over_time(report: WasteReport, measure: Measure) -> Markup:
     width, margin = 100 / slots, (slots - places[-1] - 1) / 2
     ticks = _ticks(max(map(measure.of, periods)), whole=measure is not _COST)
     every = math.ceil(len(periods) / _MOST_DATES)
-    columns, dates = [], []
+    columns, dates = list[Markup](), list[Markup]()
     for number, (period, place) in enumerate(zip(periods, places, strict=True)):
         left = (margin + place) * width
         if amount := measure.of(period):

@@ -71,12 +71,13 @@ def _headline(total: Row, measure: Measure) -> Markup:
     """What the charts measure comes first, so that an unknown cost does not lead."""
     unpriced = f"{plural(total.unpriced_tokens, 'token')} unpriced" if total.unpriced_tokens else None
     unreported = "none was reported" if total.steps and not total.tokens else None
+    still_open = f"; {total.still_open:,} still open" if total.still_open else ""
     tiles = [
         ("Cost", words.cost(total), unpriced or (None if total.cost_usd else unreported) or "spent in loops"),
         ("Episodes", f"{total.episodes:,}", f"in {plural(total.sessions, 'session')}"),
         ("Steps", f"{total.steps:,}", "that led nowhere"),
         ("Tokens", f"{total.tokens:,}", unreported or "spent in loops"),
-        ("Recovered", words.share(total.recovered), "of the finished loops"),
+        ("Recovered", words.share(total.recovered), f"of finished loops{still_open}"),
     ]
     tiles.sort(key=lambda tile: tile[0] != measure.title)
     return tag(

@@ -65,6 +65,11 @@ def remarks(report: WasteReport) -> Iterator[str]:
         )
     elif total.steps and not (total.tokens or total.cost_usd):
         yield "The cost is unknown, since these events report neither tokens nor costs."
+    if total.still_open:
+        yield (
+            f"Still open: {total.still_open:,} of {plural(total.episodes, 'episode')}. "
+            "Their waste so far is counted, but the share that recovered leaves them out."
+        )
     if report.false_alarms:
         yield f"Left out: {plural(report.false_alarms, 'false alarm')}."
     if report.lone_alerts:
