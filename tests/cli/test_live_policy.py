@@ -143,6 +143,7 @@ def test_what_is_refused_changes_nothing(fleet, tmp_path):
         (["policy", "apply", bad], {}, "did you mean mode?"),
         (["policy", "apply", empty], {}, "holds no setting"),
         (["policy", "apply", huge], {}, "the limit is 200,000"),
+        (["policy", "rollback", "0", "--note=caf\udce9"], {}, "not UTF-8"),
         (["policy", "rollback", "999"], {}, "revision 999 set no policy"),
         ([*mute, "--for=1h"], {}, "needs an agent, a label"),
         ([*mute, "--agent=a"], {}, "needs one end"),

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 import typer
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticSerializationError
 
 from spiralwatch.cli.calling import call_for
 from spiralwatch.cli.common import fail, warn
@@ -59,7 +60,11 @@ def fleet_at(url: str | None, kafka: KafkaSettings | None) -> Fleet:
 def request_or_fail(model: type[Model], **fields: Any) -> Model:
     """The fields have the names of their flags."""
     try:
-        return model(**fields)
+        asked = model(**fields)
+        asked.model_dump_json()
+        return asked
+    except PydanticSerializationError:
+        fail("--note: it holds bytes that are not UTF-8")
     except ValidationError as error:
         first = error.errors()[0]
         flag = "".join(f"--{str(name).replace('labels', 'label')}: " for name in first["loc"][:1])
