@@ -131,3 +131,8 @@ def test_an_empty_report():
     shown = {form: render(report(), form) for form in MEDIA_TYPES}
     assert all("No loop was found." in shown[form] for form in ("table", "html"))
     assert len(shown["csv"].splitlines()) == 1
+
+
+def test_a_row_has_its_exact_key_for_the_console():
+    main = main_of(report(row("a", key='"\u202e\n&amp;'), row("(others)")))
+    assert [one.get("data-key") for one in main.iterfind(".//tbody/tr")] == ['"\u202e\n&amp;', None]

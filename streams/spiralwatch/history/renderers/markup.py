@@ -17,11 +17,16 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 def tag(name: str, *content: Content, **attributes: object) -> Markup:
     """`class_` gives `class`, and `data_by` gives `data-by`. What is None is left out."""
     pairs = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(legible(str(value)))}"'
+        f' {key.rstrip("_").replace("_", "-")}="{_joined(value if isinstance(value, str) else str(value))}"'
         for key, value in attributes.items()
         if value is not None
     )
     return Markup(f"<{name}{pairs}>{_joined(content)}</{name}>")
+
+
+def exact(value: str) -> Markup:
+    """For an attribute that a script reads back, and nobody sees."""
+    return Markup("".join(char if char.isprintable() else f"&#{ord(char)};" for char in escape(value)))
 
 
 def _joined(content: Content) -> str:

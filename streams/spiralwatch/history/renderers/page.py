@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from spiralwatch.history.renderers import charts, words
 from spiralwatch.history.renderers.charts import Measure
-from spiralwatch.history.renderers.markup import Content, Markup, tag
+from spiralwatch.history.renderers.markup import Content, Markup, exact, tag
 from spiralwatch.model.history import OTHERS, Comparison, Estimate, Row, WasteReport
 from spiralwatch.text.counts import plural
 
@@ -23,7 +23,7 @@ _HEAD = Markup(
 # The style sheet keeps to `.report`, since in the console the page around it is not its own.
 _AROUND = """\
 body { margin: 0; padding: clamp(1rem, 4vw, 2.5rem) 1rem; background: light-dark(#f5f6f8, #101318); }
-@media print { :root { color-scheme: light; } body { padding: 0; background: none; } }
+@media print { :root { font-size: 12px; } body { padding: 0; background: #fff; } }
 """
 _HOW_TO_READ = (
     "An episode is one stretch in which an agent went round in circles. Its waste is what it spent from the "
@@ -120,7 +120,10 @@ def _ranking(report: WasteReport, measure: Measure) -> Markup | None:
 def _table(report: WasteReport, most: int) -> Markup:
     name = words.grouping(report)
     headings = tag("tr", (tag("th", one, scope="col") for one in (name.capitalize(), *words.HEADINGS)))
-    rows = (tag("tr", _cells(_name(row, report), row), data_group=row.group) for row in report.rows[:most])
+    rows = (
+        tag("tr", _cells(_name(row, report), row), data_group=row.group, data_key=row.key and exact(row.key))
+        for row in report.rows[:most]
+    )
     total = tag("tr", _cells("Total", report.total))
     table = tag("table", tag("thead", headings), tag("tbody", rows), tag("tfoot", total), data_by=report.by)
     cut = f"Only the first {most} are listed, and the total is of all."
