@@ -6,7 +6,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks import gateway, groups, hooks, in_process, latency, listing, report, scale, throughput
+from tests.benchmarks import (
+    gateway,
+    groups,
+    history,
+    hooks,
+    in_process,
+    latency,
+    listing,
+    report,
+    scale,
+    throughput,
+)
 from tests.benchmarks.stage import Stage
 from tests.benchmarks.workload import interleave, load_runs
 from tests.support.kafka import KafkaBroker
@@ -17,6 +28,7 @@ PARTS = (
     "latency",
     "scale",
     "listing",
+    "report",
     "hooks",
     "gateway",
     "ungrouped",
@@ -60,6 +72,8 @@ for number in range(1, options.rounds + 1):
             figures |= groups.measure_ungrouped(folder, events)
         if "groups" in options.only:
             figures |= groups.measure_bounds(new_stage, options.tasks)
+    if "report" in options.only:
+        figures |= history.measure()
     if "hooks" in options.only:
         figures |= hooks.measure()
     if "gateway" in options.only:

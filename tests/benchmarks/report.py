@@ -1,8 +1,10 @@
 """The table: medians over the rounds, their spread, and the ratio to the peer within each round."""
 
 import statistics
+from itertools import pairwise
 
 from tests.benchmarks.gateway import HISTORIES
+from tests.benchmarks.history import SIZES
 from tests.benchmarks.hooks import SETUPS
 from tests.benchmarks.listing import OURS, THEIRS
 from tests.benchmarks.scale import FEW, MANY
@@ -43,6 +45,33 @@ _ROWS = [
         "first release's list ms",
         "≤",
         1 / 20,
+    ),
+    *(
+        (
+            f"A report on {more:,} episodes, s; on {fewer:,}",
+            f"report s, {more}",
+            f"report s, {fewer}",
+            "≤",
+            15,
+        )
+        for fewer, more in pairwise(SIZES)
+    ),
+    *(
+        (
+            f"A verdict during the largest report, {name} ms; with no report",
+            f"verdict {name} ms during a report",
+            f"verdict {name} ms with no report",
+            "≤",
+            bar,
+        )
+        for name, bar in (("p50", 2), ("p99", 3), ("worst", 5))
+    ),
+    (
+        f"A scrape with {SIZES[-1]:,} episodes, ms; with {SIZES[0]:,}",
+        f"scrape ms, {SIZES[-1]}",
+        f"scrape ms, {SIZES[0]}",
+        "≤",
+        2,
     ),
     *(
         (f"A step of `{setup}`, p50 ms; without hooks", f"{setup} hooked ms", f"{setup} bare ms", None, None)

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from spiralwatch.core.status import Retention
+from spiralwatch.kafka.connection import open_admin
+from spiralwatch.kafka.metadata import topic_states
+from spiralwatch.kafka.topics import ensure_topics
 from spiralwatch.model.policy import Policy
 from spiralwatch.server import history_routes
 from spiralwatch.server.access import load_tokens
@@ -59,6 +62,20 @@ def from_sample(path, version):
         db.executescript((SAMPLES / f"version-{version}.sql").read_text())
 
 
+def replace_topic(site, topic):
+    """A broker may list a topic for a moment after its deletion."""
+
+    async def ensured_id():
+        await ensure_topics(site.settings)
+        async with open_admin(site.settings) as admin:
+            state = (await topic_states(admin, [topic]))[topic]
+        return state.ready and state.id
+
+    old = asyncio.run(ensured_id())
+    site.delete(topic)
+    wait_until(lambda: asyncio.run(ensured_id()) not in (False, old), "the new topic")
+
+
 def test_embedded_it_agrees_with_the_known_waste_through_a_kill_and_is_then_pruned(tmp_path):
     with Server(tmp_path, "--cost-label=team") as server:
         server.send(known_waste.events())
@@ -93,9 +110,8 @@ def test_on_kafka_it_agrees_too_and_outlasts_a_kill_and_the_topics(broker, names
 
             # Another topic of the same name, with a copy of the records, as after a move to a new cluster.
             server.kill()
-            site.delete(site.topics.alerts)
+            replace_topic(site, site.topics.alerts)
             site.delete(site.topics.advice, records_only=True)
-            site.__enter__()
             fields = ("key", "value", "partition")
             copies = [
                 {name: getattr(record, name) for name in fields}
@@ -111,8 +127,7 @@ def test_on_kafka_it_agrees_too_and_outlasts_a_kill_and_the_topics(broker, names
             check_known_waste(server.start())
 
             # Now it is replaced by an empty one under the running server, which goes on to read what is new.
-            site.delete(site.topics.alerts)
-            site.__enter__()
+            replace_topic(site, site.topics.alerts)
             wait_until(lambda: not server.alerts() and server.request("/readyz").status == 200, "rereading")
             check_known_waste(server)
             site.produce(site.topics.alerts, [copy | {"timestamp_ms": None} for copy in copies])
