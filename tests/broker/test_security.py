@@ -11,12 +11,14 @@ import pytest
 from typer.testing import CliRunner
 
 from spiralwatch.cli.app import build_app
+from spiralwatch.formats.policy_file import load_settings
 from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.environment import variable_of
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.codec import decode_signal, encode_event
 from spiralwatch.model.events import ToolAction
+from spiralwatch.model.live_policy import PolicyHistory
 from tests.support.aws import use_dummy_keys
 from tests.support.commands import in_process
 from tests.support.issuer import CLIENT_SECRET, new_key
@@ -333,9 +335,12 @@ def test_only_an_operator_changes_the_policy_and_a_worker_that_may_not_read_it_g
         assert "lacks" in only_line(as_role("sender", "policy", "apply", policy))
         assert f"may not read {topic}" in only_line(as_role("reader", "mute", "list"))
         deployment.wait_ready()
-        assert as_role("operator", "policy", "apply", policy, "--wait=0").exit_code == 0
-        again = ["operator", "policy", "apply", policy]
-        wait_until(lambda: f"may not read {topic}" in only_line(as_role(*again, "--wait=0.5")), "the cause")
+        # As if the operator's command had been cut short before it could copy the change to the partitions.
+        settings, checked = load_settings(policy)
+        change = PolicyHistory().to_apply(settings, checked.digest, "on-call").model_dump_json().encode()
+        deployment.produce(topic, [{"key": b"1", "value": change, "partition": 0}])
+        apply = ["operator", "policy", "apply", policy]
+        wait_until(lambda: f"may not read {topic}" in only_line(as_role(*apply, "--wait=0.5")), "the cause")
 
         send(tmp_path, events := loop_of("looping"), *as_user("live_sender", "live"))
         deployment.wait_drained()
@@ -344,8 +349,9 @@ def test_only_an_operator_changes_the_policy_and_a_worker_that_may_not_read_it_g
         assert f"may not read {topic}" in shadow.stderr
         assert (shadow.exit_code, "opens 1 differently" in shadow.stdout) == (0, True)
 
-        kafka.provide([], grants)
-        assert as_role(*again, "--wait=60").stdout.endswith("It is in force.\n")
+        policy.write_text('mode = "observe"')
+        assert "Recorded" in (applied := as_role(*apply, "--wait=60").stdout)
+        assert applied.endswith("It is in force.\n")
 
 
 def test_doctor_tells_a_refusal_from_what_the_role_may_not_see(as_user, tmp_path, monkeypatch):
