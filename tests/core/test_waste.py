@@ -29,6 +29,7 @@ def test_one_kind_of_failure_is_one_cause_in_any_session():
     one, other = cause_of("pytest a", trace.format("billing", 3)), cause_of("make", trace.format("auth", 90))
     assert (one.tool, one.failure) == (other.tool, other.failure)
     assert one.example == "ModuleNotFoundError: No module named 'billing'"
+    assert cause_of("make", "compiling\n" * 9000 + trace.format("billing", 3)).example == one.example
     assert cause_of("make", "error: permission denied").failure != one.failure
 
 

@@ -9,9 +9,10 @@ from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.failure import last_complaint
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Cause
+from spiralwatch.text.shortener import ends
 
 _EXAMPLE_LENGTH = 160
-_MOST_MASKED_BYTES = 32 * 1024
+_MOST_MASKED_BYTES = 16 * 1024  # far more than the ends that a complaint is looked for in
 _FAILING_SHARE = 1 / 3  # as in a round of edit, read and a failing test
 
 
@@ -36,9 +37,9 @@ def failure_cause(call: CallExcerpt, kind: int, policy: Policy, complaint: str |
 
 
 def _complaint(call: Fingerprint, policy: Policy) -> str | None:
-    """The whole result is masked first, since the line before may be what shows a secret to be one."""
-    if not policy.excerpts or len(call.result_text) > _MOST_MASKED_BYTES:
+    """It is masked among its neighbours, since the line before may be what shows a secret to be one."""
+    if not policy.excerpts:
         return None
-    masker = policy.masking.masker()
-    line = last_complaint(masker.text(call.result_text.decode(errors="replace")))
+    masker, text = policy.masking.masker(), ends(call.result_text, _MOST_MASKED_BYTES, b"\n")
+    line = last_complaint(masker.text(text.decode(errors="replace")))
     return line and masker.excerpt(line.strip(), _EXAMPLE_LENGTH)
