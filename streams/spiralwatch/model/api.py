@@ -133,7 +133,7 @@ class SessionDetail(SessionSummary):
     history: list[Signal]
     """Its latest 100 signals other than passes, newest first."""
     arrived: dict[str, datetime]
-    """By `signal_id`, when each signal of `history` that has no `time` was published."""
+    """By id, when the server last had news of the session or of a signal here that has no `time`."""
 
 
 class Overview(Body):

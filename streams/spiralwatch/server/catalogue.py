@@ -7,6 +7,7 @@ What those cannot answer is read a slice at a time, and verdicts are stored betw
 import json
 import time
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import islice
 from operator import add
 from sqlite3 import Connection
@@ -16,7 +17,7 @@ from spiralwatch.core.status import PHASES
 from spiralwatch.detectors.meter import MICRO
 from spiralwatch.model.api import OverviewQuery
 from spiralwatch.model.signals import Wasted
-from spiralwatch.model.status import Phase, SessionStatus
+from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.database import Database
 
 _COUNTS = ("total", "critical", "warning", "stopped", "waiting")
@@ -25,7 +26,7 @@ _MOST_SUMMED = 2**43  # so that a million sessions add up within SQLite's intege
 _ORDER = "urgency DESC, micro_usd DESC, steps DESC, recency DESC, session_id"
 _SLICE = 2000
 _LISTED = [phase for phase, rule in PHASES.items() if rule.is_listed]
-_CALM: dict[Phase, int] = {"working": -1, "ended": -2}
+_CALM = {"working": -1, "ended": -2}
 """The urgency of those that need nobody."""
 _APART = "\x1f"
 
@@ -81,7 +82,7 @@ class Search:
 
     def __init__(self, query: OverviewQuery, shown: Collection[str], limit: int) -> None:
         self._shown, self._limit = shown, limit
-        phases = {None: _LISTED, "all": [*_LISTED, *_CALM]}.get(query.phase) or [query.phase]
+        phases = [*_LISTED, *_CALM] if query.phase == "all" else [query.phase] if query.phase else _LISTED
         self._values: dict[str, object] = {"agent": query.agent, "pattern": json.dumps(query.pattern)}
         self._in_phases = f"phase IN ({', '.join(f':phase{n}' for n in range(len(phases)))})"
         self._values |= {f"phase{n}": phase for n, phase in enumerate(phases)}
@@ -97,19 +98,19 @@ class Search:
         self._where, self._only = " AND ".join(conditions), query.only or "1"
         self._has_totals = not (query.label or text)
         # The phases again, in terms that the index can seek.
-        urgencies = [f"= {_CALM[phase]}" for phase in _CALM if phase == query.phase]
-        self._urgent = "1" if query.phase == "all" else f"urgency {urgencies[0] if urgencies else '>= 0'}"
+        calm = {phase: f"urgency = {urgency}" for phase, urgency in _CALM.items()}
+        self._urgent = {"all": "1", **calm}.get(query.phase or "", "urgency >= 0")
 
     async def run(self, database: Database) -> Listing:
         if self._has_totals and len(self._shown) + self._limit <= _SLICE:
             return await database.run(self._by_index)
-        sums, places, start = [0] * len(_COUNTS + _AMOUNTS), [], ""
-        while True:
-            more, found, end = await database.run(lambda db: self._slice(db, start))  # noqa: B023
+        sums = [0] * len(_COUNTS + _AMOUNTS)
+        places: list[_Place] = []
+        start: str | None = ""
+        while start is not None:
+            more, found, start = await database.run(partial(self._slice, start=start))
             sums, places = list(map(add, sums, more)), sorted(places + found)[: self._limit]
-            if end is None:
-                return await database.run(lambda db: self._listing(db, places, sums))  # noqa: B023
-            start = end
+        return await database.run(lambda db: self._listing(db, places, sums))
 
     def _by_index(self, db: Connection) -> Listing:
         places = self._worst(db, "catalogue INDEXED BY catalogue_by_urgency", self._urgent, {})

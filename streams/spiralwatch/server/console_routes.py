@@ -5,13 +5,13 @@ from importlib.resources import files
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-_PAGE_PATHS = ("/", "/console", "/console/", "/console/sessions/{id:[^/]+}")
+_PAGE_PATHS = ("/", "/console", "/console/{page:(?:insights|mutes|sessions)?/?}", "/console/sessions/{id:.+}")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
-    # With Trusted Types and no policy, the browser itself refuses to parse any string as markup.
+    # With Trusted Types, the browser itself refuses to parse any string as markup, but the server's report.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'",
+    "require-trusted-types-for 'script'; trusted-types report",
     "Referrer-Policy": "same-origin",
 }
 
@@ -19,7 +19,10 @@ _HEADERS = {
 def pages() -> list[web.RouteDef]:
     handlers = {
         file.name: _serving(file.read_bytes(), content_type)
-        for file in (files("spiralwatch.server") / "console").iterdir()
+        for file in [
+            *(files("spiralwatch.server") / "console").iterdir(),
+            files("spiralwatch.history") / "report.css",
+        ]
         if (content_type := _TYPES.get(file.name.rpartition(".")[2]))
     }
     page = handlers.pop("index.html")

@@ -73,12 +73,13 @@ async def describe_session(backend: Backend, session_id: str) -> SessionDetail:
         summary["groups"] = list(dict.fromkeys([inherited, *status.groups]))
     story = await log.newest(told, _MOST_HISTORY)
     history = [decode_signal(entry.body) for entry in story]
+    untimed = [] if status.time else [session_id]
     return SessionDetail(
         **summary,
         trouble=backend.trouble(),
         open_alerts=sorted(_alerts(entries), key=lambda alert: alert.severity != "critical"),
         history=history,
-        arrived=_arrivals(history, story),
+        arrived=await backend.database.run(lambda db: last_arrivals(db, untimed)) | _arrivals(history, story),
     )
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import orjson
 from aiohttp import web
 
+from spiralwatch.history.stored import read_episodes
 from spiralwatch.model.api import (
     Answers,
     CommandQuery,
@@ -18,6 +19,7 @@ from spiralwatch.model.api import (
 )
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import FALSE_ALARM, Control
+from spiralwatch.server.backend import Backend
 from spiralwatch.server.bodies import SMALL_BYTES
 from spiralwatch.server.counting import json_values, most_json_values
 from spiralwatch.server.intake import admit, read_batch, read_body
@@ -29,7 +31,7 @@ from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
 from spiralwatch.server.sources import heard
 
 _SESSION = "/v1/sessions/{id:[^/]+}"
-_pages = Pages()
+_pages = Pages()  # A cursor is a digest of what it stands for, so the servers of one process can share these.
 
 
 async def post_events(request: web.Request) -> web.Response:
@@ -87,8 +89,10 @@ async def post_control(request: web.Request) -> web.Response:
         event = admit(parse_event(stamps | fields | fixed), request[CALLER])
     except InvalidEvent as error:
         raise Refusal(400, str(error)) from None
-    [(status, is_current)] = await request.app[BACKEND].submit([event], verdicts=True)
     assert isinstance(event, Control)
+    if event.command == FALSE_ALARM and event.episode_id:
+        await _require_episode(request.app[BACKEND], event.session_id, event.episode_id)
+    [(status, is_current)] = await request.app[BACKEND].submit([event], verdicts=True)
     refusal = status.why_not_applied(event) if is_current else None
     if refusal and not status.is_running and event.command != FALSE_ALARM:
         refusal += "; ?force=true commands its next run"
@@ -97,6 +101,18 @@ async def post_control(request: web.Request) -> web.Response:
     return respond(
         CommandReceipt(**dict(status.verdict), applied=is_current and not refusal, refusal=refusal)
     )
+
+
+async def _require_episode(backend: Backend, session_id: str, episode_id: str) -> None:
+    """The core takes any id, since a session forgets its episodes. So a mistyped one is caught here."""
+    own = "episode_id = ? AND ? IN (session_id, opened_by) AND kind != 'lone'"
+    if await backend.database.run(lambda db: read_episodes(db, own, (episode_id, session_id))):
+        return
+    # On Kafka, a status can arrive before the alert that it tells of.
+    if all(episode.episode_id != episode_id for episode in (await backend.status(session_id)).episodes):
+        raise Refusal(
+            404, "the history has no such episode of this session; /v1/episodes?session_id= lists them"
+        )
 
 
 FOR_AGENTS = [

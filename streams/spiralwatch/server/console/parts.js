@@ -1,13 +1,18 @@
-// Words, figures and small elements that both pages use.
+// Words, figures and small elements that several pages use.
 
 import { h } from "./dom.js";
 
-export const number = (value) => value.toLocaleString("en");
+// Making a format costs far more than using one, and a page has hundreds of figures.
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const DAY = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const [TODAY, THIS_YEAR, ANY_YEAR] = [{ timeStyle: "medium" }, DAY, { year: "numeric", ...DAY }].map((parts) => new Intl.DateTimeFormat([], parts));
+
+export const number = new Intl.NumberFormat("en").format;
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Empty if nothing was spent. */
 export function cost({ cost_usd: usd, unpriced_tokens: unpriced }, unknown = "Unknown") {
-  const dollars = usd.toLocaleString("en", { style: "currency", currency: "USD" });
+  const dollars = DOLLARS.format(usd);
   if (usd >= 0.005) return unpriced ? `≥ ${dollars}` : dollars;
   if (unpriced) return unknown;
   return usd > 0 ? "<$0.01" : "";
@@ -25,16 +30,48 @@ export function duration(ms) {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-export function moment(time) {
-  if (!time) return null;
-  const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  return h("time.muted", { datetime: time, title: date.toString() }, date.toLocaleTimeString([], day));
+/** `arrived` stands in where the event had no time of its own. */
+export function moment(time, arrived) {
+  if (!time && !arrived) return null;
+  const [date, now] = [new Date(time ?? arrived), new Date()];
+  const text = (date.toDateString() === now.toDateString() ? TODAY : date.getFullYear() === now.getFullYear() ? THIS_YEAR : ANY_YEAR).format(date);
+  return h("time.muted", { datetime: time ?? arrived, title: date.toString() }, time ? text : `arrived ${text}`);
 }
 
-/** The server's sentences put calls between backticks. */
+/** The server's sentences put calls between backticks. Where a call has backticks of its own, all are shown. */
 export function prose(text) {
-  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+  const pieces = text.split(/(?<=^|[\s(])`([^`\s](?:[^`]*[^`\s])?)`(?=$|[\s.,;:)])/);
+  return pieces.some((piece) => piece.includes("`")) ? text : pieces.map((piece, index) => (index % 2 ? h("code", piece) : piece));
+}
+
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+export const isLink = (value) => /^https?:\/\/\S+$/i.test(value);
+export const pairs = (entries) => h("dl.pairs", entries.map(([name, value]) => [h("dt", name), h("dd", value)]));
+
+/** As `NAME=VALUE`, those that other sessions are likely to share. */
+export function labelsOf({ labels }) {
+  return Object.entries(labels).filter(([name, value]) => name !== "parent" && !isLink(value)).map((pair) => pair.join("="));
+}
+
+/** The steps, and the cost or else the tokens, as far as there were any. */
+export function amounts(wasted) {
+  return [wasted.steps > 0 && plural(wasted.steps, "step"), cost(wasted, plural(wasted.tokens, "token"))].filter(Boolean);
+}
+
+/** The tone and the words for how an episode came out. */
+export const OUTCOMES = {
+  open: ["warning", "Open"],
+  recovered: ["cleared", "Recovered"],
+  user_turn: ["cleared", "A person stepped in"],
+  operator: ["cleared", "Closed by an operator"],
+  ended: ["quiet", "Ended while looping"],
+  expired: ["quiet", "Dropped"],
+  taken_back: ["cleared", "Alert taken back"],
+};
+
+export function outcomeBadge({ outcome, severity, false_alarm: isFalse }) {
+  if (isFalse) return badge("quiet", "False alarm");
+  return outcome === "open" ? badge(severity, "Open") : badge(...OUTCOMES[outcome]);
 }
 
 export const pageOf = (id) => `/console/sessions/${encodeURIComponent(id)}`;
@@ -50,15 +87,15 @@ export function nameOf(id) {
   return `${words(kind)} ${kind === "task" ? name.replace(/(\/[0-9a-f]{6})[0-9a-f]{10}$/, "$1…") : name}`;
 }
 
-export function sessionLink(id, key = id) {
-  return h("a.session", { href: pageOf(id), "data-key": key }, nameOf(id));
-}
+export const sessionLink = (id) => h("a.session", { href: pageOf(id) }, nameOf(id));
 
 export const isSilence = (alert) => alert.patterns.some((match) => match.pattern === "SILENT");
 
 export function observed({ mode }) {
   return mode === "observe" && h("span.badge.quiet", { title: "The agent is not told of alerts." }, "Observe only");
 }
+
+const CALM_PHASES = { working: "Working", ended: "Ended" };
 
 export function badges(session) {
   return [
@@ -68,6 +105,7 @@ export function badges(session) {
     session.severity && badge(session.severity, words(session.severity)),
     session.phase === "silent" && badge("quiet", "Silent"),
     session.waiting.length > 0 && badge("waiting", "Needs approval"),
+    session.phase in CALM_PHASES && badge("quiet", CALM_PHASES[session.phase]),
     observed(session),
   ];
 }

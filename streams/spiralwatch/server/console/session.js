@@ -1,95 +1,67 @@
-// One session or group: what it is doing, why that is a spiral, and the operator's answers.
+// One session or group: what it is doing, why that is a spiral, and what has happened to it.
 
-import { call } from "./api.js";
-import { h, redraw } from "./dom.js";
+import { answering } from "./answers.js";
+import { address, call } from "./api.js";
+import { h, legible, redraw } from "./dom.js";
 import { memberCards } from "./group.js";
 import {
-  badge, badges, card, cost, duration, figure, isSilence, kindOf, levelMeter, moment, nameOf, number, pageOf, plural,
-  prose, severityOf, stillRunning, words,
+  amounts, badge, badges, card, cost, duration, figure, isLink, kindOf, levelMeter, moment, nameOf, number, pageOf, pairs,
+  prose, stillRunning, words,
 } from "./parts.js";
+import { lastList } from "./place.js";
 import { stepsCard } from "./steps.js";
+import { episodesCard, timeLine } from "./story.js";
 
-const ANSWERS = {
-  continue: "Carry on; lifts a halt",
-  accept: "Take the work as it is",
-  skip: "Drop this item",
-  halt: "Stop the agent",
-};
-const GROUP_ANSWERS = {
-  continue: "Carry on; lifts the group's halt",
-  skip: "Close the alert; a halt stays",
-  halt: "Stop every member, and any that starts later",
-};
 const CARD_MARGINS = 34;
-const NOT_RUNNING = { 404: "Nothing was done: nothing has this id.", 409: "Nothing was done: this session has ended." };
-const QUIET_PHASES = { working: "Working", ended: "Ended", unknown: "Unknown" };
-const LEVELS = ["Free", "Free", "Works to a hard budget", "Unfinished items only", "Bug fixes only", "Stops; its work is taken as it stands"];
+const MOST_EPISODES = 20;
+const LEVELS = ["Free", "Free", "Hard budget", "Unfinished items only", "Bug fixes only"];
+const TOP_LEVEL = { enforce: "Stopped; its work is taken as it stands", advise: "Advised to stop, and may go on", observe: "Would be advised to stop" };
 
 export function sessionPage(id, refresh) {
-  const path = `/v1/sessions/${encodeURIComponent(id)}`;
   const isGroup = Boolean(kindOf(id));
   const tags = h("p.tags");
-  const [banners, members, steps, evidence, facts, past] = Array.from({ length: 6 }, () => h("div"));
-  const outcome = h("p.outcome", { role: "status" });
-  const buttons = Object.entries(isGroup ? GROUP_ANSWERS : ANSWERS).map(([command, effect]) =>
-    h(`button.${command}`, { type: "button", click: () => send(command) }, h("b", words(command)), " ", h("small", effect)),
-  );
-  let isSending = false;
-  document.title = `${nameOf(id)} · spiralwatch`;
-
-  async function send(command, stage) {
-    if (isSending) return;
-    isSending = true;
-    redraw(outcome, `Sending ${command}…`);
-    try {
-      const eventId = crypto.getRandomValues(new Uint32Array(4)).join("-");
-      const { applied, refusal } = await call(`${path}/control`, { command, stage, event_id: eventId });
-      if (applied) redraw(outcome, `Applied ${command}.`);
-      else if (refusal) redraw(outcome, h("span.alarm", prose(refusal)));
-      else redraw(outcome, h("span.alarm", `Sent ${command}, but no worker has applied it yet. It shows in the history once one has.`));
-    } catch (error) {
-      const why = NOT_RUNNING[error.status] ?? `${words(command)} was not confirmed (${error.message}). Try again.`;
-      redraw(outcome, h("span.alarm", why));
-    }
-    isSending = false;
-    refresh();
-  }
+  const [banners, members, steps, evidence, story, facts, spirals] = Array.from({ length: 7 }, () => h("div"));
+  const waste = h("div.waste");
+  const answers = answering(id, refresh);
+  document.title = `${legible(nameOf(id))} · spiralwatch`;
 
   return {
     elements: [
-      h("a.back", { href: "/" }, "← All sessions"),
+      h("a.back", { href: lastList() }, "← All sessions"),
       h("div.title", h("h1", nameOf(id)), tags),
-      h(isGroup ? "div.answers.three" : "div.answers", { role: "group", "aria-label": "Answer" }, buttons),
-      outcome,
+      answers.elements,
       banners, // below the answers, or one that appears would move another button under the pointer
-      h("div.columns", h("div", members, steps, evidence), h("div", facts, past)),
+      h("div.columns", h("div", members, steps, evidence, story), h("div", waste, spirals, facts)),
     ],
-    source: () => path,
+    async load() {
+      const paths = [`/v1/sessions/${encodeURIComponent(id)}`, address("/v1/episodes", { session_id: id, limit: MOST_EPISODES })];
+      const [session, past] = await Promise.all(paths.map((path) => call(path)));
+      return { ...session, past };
+    },
     draw(session) {
+      const { episodes } = session.past;
       const isOpen = session.open_alerts.length > 0;
       // The member that opened a group's episode has its signals too.
       const own = session.history.filter((signal) => isGroup || !signal.group);
       const alerts = isOpen || session.severity ? session.open_alerts : own.filter((signal) => signal.patterns).slice(0, 1);
       const drawn = alerts.filter((alert) => alert.recent_steps.length);
-      redraw(tags, badges(session), session.phase in QUIET_PHASES && badge("quiet", QUIET_PHASES[session.phase]));
-      redraw(banners, notices(session, send));
+      const hasExpired = session.phase === "unknown" && episodes.length + own.length > 0;
+      answers.draw(session, episodes);
+      redraw(tags, badges(session), session.phase === "unknown" && badge("quiet", hasExpired ? "Expired" : "Unknown"));
+      redraw(banners, notices(session));
       redraw(members, session.group && h(`div.${session.severity ?? "plain"}`, memberCards(session, members.clientWidth - CARD_MARGINS)));
       redraw(steps, drawn.map((alert) => stepsCard(alert, isOpen)));
-      redraw(evidence, alerts.length ? evidenceCard(alerts, isOpen) : noAlerts(session));
-      redraw(facts, factsCard(session, session.severity ? session.wasted : own.find((signal) => isAny(signal.wasted))?.wasted));
-      redraw(past, session.history.length > 0 && card("History", h("ol.history", session.history.map((signal) => historyEntry(signal, isGroup)))));
+      redraw(evidence, alerts.length ? evidenceCard(alerts, isOpen) : noAlerts(session, hasExpired));
+      redraw(story, timeLine(session, episodes));
+      redraw(waste, wasteCard(session, session.severity ? session.wasted : episodes.find((one) => !one.false_alarm && isAny(one.wasted))?.wasted));
+      redraw(spirals, episodesCard(session.past, answers.takeBack));
+      redraw(facts, session.phase === "unknown" ? hasExpired && remainsCard(episodes[0] ?? own[0]) : factsCard(session));
     },
   };
 }
 
-function notices(session, send) {
+function notices(session) {
   const running = stillRunning(session);
-  const approval = (stage) => {
-    const purpose = session.history.find((signal) => signal.type === "checkpoint_required" && signal.stage === stage)?.purpose;
-    const button = { type: "button", "data-key": stage, click: () => send("approve", stage) };
-    return h("div.banner.waiting", h("span", `Stage ${stage} waits on approval${purpose ? ` of ${purpose}` : ""}.`),
-      h("button.primary", button, `Approve stage ${stage}`));
-  };
   return [
     running && h("p.banner.critical", `${running} The agent may not be heeding its verdicts; stop it where it runs.`),
     session.halted && !running && h("p.banner.stopped", session.group
@@ -100,22 +72,21 @@ function notices(session, send) {
     // On a phone, a large drawing puts the evidence and the waste far below.
     session.group && session.summary && h(`p.banner.${session.severity}`, h("span", prose(session.summary), wasteInAll(session.wasted))),
     session.held && h("p.banner.stopped", "Held for breaking its pipeline's plan, until you answer."),
-    session.waiting.map(approval),
     session.mode === "observe" && h("p.banner.quiet", "This agent is only observed. It hears no alert, but a halt reaches it."),
   ];
 }
 
 function wasteInAll(wasted) {
-  const amounts = [wasted.steps > 0 && plural(wasted.steps, "step"), cost(wasted, plural(wasted.tokens, "token"))].filter(Boolean);
-  return amounts.length > 0 && ` Wasted in all: ${amounts.join(", ")}.`;
+  return amounts(wasted).length > 0 && ` Wasted in all: ${amounts(wasted).join(", ")}.`;
 }
 
-function noAlerts({ session_id: id, phase, severity, patterns, summary }) {
+function noAlerts({ session_id: id, phase, severity, patterns, summary }, hasExpired) {
   const noun = kindOf(id) ? "group" : "session";
   if (severity) {
     return card("Evidence", h("h3", patterns.map(words).join(" · ")), summary && h("p", prose(summary)),
       h("p.muted", "The alert itself is no longer kept."));
   }
+  if (hasExpired) return h("p.banner.quiet", `This ${noun} has expired. What follows is from the history of episodes.`);
   return phase === "unknown"
     ? card(`Unknown ${noun}`, h("p.muted", "Nothing has come under this id, or it has expired. Check its spelling."))
     : card("No alerts", h("p.muted", `None is kept for this ${noun}.`));
@@ -138,52 +109,36 @@ function evidenceCard(alerts, isOpen) {
 
 const isAny = (wasted) => Boolean(wasted?.steps || wasted?.time_ms || wasted?.tokens || wasted?.cost_usd);
 
-function factsCard(session, wasted) {
-  const { session_id: id, parent_session_id: parent, groups } = session;
-  const link = (other) => h("p", h("a", { href: pageOf(other), "data-key": other }, nameOf(other)));
-  const title = `${kindOf(id) ? "Wasted by its members" : "Wasted"} ${session.severity ? "so far" : "in the last spiral"}`;
-  return [
-    isAny(wasted) && card(title, h("dl.figures",
-      figure(number(wasted.steps), "Steps"),
-      figure(wasted.time_ms ? duration(wasted.time_ms) : "–", "Time"),
-      figure(wasted.tokens ? number(wasted.tokens) : "–", "Tokens"),
-      figure(cost(wasted) || "–", "Cost"),
-    )),
-    card(words(kindOf(id) ?? "session"), pairs([
-      kindOf(id) ? ["Address", h("code", id)] : ["Level", [levelMeter(session.level), ` ${session.level} · ${LEVELS[session.level]}`]],
-      ["Phase", words(session.phase)],
-      ["Agent", session.agent ?? "–"],
-      ["Mode", session.mode],
-      ...(parent ? [["Parent", link(parent)]] : []),
-      ...(groups.length ? [["Part of", groups.map(link)]] : []),
-      ...Object.entries(session.labels).filter(([name, value]) => name !== "parent" || value !== parent)
-        .map(([name, value]) => [name, labelValue(name, value)]),
-    ])),
-  ];
+function wasteCard(session, wasted) {
+  const title = `${kindOf(session.session_id) ? "Wasted by its members" : "Wasted"} ${session.severity ? "so far" : "in the last spiral"}`;
+  return isAny(wasted) && card(title, h("dl.figures",
+    figure(cost(wasted) || "–", "Cost"),
+    figure(number(wasted.steps), "Steps"),
+    figure(wasted.time_ms ? duration(wasted.time_ms) : "–", "Time"),
+    figure(wasted.tokens ? number(wasted.tokens) : "–", "Tokens"),
+  ));
 }
 
-function labelValue(name, value) {
-  if (!/^https?:\/\/\S+$/i.test(value)) return value;
-  return h("a", { href: value, target: "_blank", rel: "noopener noreferrer", "data-key": name }, value);
+function factsCard(session) {
+  const { session_id: id, parent_session_id: parent, groups, level, mode } = session;
+  const link = (other) => h("p", h("a", { href: pageOf(other) }, nameOf(other)));
+  return card(words(kindOf(id) ?? "session"), pairs([
+    kindOf(id) ? ["Address", h("code", id)] : ["Level", [levelMeter(level), ` ${level} · ${LEVELS[level] ?? TOP_LEVEL[mode]}`]],
+    ["Phase", words(session.phase)],
+    ["Agent", session.agent ?? "–"],
+    ["Mode", mode],
+    ["Spent", amounts(session.spent).join(", ") || "–"],
+    ...(parent ? [["Parent", link(parent)]] : []),
+    ...(groups.length ? [["Part of", groups.map(link)]] : []),
+    ...labelPairs(session.labels, parent),
+  ]));
 }
 
-function pairs(entries) {
-  return h("dl.pairs", entries.map(([name, value]) => [h("dt", name), h("dd", value)]));
+function remainsCard({ agent, mode, labels }) {
+  return card("Last known", pairs([["Agent", agent ?? "–"], ["Mode", mode], ...labelPairs(labels)]));
 }
 
-function historyEntry(signal, isGroup) {
-  const address = !isGroup && signal.group?.address;
-  const about = address && [h("a", { href: pageOf(address), "data-key": signal.signal_id }, nameOf(address)), ": "];
-  const entry = (label, text) => h("li", h("div.heading", label, moment(signal.time)), h("p", about, text));
-  if (signal.patterns) {
-    const names = signal.patterns.map((match) => words(match.pattern)).join(" · ");
-    const step = signal.group ? "" : `${isSilence(signal) ? "After step" : "Step"} ${signal.step}: `;
-    return entry(badge(severityOf(signal), words(severityOf(signal))), step + names);
-  }
-  if (signal.type === "spiral_cleared") {
-    return entry(signal.reason === "expired" ? badge("quiet", "Dropped") : badge("cleared", "Cleared"), prose(signal.message));
-  }
-  if (signal.reason !== "operator") return entry(badge("quiet", words(signal.type)), prose(signal.message));
-  const { command, by } = signal.details;
-  return entry(badge("stopped", by ? `${words(command)} by ${nameOf(by)}` : words(command)), prose(signal.message));
+function labelPairs(labels, parent) {
+  const shown = (value) => (isLink(value) ? h("a", { href: value, target: "_blank", rel: "noopener noreferrer" }, value) : value);
+  return Object.entries(labels).filter(([name, value]) => name !== "parent" || value !== parent).map(([name, value]) => [name, shown(value)]);
 }

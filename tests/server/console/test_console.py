@@ -3,12 +3,10 @@
 import json
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from spiralwatch import Guard
 from spiralwatch.demo import console as demo_console
@@ -16,43 +14,15 @@ from spiralwatch.demo.fleet import SimulatedFleet
 from spiralwatch.notify.payloads import for_webhook
 from tests.cli.running import spiralwatch
 from tests.notify.stuck import critical, notice_of
+from tests.server.console.browsing import MARKUP, answer_as, button, sign_in
 from tests.server.events import failing
 from tests.server.groups import chain, restarts, ring
 from tests.support.hook_payloads import failed_build, hook
 from tests.support.run import Run
 from tests.support.secret_shapes import SECRET, SHAPES, SHOWN, leaky_sessions
-from tests.support.servers import AGENT_TOKEN, OPERATOR_TOKEN, Server
-from tests.support.tools import require_tool, wait_until
-from tests.support.workers import SPIRALWATCH, Deployment
-
-MARKUP = "<script>alert(1)</script>"
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_tool("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert not errors
-
-
-def sign_in(page, token=OPERATOR_TOKEN):
-    page.get_by_label("Operator token").fill(token)
-    page.keyboard.press("Enter")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=re.compile(f"^{name}"))
+from tests.support.servers import AGENT_TOKEN, Server
+from tests.support.tools import wait_until
+from tests.support.workers import SPIRALWATCH
 
 
 def halt_a_looping_guard(page, server, name):
@@ -124,15 +94,6 @@ def test_no_secret_reaches_the_page_the_routes_the_database_or_the_log(page, tmp
         assert SHOWN in text
         assert SECRET not in text
     assert SECRET not in server.log
-
-
-@pytest.fixture
-def deployment(broker, namespace, tmp_path):
-    # Playwright keeps an event loop running in this thread, and a Deployment needs its own.
-    with ThreadPoolExecutor(1) as aside, ExitStack() as stack:
-        yield aside.submit(
-            stack.enter_context, Deployment(broker, namespace, tmp_path, partitions=1)
-        ).result()
 
 
 def click_halt(page, server, name):
@@ -264,6 +225,7 @@ def test_a_silence_is_shown_until_the_next_event(page, tmp_path):
 
 
 def test_the_same_on_kafka_with_no_token(page, deployment, name, tmp_path, monkeypatch):
+    answer_as(page, "on-call")
     broker, namespace = deployment.settings.broker, deployment.settings.namespace
     with Server(tmp_path, f"--broker={broker}", f"--namespace={namespace}") as server:
         page.goto(server.url)
@@ -291,7 +253,7 @@ def test_the_list_filters_and_marks_what_is_only_observed(page, server, name):
     server.send(failing(name, 5, agent="watched") + failing(f"{name}-other", 5, agent=name))
     page.goto(server.url)
     sign_in(page)
-    page.get_by_label("Agent").select_option("watched")
+    page.get_by_label("Agent", exact=True).select_option("watched")
     expect(page.get_by_role("link", name=f"{name}-other")).to_have_count(0)
     expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("Observe only")
 
@@ -378,7 +340,7 @@ def test_a_cost_that_is_not_known_is_not_shown_as_nothing(page, tmp_path):
     with Server(tmp_path) as server:
         server.send(failing("unpriced", 5, model="made-up", input_tokens=1000))
         page.goto(server.url)
-        total = page.locator(".figures > *", has_text="Cost wasted")
+        total = page.locator(".figure", has_text="Cost wasted")
         expect(total).to_contain_text("Unknown")
         expect(page.get_by_role("listitem").filter(has_text="unpriced")).to_contain_text("cost unknown")
 
