@@ -4,8 +4,9 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 from spiralwatch.core.status import PHASES, Retention
@@ -13,6 +14,7 @@ from spiralwatch.demo.across import GroupScript, group_scripts, hang, unrelated
 from spiralwatch.demo.fleet import START, SimulatedFleet
 from spiralwatch.model.codec import parse_event
 from spiralwatch.model.events import Event, Message, SessionEnd
+from spiralwatch.model.live_policy import Matchers
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.access import Tokens
@@ -23,6 +25,9 @@ from spiralwatch.views.signals import plural
 _LOOPING_SECONDS = 3
 _HUNG = "chart-signups"
 _IMPATIENT = "demo-impatient"
+_TEAM = {"team": "platform"}  # of those whose script names none
+_PAST_HOURS = range(14 * 24, 4, -7)
+_PAST_FLEET = (2, 12)  # the scripts after those leave alerts that stand alone, which would look like news
 _SHORT_SILENCE = {"silent_minutes": 0.1, "silent_critical_multiplier": 10}
 
 
@@ -110,6 +115,7 @@ async def run_console(policy: Policy, *, sessions: int, seconds: float) -> None:
         )
         async with serving(settings) as server:
             stop = stop_event(server)
+            await _add_a_past(server.backend)
             print(f"Watch {plural(sessions, 'simulated agent')}, three groups and a hang at {server.url}/")
             print("The stuck ones stay stuck until you answer. Ctrl-C stops, and keeps nothing.", flush=True)
             while not stop.is_set():
@@ -118,6 +124,18 @@ async def run_console(policy: Policy, *, sessions: int, seconds: float) -> None:
                 is_playing |= any(group.untold for group in groups)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), max(pace, 0.05) if is_playing else _LOOPING_SECONDS)
+
+
+async def _add_a_past(backend: Backend) -> None:
+    """Two weeks of finished sessions and one mute, so that every page has something to show."""
+    now, chance = datetime.now(UTC), Random(0)
+    for hours in _PAST_HOURS:
+        start = now - timedelta(hours=hours)
+        fleet = SimulatedFleet(chance.randint(*_PAST_FLEET), hours, f"{start:%b%d-%Hh}/".lower(), start)
+        await backend.submit(list(unrelated(fleet)), verdicts=False)
+    polling = Matchers(agent="deployer", tool="rollout_status")
+    reason = "A rollout is polled until it completes."
+    await backend.change_policy(lambda log: log.to_mute(polling, now + timedelta(days=7), "demo", reason))
 
 
 def _with_short_silence(policy: Policy) -> Policy:
@@ -141,6 +159,6 @@ async def _take_turns(agents: dict[str, _Agent], others: list[_Group | _Hang], b
     stamps = {"event_id": None, "time": datetime.now(UTC)}
     turns = [agent.next_event(await backend.status(name)) for name, agent in agents.items() if agent.script]
     for other in others:
-        turns += await other.next_events(backend)
+        turns += [event.model_copy(update={"labels": _TEAM}) for event in await other.next_events(backend)]
     if events := [event.model_copy(update=stamps) for event in turns if event]:
         await backend.submit(events, verdicts=False)
