@@ -192,3 +192,14 @@ def test_totals_follow_every_change_and_old_episodes_go_in_steps(known):
     assert outcomes(tidied(history, 91 * DAY)) == [("open", 7), ("open", 6)]
     assert dollars(totals().agent_micro_usd) == costs("agent") == {"scout": 2.31, "nightly": 0.18}
     assert not history.run(lambda db: db.execute("SELECT * FROM marks").fetchall())
+
+
+def test_a_causes_example_becomes_the_complaint_once_an_alert_falls_on_the_failure():
+    fleet = Fleet(critical_after_steps=3)
+    for _ in range(6):
+        fleet.send("s", "tool_action", tool="write_file", args={"path": "a.py"}, result="ok", success=True)
+        fleet.fail("s", "Traceback (most recent call last):\n" + "  in a frame\n" * 20 + "KeyError: 'id'")
+    assert fleet.alerts[0].cause.example.startswith("Traceback")
+    with History() as history:
+        history.add_signals(fleet.signals)
+        assert [row.example for row in history.report("cause", None).rows] == ["KeyError: 'id'"]

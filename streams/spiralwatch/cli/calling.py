@@ -3,11 +3,11 @@
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from spiralwatch.cli.common import BAD_INPUT, fail, server_or_fail, setting
+from spiralwatch.cli.common import BAD_INPUT, fail, server_or_fail
 from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient
 from spiralwatch.model.api import Problem
 
@@ -16,10 +16,6 @@ _PATIENCE_SECONDS = 120
 _MOST_BYTES = 256 * 1024 * 1024
 
 Model = TypeVar("Model", bound=BaseModel)
-
-UrlOption = Annotated[
-    str | None, setting("url", "URL", f"A server. An operator's token is read from {TOKEN_VARIABLE}.")
-]
 
 
 def call(url: str, method: str, path: str, body: BaseModel | None = None) -> bytes:

@@ -70,7 +70,7 @@ def server_or_fail(url: str) -> "Server":
 
 def labels_or_fail(path: Path) -> "dict[str, Truth]":
     from spiralwatch.formats.labels_file import read_labels
-    from spiralwatch.views.signals import plural
+    from spiralwatch.text.counts import plural
 
     truths, problems = read_labels(path)
     for problem in problems[:_MOST_PROBLEMS]:
@@ -103,6 +103,27 @@ def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:
     return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **details)
 
 
+def _label_names(given: list[str] | None) -> list[str]:
+    from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
+
+    names = list(dict.fromkeys(name for text in given or () for name in text.split(",") if name))
+    if len(names) > MAX_LABELS:
+        raise typer.BadParameter(f"a session has at most {MAX_LABELS} labels, and this names {len(names)}")
+    if any(len(name) > MAX_LABEL_NAME or not name.isprintable() for name in names):
+        raise typer.BadParameter(f"a label's name has at most {MAX_LABEL_NAME} characters, all printable")
+    return names
+
+
+CostLabelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--cost-label",
+        envvar="SPIRALWATCH_COST_LABELS",
+        metavar="NAME",
+        callback=_label_names,
+        help="Split the metrics of cost by this label of the sessions, such as team. It can be repeated.",
+    ),
+]
 HaltTimeoutOption = Annotated[
     float,
     setting(

@@ -7,7 +7,8 @@ from typing import Literal
 
 from spiralwatch.http_client import within
 from spiralwatch.model.live_policy import LivePolicy
-from spiralwatch.views.signals import describe_duration, plural
+from spiralwatch.text.counts import plural
+from spiralwatch.views.signals import describe_duration
 
 Check = Literal["server", "broker", "token", "topics", "judging", "policy", "hooks", "source"]
 State = Literal["ok", "warning", "failed"]

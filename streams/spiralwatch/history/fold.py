@@ -12,7 +12,7 @@ from spiralwatch.detectors.silent import SILENT
 from spiralwatch.history.marks import apply_marks, note_mark
 from spiralwatch.history.old_alerts import cause_in
 from spiralwatch.history.stored import Episode, amounts, read_episodes, unix_ms
-from spiralwatch.model.signals import Advice, Alert, Signal, SpiralCleared, group_of
+from spiralwatch.model.signals import Advice, Alert, Cause, Signal, SpiralCleared, group_of
 from spiralwatch.model.status import OpenEpisode, SessionSummary
 
 
@@ -77,7 +77,7 @@ def _on_alert(db: Connection, alert: Alert, published: float) -> None:
         episode.outcome, episode.is_cleared = "ended", True
         episode.save(db)
         return
-    if episode.tool is None and (cause := cause_in(alert)):
+    if (cause := cause_in(alert)) and (episode.tool is None or _says_it_better(cause, episode)):
         episode.set_cause(cause)
     episode.alerted_spent = sum(amounts(alert.wasted))
     episode.set_waste(alert.wasted, alert.overlap)
@@ -85,6 +85,12 @@ def _on_alert(db: Connection, alert: Alert, published: float) -> None:
     _keep_open(episode, OpenEpisode.model_validate_json(body) if body else None)
     episode.save(db)
     apply_marks(db, episode.episode_id)
+
+
+def _says_it_better(cause: Cause, episode: Episode) -> bool:
+    """An alert at a call that did not fail has only the start of the failure, and not its complaint."""
+    is_same = (cause.tool, cause.failure) == (episode.tool, episode.failure)
+    return is_same and "\n" in (episode.example or "") and "\n" not in (cause.example or "\n")
 
 
 def _on_cleared(db: Connection, cleared: SpiralCleared, published: float) -> None:

@@ -18,7 +18,7 @@ from spiralwatch.model.signals import (
     Wasted,
     group_of,
 )
-from spiralwatch.text.counts import plural as plural
+from spiralwatch.text.counts import plural
 from spiralwatch.text.money import describe_cost
 from spiralwatch.text.terminal import printable
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.commands.worker import CostLabelsOption
 from spiralwatch.cli.common import (
+    CostLabelsOption,
     HaltTimeoutOption,
     MaskContentOption,
     PolicyOption,

@@ -4,35 +4,19 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import HaltTimeoutOption, MaskContentOption, PolicyOption, fail, policy_or_fail
+from spiralwatch.cli.common import (
+    CostLabelsOption,
+    HaltTimeoutOption,
+    MaskContentOption,
+    PolicyOption,
+    fail,
+    policy_or_fail,
+)
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 
 app = typer.Typer()
-
-
-def _label_names(given: list[str] | None) -> list[str]:
-    from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
-
-    names = list(dict.fromkeys(name for text in given or () for name in text.split(",") if name))
-    if len(names) > MAX_LABELS:
-        raise typer.BadParameter(f"a session has at most {MAX_LABELS} labels, and this names {len(names)}")
-    if any(len(name) > MAX_LABEL_NAME or not name.isprintable() for name in names):
-        raise typer.BadParameter(f"a label's name has at most {MAX_LABEL_NAME} characters, all printable")
-    return names
-
-
-CostLabelsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--cost-label",
-        envvar="SPIRALWATCH_COST_LABELS",
-        metavar="NAME",
-        callback=_label_names,
-        help="Split the metrics of cost by this label of the sessions, such as team. It can be repeated.",
-    ),
-]
 
 
 @app.command()
