@@ -102,6 +102,17 @@ def test_a_released_database_carries_on_and_a_damaged_session_harms_no_other(tmp
         assert alert_ids(server, "looping") == ids_from_replay(failing("looping", 12))
 
 
+def test_a_released_database_keeps_its_history_policy_and_mutes(tmp_path):
+    execute(tmp_path / "serve.db", (SAMPLES / "version-5.sql").read_text())
+    with Server(tmp_path, "--idle-timeout=1e12", "--keep-signals=1e12", "--keep-history=1e12") as server:
+        report = server.request("/v1/report?label=team=payments").json
+        assert [(row["group"], row["cost_usd"]) for row in report["rows"]] == [("coder", 1.25)]
+        assert server.request("/v1/report").json["false_alarms"] == 1
+        server.send(failing("muted", 5, agent="poller") + failing("observed", 5, agent="reviewer"))
+        assert alert_ids(server, "muted") == []
+        assert [alert["mode"] for alert in server.alerts("session_id=observed")] == ["observe"]
+
+
 async def refusal(path):
     before = path.read_bytes()
     with pytest.raises(UnusableDatabase) as caught:

@@ -17,8 +17,9 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import CheckPassed, Signal
+from spiralwatch.text.counts import plural
 from spiralwatch.views.output import plain_console
-from spiralwatch.views.signals import plural, print_signal
+from spiralwatch.views.signals import print_signal
 from spiralwatch.views.spirals import SpiralReport
 
 _TO_NOTICE_SECONDS = 10

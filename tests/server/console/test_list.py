@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from spiralwatch.core import Engine, InMemorySessions
 from spiralwatch.model.codec import parse_event
 from spiralwatch.server import catalogue
-from spiralwatch.server.database import MIGRATIONS
+from spiralwatch.server.migrations import MIGRATIONS
 from tests.server.console.browsing import answer_as, button, refresh
 from tests.server.events import ending, failing, healthy, reaching_a_checkpoint
 from tests.support.servers import Server
@@ -51,12 +51,16 @@ def rows(page):
 
 def test_paging_reaches_each_of_5000_once_though_they_move_meanwhile(page, crowd):
     page.goto(f"{crowd.url}/?limit=250")
+    # In one go, or a refresh could come between the two.
+    read_and_turn = """() => {
+        const names = [...document.querySelectorAll(".rows a.session")].map((one) => one.textContent);
+        document.querySelector("[rel=next]")?.click();
+        return names;
+    }"""
     seen = []
     for first in range(1, 5000, 250):
         expect(page.locator(".extent")).to_contain_text(f"{first:,}–{first + 249:,} of 5,000 sessions")
-        seen += page.locator(".rows a.session").all_text_contents()
-        if first < 4750:
-            page.get_by_text("Next page").dispatch_event("click")
+        seen += page.evaluate(read_and_turn)
         if first == 501:  # One that has been shown drops to the end, and one that has not climbs to the top.
             expect(page.locator(".extent")).to_contain_text("751–")
             crowd.control(seen[0], "halt")

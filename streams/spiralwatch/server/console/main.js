@@ -10,7 +10,7 @@ import { sessionPage } from "./session.js";
 import { signOut, token, whenTokenArrives } from "./token.js";
 
 const REFRESH_MS = 1000;
-const LONGEST_PRESS_MS = 3000;
+const LONGEST_PRESS_MS = 10_000;
 const REFUSALS = { 401: "The server does not know that token.", 403: "That is not an operator's token." };
 
 const byId = (id) => document.getElementById(id);
@@ -99,11 +99,12 @@ function askForToken(refusal) {
 }
 
 /** Nothing is redrawn between the two halves of a click, or what was pressed could move away. */
-function holdStill() {
+function holdStill({ button, target }) {
+  if (button !== 0 || !target.closest("a, button")) return; // a menu that opens may keep the release to itself
   const { promise, resolve } = Promise.withResolvers();
   pointerIsUp = promise;
   setTimeout(resolve, LONGEST_PRESS_MS);
-  document.onpointerup = document.onpointercancel = () => setTimeout(resolve, 50);
+  document.onpointerup = document.onpointercancel = document.oncontextmenu = () => setTimeout(resolve, 50);
 }
 
 byId("sign-in").addEventListener("submit", (event) => {
