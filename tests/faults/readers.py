@@ -25,7 +25,8 @@ WITHOUT_STORMS = (
     "d.STORM_SIZE = d.MOST_RECENT_THREADS = d.MOST_OPEN_THREADS = 10**9; main()",
 )
 _UNLISTED = ("working", "ended")
-_AMOUNTS = ("steps", "time_ms", "tokens", "cost_usd")
+_REPORTED = ("steps", "tokens", "cost_usd")
+_AMOUNTS = ("time_ms", *_REPORTED)
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,14 @@ def _without_trees(status):
 def totals_of(server):
     overview = server.request("/v1/sessions").json
     return overview["counts"] | overview["wasted"]
+
+
+def history_errors(report, alerts):
+    """Once every session has expired, each episode has one end, which says what it wasted."""
+    wastes = [alert.wasted.less(alert.overlap) for alert in alerts if isinstance(alert, SpiralCleared)]
+    truth = {name: round(sum(getattr(waste, name) for waste in wastes), 6) for name in _REPORTED}
+    truth["episodes"] = len(wastes)
+    return +Counter({f"wrong {name} in the report": report["total"][name] != truth[name] for name in truth})
 
 
 def spiral_of(alert):
@@ -248,7 +257,7 @@ class Readers(ExitStack):
 
     def new_server(self, name):
         place = (f"--broker={self._relay.address}", f"--namespace={self._trial.settings.namespace}")
-        return Server(self._trial.folder / name, *place)
+        return Server(self._trial.folder / name, *place, f"--db={self._trial.folder / name}/kept.db")
 
     def restart(self):
         self.server.kill()

@@ -12,7 +12,7 @@ import pytest
 
 from tests.faults.launcher import GAPS, GROUP_GAPS, POLICY_GAPS, STATUS_GAPS
 from tests.faults.oracle import Replay, after_compaction
-from tests.faults.readers import Readers, Served, Spirals, spiral_of
+from tests.faults.readers import Readers, Served, Spirals, history_errors, spiral_of
 from tests.faults.trial import AFTER_A_FREEZE, PATIENT, Trial
 from tests.support.cluster import NODES, KafkaCluster
 from tests.support.kafka import BrokerUnavailable
@@ -74,7 +74,9 @@ class Conclusion:
         self.errors.update(found.errors)
         emptied = Served.by_the_core(found.replay)
         self._check_server("serve at the end", readers.server, emptied, self.truth.listed())
-        self.spirals = Spirals(found.replay.alerts)
+        self.alerts, self.report = found.replay.alerts, readers.server.request("/v1/report").json
+        self._note("serve at the end", history_errors(self.report, self.alerts))
+        self.spirals = Spirals(self.alerts)
         self.paged = [pager.last_word() for pager in readers.pagers]
         for paged in self.paged:
             self._note("notify by name" if paged.names_all else "notify", paged.errors(self.spirals))
@@ -83,6 +85,7 @@ class Conclusion:
                 "sessions asked of serve": len(asked),
                 **{f"  {phase}": count for phase, count in phases.items()},
                 "alerts listed by serve": len(emptied.alerts),
+                "episodes in its report": self.report["total"]["episodes"],
                 "critical spirals and drops": self.spirals.begun.total(),
                 **self.paged[0].counts(),
             }
@@ -206,6 +209,9 @@ def test_network_cuts(cluster, trial, readers, conclude):
     damage_the_statuses(trial, conclusion.records)
     damage_the_server(conclusion.served, conclusion.truth)
     damage_the_pages(conclusion.paged[0], conclusion.spirals)
+    costly = next(one for one in conclusion.alerts if one.type == "spiral_cleared" and one.wasted.steps)
+    twice = history_errors(conclusion.report, [*conclusion.alerts, costly])
+    assert twice.keys() >= {"wrong episodes in the report", "wrong steps in the report"}
 
 
 def damage_the_policies(trial, records):

@@ -13,6 +13,7 @@ import { stepsCard } from "./steps.js";
 import { episodesCard, timeLine } from "./story.js";
 
 const CARD_MARGINS = 34;
+const CALL = ["tool", "args", "result"]; // patterns often share one, which is then shown once
 const MOST_EPISODES = 20;
 const LEVELS = ["Free", "Free", "Hard budget", "Unfinished items only", "Bug fixes only"];
 const TOP_LEVEL = { enforce: "Stopped; its work is taken as it stands", advise: "Advised to stop, and may go on", observe: "Would be advised to stop" };
@@ -96,10 +97,12 @@ function evidenceCard(alerts, isOpen) {
   const { rationale, constraints } = alerts[0].recommendation;
   const spelled = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const shown = (value) => h("code", [value].flat().map(spelled).join(", "));
-  const finding = (match) =>
-    h("div.finding", h("h3", words(match.pattern), " ", badge(match.severity, words(match.severity))),
-      h("p", prose(match.summary)),
-      pairs(Object.entries(match.evidence).filter(([, value]) => value !== null).map(([name, value]) => [words(name), shown(value)])));
+  const finding = (match, index, all) => {
+    const isSameCall = index > 0 && CALL.every((name) => match.evidence[name] === all[index - 1].evidence[name]);
+    const news = Object.entries(match.evidence).filter(([name, value]) => value !== null && !(isSameCall && CALL.includes(name)));
+    return h("div.finding", h("h3", words(match.pattern), " ", badge(match.severity, words(match.severity))),
+      h("p", prose(match.summary)), pairs(news.map(([name, value]) => [words(name), shown(value)])));
+  };
   return card(
     isOpen ? "Evidence" : "Evidence of the last alert",
     alerts.flatMap((alert) => alert.patterns).map(finding),
