@@ -9,7 +9,7 @@ from spiralwatch.cli.calling import call_for
 from spiralwatch.cli.judging import judge
 from spiralwatch.cli.recorded import RecordedEvents
 from spiralwatch.history.in_memory import History
-from spiralwatch.history.selection import Selection
+from spiralwatch.history.selection import EpisodeSelection
 from spiralwatch.model.groups import is_address
 from spiralwatch.model.history import EpisodePage, PastSpiral, WasteReport
 from spiralwatch.model.policy import Policy
@@ -19,19 +19,19 @@ _PAGE = 1000
 
 
 class Episodes(Protocol):
-    def report(self, chosen: Selection) -> WasteReport: ...
+    def report(self, chosen: EpisodeSelection) -> WasteReport: ...
 
-    def page(self, chosen: Selection, before: str | None) -> EpisodePage: ...
+    def page(self, chosen: EpisodeSelection, before: str | None) -> EpisodePage: ...
 
 
 class OnServer:
     def __init__(self, url: str) -> None:
         self._url = url
 
-    def report(self, chosen: Selection) -> WasteReport:
+    def report(self, chosen: EpisodeSelection) -> WasteReport:
         return call_for(WasteReport, self._url, "GET", f"/v1/report?{_query(chosen)}")
 
-    def page(self, chosen: Selection, before: str | None) -> EpisodePage:
+    def page(self, chosen: EpisodeSelection, before: str | None) -> EpisodePage:
         query = _query(chosen, limit=_PAGE, before=before)
         return call_for(EpisodePage, self._url, "GET", f"/v1/episodes?{query}")
 
@@ -49,7 +49,7 @@ class InFiles:
         self.timed = sum(timed.values())
         self.untimed = len(timed) - self.timed
 
-    def report(self, chosen: Selection) -> WasteReport:
+    def report(self, chosen: EpisodeSelection) -> WasteReport:
         report = self._history.report(chosen.by, chosen.since, chosen.until, chosen.agent, chosen.labels)
         if self.timed or not self.untimed:
             return report
@@ -58,11 +58,11 @@ class InFiles:
         total, *rows = (row.model_copy(update=never) for row in (report.total, *report.rows))
         return report.model_copy(update={"rows": rows, "total": total, "periods": []})
 
-    def page(self, chosen: Selection, before: str | None) -> EpisodePage:
+    def page(self, chosen: EpisodeSelection, before: str | None) -> EpisodePage:
         return self._history.episodes(_PAGE, before, **vars(chosen))
 
 
-def called_false(episodes: Episodes, chosen: Selection) -> tuple[list[PastSpiral], list[str]]:
+def called_false(episodes: Episodes, chosen: EpisodeSelection) -> tuple[list[PastSpiral], list[str]]:
     """The latest false alarm of each session that had no other loop, and the sessions that had one."""
     latest: dict[str, PastSpiral] = {}
     for episode in _all(episodes, replace(chosen, false_alarm=True)):
@@ -71,12 +71,14 @@ def called_false(episodes: Episodes, chosen: Selection) -> tuple[list[PastSpiral
     in_doubt = [
         name
         for name in latest
-        if not all(one.silence for one in _all(episodes, Selection(session_id=name, false_alarm=False)))
+        if not all(
+            one.silence for one in _all(episodes, EpisodeSelection(session_id=name, false_alarm=False))
+        )
     ]
     return [latest[name] for name in sorted(latest.keys() - in_doubt)], in_doubt
 
 
-def _all(episodes: Episodes, chosen: Selection) -> Iterator[PastSpiral]:
+def _all(episodes: Episodes, chosen: EpisodeSelection) -> Iterator[PastSpiral]:
     """The newest first."""
     page = episodes.page(chosen, None)
     yield from page.episodes
@@ -85,7 +87,7 @@ def _all(episodes: Episodes, chosen: Selection) -> Iterator[PastSpiral]:
         yield from page.episodes
 
 
-def _query(chosen: Selection, **more: Any) -> str:
+def _query(chosen: EpisodeSelection, **more: Any) -> str:
     fields = {name: value for name, value in (vars(chosen) | more).items() if value is not None}
     labels = [f"{name}={value}" for name, value in fields.pop("labels").items()]
     return urlencode(fields | {"label": labels}, doseq=True, errors="replace")

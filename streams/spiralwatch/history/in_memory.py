@@ -9,7 +9,7 @@ from spiralwatch.history.fold import fold_signals, fold_status
 from spiralwatch.history.listing import list_episodes, read_cursor
 from spiralwatch.history.report import waste_report
 from spiralwatch.history.schema import TABLES
-from spiralwatch.history.selection import Result, Selection
+from spiralwatch.history.selection import EpisodeSelection, Result
 from spiralwatch.model.history import EpisodePage, WasteReport
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionSummary
@@ -49,12 +49,12 @@ class History:
     ) -> WasteReport:
         """Raises `ValueError` if episodes cannot be grouped `by` that."""
         return waste_report(
-            self, Selection(by=by, since=since, until=until, agent=agent, labels=labels or {})
+            self, EpisodeSelection(by=by, since=since, until=until, agent=agent, labels=labels or {})
         )
 
     def episodes(self, limit: int = 100, before: str | None = None, **chosen: Any) -> EpisodePage:
-        """`chosen` are the fields of `Selection`."""
-        return list_episodes(self, Selection(**chosen), limit, read_cursor(before) if before else None)
+        """`chosen` are the fields of `EpisodeSelection`."""
+        return list_episodes(self, EpisodeSelection(**chosen), limit, read_cursor(before) if before else None)
 
     def run(self, work: Callable[[sqlite3.Connection], Result], /) -> Result:
         return work(self._db)

@@ -3,14 +3,16 @@
 import re
 from functools import partial
 
-from spiralwatch.history.selection import Place, Selection, Source
+from spiralwatch.history.selection import EpisodeSelection, SortKey, Source
 from spiralwatch.history.stored import Episode, read_episodes
 from spiralwatch.model.history import EpisodePage
 
 _CURSOR = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 
 
-def list_episodes(source: Source, selection: Selection, limit: int, before: Place | None) -> EpisodePage:
+def list_episodes(
+    source: Source, selection: EpisodeSelection, limit: int, before: SortKey | None
+) -> EpisodePage:
     found: list[Episode] = []
     for where, values in selection.slices(source, before):
         order = f"ORDER BY started_ms DESC, position DESC LIMIT {limit + 1 - len(found)}"
@@ -26,7 +28,7 @@ def list_episodes(source: Source, selection: Selection, limit: int, before: Plac
     )
 
 
-def read_cursor(cursor: str) -> Place:
+def read_cursor(cursor: str) -> SortKey:
     if match := _CURSOR.fullmatch(cursor):
         return int(match[1]), int(match[2])
     raise ValueError("it is not the `next` of a page")

@@ -15,7 +15,7 @@ from typing import Any
 
 from spiralwatch.detectors.meter import MICRO
 from spiralwatch.history.hold_out import compare_hold_outs
-from spiralwatch.history.selection import Selection, Slice, Source
+from spiralwatch.history.selection import EpisodeSelection, Slice, Source
 from spiralwatch.history.stored import Episode, moment_at, read_episodes, unix_ms
 from spiralwatch.model.history import NONE, OTHERS, Period, Row, WasteReport
 
@@ -47,7 +47,7 @@ _SUMS = """count(*) AS episodes, count(DISTINCT session_id) AS sessions, total(s
 _WHOLE_NUMBERS = ("episodes", "sessions", "steps", "tokens", "unpriced_tokens", "still_open")
 
 
-def waste_report(source: Source, selection: Selection) -> WasteReport:
+def waste_report(source: Source, selection: EpisodeSelection) -> WasteReport:
     with closing(sqlite3.connect("")) as scratch:
         scratch.row_factory = sqlite3.Row
         scratch.set_progress_handler(source.is_abandoned, _CHECK_EVERY)
@@ -134,7 +134,7 @@ def _cause_name(key: str, example: str | None) -> str:
     return f"{tool}: {complaint}" if complaint else f"{tool} (failure {failure})"
 
 
-def _span(selection: Selection, total: Row, until: datetime) -> range:
+def _span(selection: EpisodeSelection, total: Row, until: datetime) -> range:
     """In milliseconds. With no `since` it is that of the episodes, which may be from files of long ago."""
     if selection.since:
         return range(unix_ms(selection.since), unix_ms(until) + (not selection.until))

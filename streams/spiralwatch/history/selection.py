@@ -10,7 +10,7 @@ from spiralwatch.history.stored import LAST_MS, storable, unix_ms
 from spiralwatch.model.history import BY_LABEL, NONE, check_by
 
 Result = TypeVar("Result")
-Place = tuple[int, int]
+SortKey = tuple[int, int]
 """An episode's `started_ms` and `position`, by which episodes are ordered."""
 
 SLICE = 500
@@ -40,7 +40,7 @@ class Slice(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class EpisodeSelection:
     """What is left unset does not narrow the choice."""
 
     by: str = "agent"
@@ -62,7 +62,7 @@ class Selection:
         """SQL for an episode's group. It uses the values of a slice."""
         return f"coalesce(nullif({_KEYS[self.by.partition(':')[0]]}, ''), '{NONE}')"
 
-    def slices(self, source: Source, before: Place | None = None) -> Iterator[Slice]:
+    def slices(self, source: Source, before: SortKey | None = None) -> Iterator[Slice]:
         """The newest first. Each holds at most SLICE episodes, however few of them are chosen."""
         conditions, values = self._conditions()
         end = (unix_ms(self.until) if self.until else LAST_MS + 1, 0)
@@ -73,10 +73,10 @@ class Selection:
         last = f"""SELECT started_ms, position FROM episodes WHERE {indexed}
             ORDER BY started_ms DESC, position DESC LIMIT 1 OFFSET {SLICE - 1}"""
 
-        def between(low: Place, high: Place) -> dict[str, Any]:
+        def between(low: SortKey, high: SortKey) -> dict[str, Any]:
             return values | dict(zip(("low_ms", "low", "top_ms", "top"), (*low, *high), strict=True))
 
-        def last_before(high: Place) -> Place:
+        def last_before(high: SortKey) -> SortKey:
             return source.run(lambda db: db.execute(last, between(bottom, high)).fetchone()) or bottom
 
         while top > bottom:

@@ -30,7 +30,7 @@ _CALM = {"working": -1, "ended": -2}
 """The urgency of those that need nobody."""
 _APART = "\x1f"
 
-_Place = tuple[int, int, int, float, str]
+_Rank = tuple[int, int, int, float, str]
 """It sorts as the list does, and ends in the session's id."""
 
 
@@ -105,18 +105,18 @@ class Search:
         if self._has_totals and len(self._shown) + self._limit <= _SLICE:
             return await database.run(self._by_index)
         sums = [0] * len(_COUNTS + _AMOUNTS)
-        places: list[_Place] = []
+        ranks: list[_Rank] = []
         start: str | None = ""
         while start is not None:
             more, found, start = await database.run(partial(self._slice, start=start))
-            sums, places = list(map(add, sums, more)), sorted(places + found)[: self._limit]
-        return await database.run(lambda db: self._listing(db, places, sums))
+            sums, ranks = list(map(add, sums, more)), sorted(ranks + found)[: self._limit]
+        return await database.run(lambda db: self._listing(db, ranks, sums))
 
     def _by_index(self, db: Connection) -> Listing:
-        places = self._worst(db, "catalogue INDEXED BY catalogue_by_urgency", self._urgent, {})
-        return self._listing(db, places, self._sums(db, "totals", "total", "1", {}))
+        ranks = self._worst(db, "catalogue INDEXED BY catalogue_by_urgency", self._urgent, {})
+        return self._listing(db, ranks, self._sums(db, "totals", "total", "1", {}))
 
-    def _slice(self, db: Connection, start: str) -> tuple[list[int], list[_Place], str | None]:
+    def _slice(self, db: Connection, start: str) -> tuple[list[int], list[_Rank], str | None]:
         """Slices go by id, which never changes, so no session is in two. The last has no end."""
         following = "SELECT session_id FROM catalogue WHERE session_id >= ? ORDER BY 1 LIMIT 1 OFFSET ?"
         [end] = db.execute(following, (start, _SLICE)).fetchone() or [None]
@@ -134,20 +134,20 @@ class Search:
 
     def _worst(
         self, db: Connection, table: str, within: str, edges: dict[str, str | None], *, is_slice: bool = False
-    ) -> list[_Place]:
+    ) -> list[_Rank]:
         # With a plus sign, SQLite sorts the slice and does not walk the whole index for its order.
         query = f"""SELECT -urgency, -micro_usd, -steps, -recency, session_id FROM {table}
             WHERE {within} AND {self._only} AND {self._where} ORDER BY {"+" if is_slice else ""}{_ORDER}"""
-        places = db.execute(query, self._values | edges)
-        return list(islice((place for place in places if place[-1] not in self._shown), self._limit))
+        ranks = db.execute(query, self._values | edges)
+        return list(islice((rank for rank in ranks if rank[-1] not in self._shown), self._limit))
 
-    def _listing(self, db: Connection, places: list[_Place], sums: list[int]) -> Listing:
+    def _listing(self, db: Connection, ranks: list[_Rank], sums: list[int]) -> Listing:
         *counts, micro_usd, steps, ms, tokens, unpriced = sums
         kinds = db.execute(
             f"SELECT agent, patterns FROM totals WHERE {self._in_phases}", self._values
         ).fetchall()
         return Listing(
-            session_ids=[place[-1] for place in places],
+            session_ids=[rank[-1] for rank in ranks],
             counts=dict(zip(_COUNTS, counts, strict=True)),
             wasted=Wasted(
                 steps=steps, time_ms=ms, tokens=tokens, cost_usd=micro_usd / MICRO, unpriced_tokens=unpriced

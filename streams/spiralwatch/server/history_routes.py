@@ -12,7 +12,7 @@ from spiralwatch.formats.dates import read_moment
 from spiralwatch.history.listing import list_episodes, read_cursor
 from spiralwatch.history.rendering import MEDIA_TYPES, render
 from spiralwatch.history.report import waste_report
-from spiralwatch.history.selection import Selection, Source
+from spiralwatch.history.selection import EpisodeSelection, Source
 from spiralwatch.model.events import MAX_LABELS
 from spiralwatch.model.history import EpisodesQuery, HistoryQuery, WasteQuery, check_by
 from spiralwatch.server.backend import Unavailable
@@ -105,13 +105,13 @@ async def get_episodes(request: web.Request) -> web.Response:
     return web.json_response(text=await request.app[_LISTS].read(request, write))
 
 
-def _selection(request: web.Request, query: HistoryQuery, **more: Any) -> Selection:
+def _selection(request: web.Request, query: HistoryQuery, **more: Any) -> EpisodeSelection:
     """Text that is left blank, as by a form, narrows nothing."""
     since = _read("since", read_moment, query.since) if query.since else None
     until = _read("until", read_moment, query.until) if query.until else None
     if since and until and until <= since:
         raise Refusal(400, "until: it must be later than since")
-    return Selection(
+    return EpisodeSelection(
         by=_read("by", check_by, query.by or "agent"),
         since=since,
         until=until,

@@ -27,7 +27,7 @@ from spiralwatch.text.counts import plural
 
 if TYPE_CHECKING:
     from spiralwatch.cli.histories import Episodes
-    from spiralwatch.history.selection import Selection
+    from spiralwatch.history.selection import EpisodeSelection
 
 app = typer.Typer()
 
@@ -114,8 +114,8 @@ def report(
 
 def _selection(
     by: str, since: str | None, until: str | None, agent: str | None, pairs: list[str]
-) -> "Selection":
-    from spiralwatch.history.selection import Selection
+) -> "EpisodeSelection":
+    from spiralwatch.history.selection import EpisodeSelection
 
     start = None if since is None else moment_or_fail("--since", since)
     end = None if until is None else moment_or_fail("--until", until)
@@ -124,12 +124,12 @@ def _selection(
     if agent == "":  # as from an unset shell variable
         fail("--agent is empty; give a name, or leave the flag out")
     try:
-        return Selection(by=by, since=start, until=end, agent=agent, labels=label_pairs_or_fail(pairs))
+        return EpisodeSelection(by=by, since=start, until=end, agent=agent, labels=label_pairs_or_fail(pairs))
     except ValueError as error:
         fail(f"--by: {error}")
 
 
-def _caveat(untimed: int, timed: int, chosen: "Selection") -> str:
+def _caveat(untimed: int, timed: int, chosen: "EpisodeSelection") -> str:
     if not untimed or not (timed or chosen.since or chosen.until):
         return ""
     now = datetime.now(UTC)
@@ -139,7 +139,7 @@ def _caveat(untimed: int, timed: int, chosen: "Selection") -> str:
 
 
 def _write_report(
-    episodes: "Episodes", chosen: "Selection", form: Format, output: Path | None, caveat: str
+    episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, caveat: str
 ) -> None:
     from spiralwatch.history.rendering import render
     from spiralwatch.views.output import UNWRAPPED, json_line
@@ -166,7 +166,7 @@ def _write_report(
 
 
 def _write_labels(
-    episodes: "Episodes", chosen: "Selection", form: Format, output: Path | None, _caveat: str
+    episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, _caveat: str
 ) -> None:
     import orjson
 
