@@ -77,3 +77,16 @@ def test_a_shell_loop(server, name, is_held_out, is_alone, repo, tmp_path, monke
     ]
     repo.call("--start", *flags)
     assert any(result.output for result in stray(repo, 1, *flags)) != is_held_out
+
+
+@pytest.mark.parametrize("is_held_out", [True])
+def test_a_held_out_session_is_still_stopped_at_its_budget_and_at_a_checkpoint(name):
+    guard = Guard(name, agent="coder", policy=POLICY, max_steps=7)
+    verdicts = [guard.record_action("make", "all", "Error: no rule") for _ in range(40)]
+    assert (any(verdicts[:6]), verdicts[-1].should_stop) == (False, True)
+    assert "BUDGET" in [match.pattern for match in next(filter(None, verdicts)).patterns]
+
+    guard = Guard(name, agent="coder", policy=POLICY)
+    assert guard.start(pipeline="literature_review").signals
+    skipped = guard.record_stage("2", "started")
+    assert (skipped.should_stop, skipped.signals[0].held_out) == (True, None)

@@ -105,7 +105,7 @@ def test_a_guard_hears_an_equal_answer_again_but_no_late_one(settings, monkeypat
     async def fail(_reader):
         raise OSError("cut off")
 
-    source, inbox = KafkaAnswers(settings), Inbox("s")
+    source, inbox = KafkaAnswers(settings), Inbox("s", follower=None)
     assert hear() == []
     assert hear(answer(1, "halt"), answer(2, "continue")) == ["halt", "continue"]
     assert hear(answer(1, "halt"), answer(3, "halt")) == ["halt", "continue", "halt"]

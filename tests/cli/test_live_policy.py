@@ -52,6 +52,16 @@ class Fleet:
         assert result.stdout.endswith("It is in force.\n")
         return result.stdout
 
+    def mute_briefly(self, *flags):
+        """Returns its end. On a busy machine, a short one may be over before it is recorded."""
+        for seconds in (2, 8, 32):
+            end = datetime.now(UTC) + timedelta(seconds=seconds)
+            result = self.run("mute", "add", *flags, f"--until={end.isoformat()}", "--wait=0")
+            if "over already" not in result.stderr:
+                break
+        assert result.exit_code == 0, result.stderr
+        return end
+
     def listed(self, *arguments):
         return json.loads(self.run(*arguments, "--format=json").stdout)
 
@@ -179,8 +189,7 @@ def test_a_mute_silences_the_fleet_and_its_guards_until_it_is_lifted_or_ends(fle
     assert fleet.first_alert(**poller)
     assert warns_at(guard()) == 5
 
-    end = datetime.now(UTC) + timedelta(seconds=3)
-    assert fleet.run("mute", "add", *flags, f"--until={end.isoformat()}", "--wait=0").exit_code == 0
+    end = fleet.mute_briefly(*flags)
     informed = guard()
     wait_until(lambda: datetime.now(UTC) > end, "the mute's end")
     assert fleet.run("mute", "list").stdout == "No mute is in force.\n"
@@ -208,6 +217,16 @@ def test_connected_guards_follow_the_applied_policy(fleet, tmp_path):
 
 
 @pytest.mark.broker
+def test_a_hang_that_began_under_a_mute_is_announced_when_the_mute_runs_out(fleet, tmp_path):
+    (impatient := tmp_path / "impatient.toml").write_text("[profiles.default]\nsilent_minutes = 0.002")
+    fleet.change("policy", "apply", impatient)
+    until = fleet.mute_briefly("--agent=slow", "--reason=it thinks")
+    fleet.server.send([{"type": "session_start", "session_id": "hung", "agent": "slow", "task": "Mend it."}])
+    wait_until(lambda: fleet.server.alerts("session_id=hung"), "the silence to be announced")
+    assert datetime.now(UTC) >= until
+    fleet.change("policy", "rollback")
+
+
 def test_with_no_worker_a_change_is_recorded_and_said_to_be_pending(broker, namespace, tmp_path):
     flags = [f"--broker={broker}", f"--namespace={namespace}", "--partitions=2"]
     apply = ["policy", "apply", policy_file(tmp_path, 6), *flags]

@@ -6,8 +6,10 @@ from uuid import uuid4
 import pytest
 
 from spiralwatch import Guard, Policy
+from spiralwatch.client.fleet.inbox import Inbox
 from spiralwatch.model.codec import parse_event
 from tests.server.events import failing
+from tests.support.fleet import Fleet
 from tests.support.plug_ins import register_example
 from tests.support.servers import Server
 
@@ -119,3 +121,33 @@ def test_the_fleet_cannot_make_a_guard_send_or_show_more(stub):
     assert (verdict.mode, after) == ("enforce", before)
     assert "badge-77" not in repr(verdict.signals)
     assert informed(stub.url, policy=Policy(excerpts=False)).policy.excerpts is False
+
+
+def test_a_false_alarm_about_a_loop_lifts_no_hold(server):
+    guard = Guard(url=server.url)
+    guard.start(pipeline="literature_review")
+    episode = loop(guard, 5).signals[0].episode_id
+    assert guard.record_stage("2", "started").should_stop
+    assert guard.flush(60)
+    for named, is_held in (({"episode_id": episode}, True), ({}, False)):
+        server.control(guard.session_id, "false_alarm", by="on-call", **named)
+        assert guard.flush(60)
+        assert guard.verdict.should_stop is server.verdict(guard.session_id)["should_stop"] is is_held
+        assert not guard.status.episodes
+
+
+def test_a_false_silence_leaves_the_guards_own_loop():
+    guard, inbox = Guard("s"), Inbox("s", follower=None)
+    loop(guard, 5)
+    (fleet := Fleet()).start("s")
+    fleet.wait(45)
+    inbox.deliver([])
+    inbox.deliver(fleet.control("s", "false_alarm")[-1:])
+    [command] = inbox.commands
+    assert (guard.record(command).level, guard.status.phase) == (1, "looping")
+
+
+def test_a_program_may_assign_the_policy_as_it_always_could():
+    guard = Guard()
+    guard.policy = strict = Policy(mode="enforce")
+    assert (guard.policy, loop(guard, 5).mode) == (strict, "advise")

@@ -117,3 +117,46 @@ def test_a_groups_false_alarm_lets_go_the_run_that_its_episode_stopped():
     signals = fleet.control(TASK, "false_alarm")
     assert [one.false_alarm for one in signals if isinstance(one, SpiralCleared)] == [True]
     assert not fleet.status("next").halted
+
+
+@pytest.mark.parametrize("is_over", [True, False])
+def test_sent_twice_it_leaves_the_alert_before_alone(is_over):
+    run = Run()
+    run.fail(10)
+    run.control("continue")
+    run.fail(5)
+    if is_over:
+        run.control("continue")
+    answers = [run.control("false_alarm").signals[-1].details for _ in range(2)]
+    assert [(one["episode_ids"], one["commitment_level"]) for one in answers] == [
+        ([run.alerts[-1].episode_id], 3)
+    ] * 2
+
+
+def test_a_hold_that_was_answered_is_still_the_latest_alert():
+    run = Run()
+    run.send("session_start", pipeline="literature_review")
+    run.fail(5)
+    run.work(5)
+    assert run.send("stage", stage="2", status="started").should_stop
+    run.control("continue")
+    assert run.control("false_alarm").signals[-1].details["episode_ids"] == []
+
+
+def test_a_level_that_passes_have_forgiven_is_not_given_back_again():
+    run = Run()
+    stray(run)
+    while run.iterate(files=[f"src/{len(run.signals)}.py"]).level:
+        pass
+    assert run.fail(5).level == 1
+    assert run.control("false_alarm", episode_id=run.alerts[0].episode_id).level == 1
+
+
+@pytest.mark.parametrize("name", ["typo", 7, ["x" * 5000]])
+def test_an_episode_that_the_run_does_not_know_changes_nothing_and_refuses_no_command(name):
+    run = Run()
+    run.fail(5)
+    [answer] = run.control("false_alarm", episode_id=name).signals
+    assert "nothing changes here" in answer.message
+    assert run.session.spiralling
+    assert run.control("halt", episode_id=name).should_stop

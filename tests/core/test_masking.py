@@ -190,3 +190,8 @@ def test_a_policys_patterns_do_not_spend_the_budget_on_plain_paths():
     paths = [f"src/part_{number}/main.py" for number in range(20_000)]
     event = parse_event({"type": "iteration", "session_id": "s", "iteration": 1, "files_modified": paths})
     assert masked_event(event, Masking(patterns=(r"badge-\d",)).content_masker()) == event
+
+
+def test_a_commands_note_is_masked():
+    command = parse_event({"type": "control", "session_id": "s", "command": "halt", "note": "pwd=hunter2"})
+    assert "hunter2" not in masked_event(command, Masking().masker(b"")).note

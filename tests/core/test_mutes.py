@@ -14,7 +14,7 @@ def mute(until=NOON, **matchers):
 
 
 def muted(run, **matchers):
-    run.engine.mutes = [mute(**matchers)]
+    run.engine = run.engine.with_mutes([mute(**matchers)])
     return run
 
 
@@ -74,20 +74,24 @@ def test_an_open_episode_ends_at_its_next_step_and_has_not_recovered(loop):
     assert [signal.reason for signal in run.of_type("spiral_cleared")] == ["operator"]
 
 
-def test_a_muted_silence_sets_no_timer_and_a_group_is_muted_by_its_failed_call():
+def test_a_silence_is_muted_and_so_is_a_group_by_its_failed_call():
     fleet = Fleet()
-    fleet.engine.mutes = [mute(pattern="SILENT"), mute(text="pytest -q")]
+    fleet.core.use(fleet.engine.with_mutes([mute(pattern="SILENT"), mute(text="pytest -q")]))
     fleet.start("a")
-    assert fleet.engine.patience_ms(fleet.session("a")) is None
     fleet.run_and_fail(6)
     fleet.wait(600)
     assert not fleet.alerts
 
 
 def test_each_mute_ends_at_its_own_time():
+    def heard(engine):
+        runs = {agent: Run() for agent in ("a1", "a2")}
+        for run in runs.values():
+            run.engine = engine
+        return [agent for agent, run in runs.items() if run.fail(5, agent=agent)]
+
     soon, later = (mute(NOON + timedelta(hours=hours), agent=f"a{hours}") for hours in (1, 2))
-    own = Engine()
-    engines = Engines(own, LivePolicy(revision=2, mutes=[later, soon]))
+    engines = Engines(own := Engine(), LivePolicy(revision=2, mutes=[later, soon]))
     times = (0, soon.until_ms - 1, soon.until_ms, later.until_ms, datetime.now(UTC).timestamp() * 1000)
-    assert [list(engines.at(time).mutes) for time in times] == [[soon, later]] * 2 + [[later], [], []]
-    assert not own.mutes
+    assert [heard(engines.at(time)) for time in times] == [[], [], ["a1"], ["a1", "a2"], ["a1", "a2"]]
+    assert heard(own) == ["a1", "a2"]

@@ -118,3 +118,21 @@ def test_alerts_say_their_arm_and_a_held_out_agent_hears_nothing():
         ("other", "advise", None),
     }
     assert not any(fleet.status(a.session_id).verdict.level for a in fleet.alerts if a.held_out)
+
+
+@pytest.mark.parametrize("before", [0, 15])
+def test_an_iteration_episode_may_span_more_episodes_of_calls_than_a_session_remembers(before):
+    def loop_and_recover():
+        run.fail(5, **CENT)
+        run.work(5, **CENT)
+
+    run = Run()
+    for _ in range(before):
+        loop_and_recover()
+    run.iterate(files=["src/a.py"], scope_baseline=["src"])
+    for number in range(30):
+        loop_and_recover()
+        run.iterate(files=[f"elsewhere{number}.py"])
+    run.send("session_end")
+    assert len(counted(run.signals)) == before + 31
+    assert sum(one.tokens for one in counted(run.signals)) == 100 * (5 * before + 10 * 30)

@@ -5,7 +5,6 @@ It shares the core and the record formats with the worker, and none of its bookk
 
 import json
 from collections import Counter, defaultdict
-from copy import copy
 from dataclasses import dataclass
 
 from aiokafka.partitioner import murmur2
@@ -155,6 +154,7 @@ class Replay:
         self._silences = []
         self._settings = settings
         self.adopted = []
+        self._revisions = Counter()
         self._engine = self._own = Engine(policy)
         self._in_force = defaultdict(lambda: (self._own, []))
         """By partition, an engine and the mutes."""
@@ -209,8 +209,8 @@ class Replay:
         in_log = record.topic == self._settings.topics.events
         if in_log:
             engine, mutes = self._in_force[record.partition]
-            self._engine = copy(engine)
-            self._engine.mutes = [mute for mute in mutes if record.timestamp < mute.until.timestamp() * 1000]
+            running = [mute for mute in mutes if record.timestamp < mute.until.timestamp() * 1000]
+            self._engine = engine.with_mutes(running)
         if isinstance(internal := read_internal(record.value) if in_log else None, Adopt):
             self._adopt(record, internal.live_policy())
         elif internal:
@@ -223,8 +223,11 @@ class Replay:
             self._take_original(record, in_log)
 
     def _adopt(self, record, live):
-        engine = self._own if live.settings is None else Engine(Policy.model_validate(live.settings))
-        self._in_force[record.partition] = engine, live.mutes
+        """No trial replaces the policy topic, so a partition must never go back to an earlier revision."""
+        if live.revision >= self._revisions[record.partition]:
+            engine = self._own if live.settings is None else Engine(Policy.model_validate(live.settings))
+            self._in_force[record.partition] = engine, live.mutes
+            self._revisions[record.partition] = live.revision
         self.adopted.append(live)
         self.seen["policy records"] += 1
         self.seen["revisions"] = max(self.seen["revisions"], live.revision)
@@ -301,7 +304,7 @@ class Replay:
     def _ring(self, record, overdue):
         if self._last_offsets.get(name := overdue.session_id) != overdue.last_offset:
             return
-        effect = self._engine.overdue(self._sessions[name])
+        effect = self._engine.overdue(self._sessions[name], overdue.patience_ms)
         for alert in (signal for signal in effect.signals if isinstance(signal, Alert)):
             since = self._last_sent[name]
             until = since + round(alert.patterns[0].evidence["minutes"] * 60_000)

@@ -99,3 +99,11 @@ def test_internal_records_give_no_event_and_hide_no_expiry(later, endings):
     assert any(getattr(signal, "reason", "") == "expired" for signal in workers_signals(records)) == bool(
         endings
     )
+
+
+@pytest.mark.parametrize(("most_sessions", "counted"), [(2, 3), (1, 4)])
+def test_past_its_bound_it_forgets_the_idlest_session(most_sessions, counted):
+    other = encode_event(SessionStart(session_id="other"))
+    counter = EventCounter(1, STATE, Counter(), most_sessions)
+    log = log_of([FORWARDED[0], other, FORWARDED[0], other])
+    assert sum(1 for record in log for _ in counter.events_of(record)) == counted

@@ -62,6 +62,16 @@ def test_a_mute_is_lifted_once_and_cannot_be_over_from_the_start():
         log.to_lift(first.id, "on-call")
     with pytest.raises(InvalidChange, match="over already"):
         log.mute(datetime(2020, 1, 1, tzinfo=UTC))
+    with pytest.raises(InvalidChange, match="never end"):
+        log.mute(datetime.fromisoformat("9999-12-31T23:59:59-23:00"))
+
+
+def test_an_operator_whose_clock_is_ahead_ends_no_mute():
+    log = Log()
+    [mute] = log.mute(datetime.now(UTC) + timedelta(hours=1)).mutes
+    change = log.to_apply({"mode": "enforce"}, "digest", "on-call")
+    for hours, kept in ((3, [mute]), (26, [])):
+        assert log.take(change.model_copy(update={"time": mute.since + timedelta(hours=hours)})).mutes == kept
 
 
 def test_the_limit_holds_even_for_two_changes_that_each_passed_the_check():

@@ -165,7 +165,7 @@ def test_other_types_and_other_json_are_refused(server):
 
 async def test_spans_that_are_not_durable_get_the_status_that_exporters_retry():
     class Down:
-        problem = None
+        problem = database = None
         changes = Changes()
         signals = SimpleNamespace(announce=lambda: None)
 

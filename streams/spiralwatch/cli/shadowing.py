@@ -15,7 +15,7 @@ from spiralwatch.core import Engine
 from spiralwatch.core.engines import Engines
 from spiralwatch.evaluation.shadow import Shadow
 from spiralwatch.evaluation.shadow_results import Difference, Summary
-from spiralwatch.formats.policy_file import why_unusable
+from spiralwatch.formats.policy_file import usable_part
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.live_events import Arrivals, LiveEvents
 from spiralwatch.kafka.policy_log import PolicyLog, open_policy_log
@@ -71,10 +71,10 @@ class _Sides:
 
     def _take_up(self, live: LivePolicy) -> None:
         self._live = live
-        if problem := why_unusable(live):
+        usable, problem = usable_part(live, self.in_force.live)
+        if problem:
             warn(f"keeping to the policy before it, since {problem}")
-            live = LivePolicy(settings=self.in_force.live.settings, mutes=live.mutes)
-        self.in_force = Engines(self.in_force.own, live)
+        self.in_force = Engines(self.in_force.own, usable)
         self.candidate = Engines(self.candidate.own, LivePolicy(mutes=live.mutes))
 
 

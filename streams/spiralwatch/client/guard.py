@@ -16,6 +16,7 @@ from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
 from spiralwatch.client.trouble import Counts, Ticket, log_notes, note_once
 from spiralwatch.core import Engine, Session, Verdict
+from spiralwatch.core.limits import mode_of
 from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import BaseEvent, Event
 from spiralwatch.model.policy import Policy
@@ -51,6 +52,8 @@ class Guard:
     Wrong settings raise here. Once a guard exists, recording never raises and never waits for the network.
     Any thread may call it, and so may a signal handler.
     """
+
+    _assigned_policy: Policy | None = None
 
     def __init__(
         self,
@@ -187,7 +190,12 @@ class Guard:
     @property
     def policy(self) -> Policy:
         """The one that judges the next step. In a connected guard, that may be the fleet's."""
-        return (self._line.engine() if self._line else self._engine).policy
+        return self._assigned_policy or (self._line.engine() if self._line else self._engine).policy
+
+    @policy.setter
+    def policy(self, policy: Policy) -> None:
+        """Programs may assign it. That has never changed how steps are judged."""
+        self._assigned_policy = policy
 
     @property
     def verdict(self) -> Verdict:
@@ -307,7 +315,7 @@ class Guard:
 
     def _judge_by(self, engine: Engine) -> None:
         """A new mode holds at once, also for the verdict that stands: `observe` must not wait for a step."""
-        mode = engine.policy.mode_for(self._session.agent, self.session_id)
+        mode = mode_of(self._session, engine.policy)
         self._latest, self._shown, self._warned = (
             replace(verdict, mode=mode) for verdict in (self._latest, self._shown, self._warned)
         )

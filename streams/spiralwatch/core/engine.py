@@ -4,6 +4,7 @@ import logging
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from datetime import datetime
 from math import inf
 from typing import Any
@@ -124,10 +125,15 @@ class Engine:
         self.policy = with_defaults(policy or Policy())
         self._plug_ins = tuple(contain(plug_in, self.policy) for plug_in in plug_ins_of(self.policy))
         self._on_fault = on_fault
-        self.mutes: Sequence[Mute] = ()
+        self._mutes: Sequence[Mute] = ()
 
     def under(self, policy: Policy) -> "Engine":
         return Engine(policy, self._on_fault)
+
+    def with_mutes(self, mutes: Sequence[Mute]) -> "Engine":
+        muted = copy(self)
+        muted._mutes = mutes
+        return muted
 
     def fingerprint(self, event: Event) -> Fingerprint | None:
         """The part of judging a tool call that needs no session, for those who do it ahead of `apply`."""
@@ -154,7 +160,7 @@ class Engine:
                 return self.standing_verdict(session)
         clock_ms = session.meter.ms
         is_new = session.admit(event, self.policy.masking)
-        report = Report(self.policy, session, event.event_id, event.time, self._on_fault, self.mutes)
+        report = Report(self.policy, session, event.event_id, event.time, self._on_fault, self._mutes)
         report.pause_ms = session.meter.ms - clock_ms
         if report.pause_ms:
             session.window.note_pause(report.pause_ms, report.profile)
@@ -213,7 +219,10 @@ class Engine:
             return None
         return silence.patience_ms(self._report(session))
 
-    def overdue(self, session: Session) -> Effect:
+    def overdue(self, session: Session, waited_ms: int | None = None) -> Effect:
+        """`waited_ms` is the patience that the timer was set with, which another policy may have given."""
+        if waited_ms is not None and waited_ms < (self.patience_ms(session) or 0):
+            return Effect()
         report = self._report(session, session.last_event_id, time_at(session.last_time_ms))
         (groups.on_overdue if session.group else silence.on_overdue)(report)
         verdict = self.standing_verdict(session) if report.signals else None
@@ -259,4 +268,4 @@ class Engine:
         return Effect(signals, memos, self.standing_verdict(group) if facts else None)
 
     def _report(self, session: Session, event_id: str | None = None, time: datetime | None = None) -> Report:
-        return Report(self.policy, session, event_id, time, self._on_fault, self.mutes)
+        return Report(self.policy, session, event_id, time, self._on_fault, self._mutes)

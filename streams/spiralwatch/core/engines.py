@@ -1,7 +1,6 @@
 """The engine to judge by, under a live policy whose mutes end one by one."""
 
 from bisect import bisect_right
-from copy import copy
 
 from spiralwatch.core.engine import Engine
 from spiralwatch.model.live_policy import LivePolicy
@@ -14,17 +13,16 @@ class Engines:
     def __init__(self, own: Engine, live: LivePolicy = _UNCHANGED) -> None:
         """`own` judges by the process's file. Raises `ValueError` for settings that cannot be run here."""
         self.own, self.live = own, live
-        engine = own if live.settings is None else own.under(Policy.model_validate(live.settings))
-        self.policy = engine.policy
+        self.unmuted = own if live.settings is None else own.under(Policy.model_validate(live.settings))
+        self.policy = self.unmuted.policy
         self._mutes = sorted(live.mutes, key=lambda mute: mute.until)
         self._ends = [mute.until_ms for mute in self._mutes]
-        self._by_ended = {len(self._mutes): engine}
+        self._by_ended = {len(self._mutes): self.unmuted}
 
     def at(self, unix_ms: float) -> Engine:
         ended = bisect_right(self._ends, unix_ms)
         if (engine := self._by_ended.get(ended)) is None:
-            engine = self._by_ended[ended] = copy(self._by_ended[len(self._mutes)])
-            engine.mutes = self._mutes[ended:]
+            engine = self._by_ended[ended] = self.unmuted.with_mutes(self._mutes[ended:])
         return engine
 
     def describe(self) -> str:

@@ -115,6 +115,7 @@ def hold(report: Report, findings: Findings) -> None:
         warn(report, findings, "critical", "escalate")
         report.verdict.recommendation = _recommend(report, "escalate")
         alert(report, None, 0, report.session.events, [])
+        report.session.remember_past(PastEpisode(None, 0))
         report.session.hold_summary = report.verdict.patterns[0].summary
         ladder.held_for = list(dict.fromkeys([*ladder.held_for, *findings]))
 
@@ -152,7 +153,7 @@ def alert(
         overlap=session.overlap(episode).spent_since(Meter()) if episode else Wasted(),
         group=group,
         cause=cause,
-        held_out=report.policy.holds_out(session.agent, session.id),
+        held_out=None if session.progress else report.policy.holds_out(session.agent, session.id),
     )
 
 

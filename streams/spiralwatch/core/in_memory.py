@@ -23,7 +23,7 @@ class InMemorySessions:
 
     def __init__(self, engine: Engine | None = None) -> None:
         self.engine = engine or Engine()
-        self.sessions: dict[str, Session] = {}
+        self.sessions: OrderedDict[str, Session] = OrderedDict()
         self._ended: OrderedDict[str, Session] = OrderedDict()
 
     def apply(self, event: Event) -> Verdict:
@@ -51,15 +51,21 @@ class InMemorySessions:
 class InMemoryFleet:
     """Also judges groups and silence. Its clock is the latest time among the events that it is given."""
 
-    def __init__(self, engine: Engine | None = None) -> None:
+    def __init__(self, engine: Engine | None = None, *, idlest_first: bool = False) -> None:
+        """`store.sessions` are in the order of their starts, unless `idlest_first`."""
         self.store = InMemorySessions(engine)
         self.engine = self.store.engine
+        self._idlest_first = idlest_first
         self._timers = Timers()
         self._now_ms: int | None = None
         self._latest_ms = _LONG_AGO
 
-    def apply(self, event: Event) -> list[Signal]:
-        signals = self.advance(event.time)
+    def use(self, engine: Engine) -> None:
+        self.engine = self.store.engine = engine
+
+    def apply(self, event: Event, time: datetime | None = None) -> list[Signal]:
+        """`time` moves the clock in place of the event's own."""
+        signals = self.advance(time or event.time)
         session = self.store.open(event.session_id)
         verdict = self.engine.apply(session, event)
         signals += verdict.signals
@@ -82,6 +88,14 @@ class InMemoryFleet:
         self.store.sessions[session.id] = session
         self._changed(session, self._now_ms)
 
+    def expire_all_but(self, most: int) -> list[Signal]:
+        signals: list[Signal] = []
+        while len(self.store.sessions) > most:
+            name, session = self.store.sessions.popitem(last=False)
+            self._timers.set(name, None)
+            signals += self.engine.expire(session)
+        return signals
+
     def end_recording(self) -> None:
         """What comes next says nothing of whether the sessions so far went on."""
         self._timers, self._latest_ms = Timers(), _LONG_AGO
@@ -100,6 +114,8 @@ class InMemoryFleet:
             yield from effect.signals
 
     def _changed(self, session: Session, at_ms: int | None) -> None:
+        if self._idlest_first:
+            self.store.sessions.move_to_end(session.id)
         patience = self.engine.patience_ms(session)
         self._timers.set(session.id, None if patience is None or at_ms is None else at_ms + patience)
         if (session.group or not session.is_running) and retention_class_of(session) == "ended":

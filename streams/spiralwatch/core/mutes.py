@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import orjson
 
+from spiralwatch.core.limits import LIMITS
 from spiralwatch.core.session import Session
 from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.base import Finding
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.live_policy import Mute
-
-# These enforce what an operator has set. Muting a noisy agent must not also take its budget away.
-LIMITS = ("BUDGET", "HARD_LIMIT", "CHECKPOINT_SKIPPED", "QUALITY_FLOOR")
 
 Call = tuple[str, Fingerprint]
 

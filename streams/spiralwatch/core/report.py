@@ -8,7 +8,8 @@ from xxhash import xxh3_128_hexdigest
 
 from spiralwatch.core import wording
 from spiralwatch.core.containment import Contained, Occasion, only_of
-from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
+from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode
+from spiralwatch.core.limits import LIMITS, mode_of
 from spiralwatch.core.memos import Memo
 from spiralwatch.core.mutes import muted_among
 from spiralwatch.core.session import Session
@@ -74,7 +75,7 @@ class Report:
             session.profile, session.agent, session.progress.tier if session.progress else None
         )
         self.signals: list[Signal] = []
-        self.verdict = Verdict(policy.mode_for(session.agent, session.id), session.ladder.level, self.signals)
+        self.verdict = Verdict(mode_of(session, policy), session.ladder.level, self.signals)
         self._event_id = event_id
         self.time = time
         self.fingerprint: Fingerprint | None = None  # of a tool call; it may have been taken ahead
@@ -98,7 +99,15 @@ class Report:
                         findings[detector.pattern] = finding
                 except Exception as error:
                     self._on_fault(detector.pattern, error)
-        return self._unmuted(findings) if findings and self.mutes else findings
+        if findings:
+            findings = self._unmuted(findings) if self.mutes else findings
+            if not LIMITS.isdisjoint(findings):
+                self.leave_hold_out()
+        return findings
+
+    def leave_hold_out(self) -> None:
+        """For this event. From the next one on, `mode_of` sees why."""
+        self.verdict.mode = self.policy.mode_for(self.session.agent)
 
     def _unmuted(self, findings: Findings) -> Findings:
         call = (self.tool, self.fingerprint) if self.tool is not None and self.fingerprint else None
@@ -146,7 +155,7 @@ class Report:
         if not episode:
             return
         session = self.session
-        overlap = session.overlap(episode) if group else spent_in_both(episode, session.past)
+        overlap = session.overlap(episode, is_ending=True)
         words = wording.SILENCE_CLEARED if is_silence else wording.GROUP_CLEARED if group else {}
         self.publish(
             SpiralCleared,
@@ -161,7 +170,9 @@ class Report:
             false_alarm=is_false,
             group=group,
         )
-        if not is_false:
+        if is_false:
+            session.remember_past(PastEpisode(episode.id, 0))
+        else:
             session.wasted_before += episode.until - episode.since - overlap
             session.remember_past(PastEpisode(episode.id, episode.levels_added, episode.since, episode.until))
 

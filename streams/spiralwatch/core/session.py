@@ -5,6 +5,7 @@ inside it are stored as arrays: there a new field goes last, has a default and r
 """
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
 from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
@@ -88,6 +89,7 @@ class Session(Struct, omit_defaults=True):
     scope: Scope | None = None
     history: History | None = None
     iteration_episode: Episode | None = None
+    older_overlap: Meter = Meter()  # of that episode, with those that `past` has had to drop
 
     plan: Plan | None = None
     replies: Replies | None = None
@@ -169,15 +171,32 @@ class Session(Struct, omit_defaults=True):
         self.budget_granted = self.meter
         self.budgets_near.clear()
 
-    def overlap(self, episode: Episode) -> Meter:
-        """The part of an open episode's waste that is counted elsewhere. Tool calls have the first claim."""
+    def overlap(self, episode: Episode, *, is_ending: bool = False) -> Meter:
+        """The part of its waste that is counted elsewhere: by what ended first, or else by tool calls."""
         if self.group:
             return self.group.overlap.at_most(episode.until - episode.since)
-        calls = [self.tool_episode] if self.tool_episode and episode is self.iteration_episode else []
-        return spent_in_both(episode, [*self.past, *calls]) if self.past or calls else Meter()
+        if episode is not self.iteration_episode:
+            return spent_in_both(episode, self.past) if self.past else Meter()
+        calls = [self.tool_episode] if self.tool_episode and not is_ending else []
+        shared = self.older_overlap + spent_in_both(episode, [*self.past, *calls])
+        return shared.at_most(episode.until - episode.since)
 
     def remember_past(self, past: PastEpisode) -> None:
-        self.past = (*self.past, past)[-_MOST_PAST_EPISODES:]
+        dropped, kept = self.past[: 1 - _MOST_PAST_EPISODES], self.past[1 - _MOST_PAST_EPISODES :]
+        self.past = (*kept, past)
+        if (episode := self.iteration_episode) and episode.id != past.id:
+            self.older_overlap += spent_in_both(replace(episode, until=self.spent), dropped)
+        else:
+            self.older_overlap = Meter()
+
+    def settle_past_levels(self) -> None:
+        """Call it when the level falls by itself. The oldest go first, and cannot be given back again."""
+        room = self.ladder.level - (self.tool_episode.levels_added if self.tool_episode else 0)
+        settled = []
+        for one in reversed(self.past):
+            settled.append(replace(one, levels=max(0, min(one.levels, room))))
+            room -= one.levels
+        self.past = tuple(reversed(settled))
 
     def remember_answer(self, answer: Signal) -> None:
         answers = [*self.answers, encode_signal(answer.model_copy(update={"labels": {}}))][-_MOST_ANSWERS:]

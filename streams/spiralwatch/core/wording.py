@@ -45,6 +45,10 @@ GROUP_CLEARED: dict[ClearReason, str] = {
     "expired": "The group was dropped, idle or over the cap, with this spiral unresolved.",
 }
 FALSE_ALARM = "An operator has said that the alert was a false alarm. It no longer counts."
+FALSE_ALARM_OF_LONG_AGO = (
+    "An operator has said that an episode was a false alarm. It is none of this run's recent ones, "
+    "so nothing changes here."
+)
 FOR_A_PERSON = "No one agent can mend this; a person should look."
 DROPPED: dict[Phase, str] = {
     "halted": "This session was dropped while an operator's halt stood.",

@@ -1,12 +1,12 @@
 """Judges one stream of events under two policies, and tells where their episodes differ."""
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from spiralwatch.core import Engine, Session
+from spiralwatch.core import Engine
 from spiralwatch.core.in_memory import InMemoryFleet
 from spiralwatch.evaluation.shadow_results import Difference, Opening, Summary, Tally
 from spiralwatch.model.events import Event
@@ -19,39 +19,6 @@ OTHER_AGENTS = "(others)"
 
 _Side = Literal["in_force", "candidate"]
 _Key = tuple[str, str]
-
-
-class _Fleet(InMemoryFleet):
-    """Bounded, and on the clock of the log as a worker is, so that no sender's clock silences the others."""
-
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
-        self._sessions: OrderedDict[str, Session] = OrderedDict()
-        self.store.sessions = self._sessions
-        self._clock: datetime | None = None
-
-    def use(self, engine: Engine) -> None:
-        self.engine = self.store.engine = engine
-
-    def judge(self, event: Event | None, time: datetime) -> list[Signal]:
-        self._clock = time
-        return (self.apply(event) if event else self.advance(time)) + self.drop_all_but(MOST_SESSIONS)
-
-    def advance(self, time: datetime | None) -> list[Signal]:
-        return super().advance(self._clock)
-
-    def drop_all_but(self, most: int) -> list[Signal]:
-        """Gives the ends of their episodes. That they were dropped here is no alert."""
-        signals: list[Signal] = []
-        while len(self._sessions) > most:
-            name, session = self._sessions.popitem(last=False)
-            self._timers.set(name, None)
-            signals += (one for one in self.engine.expire(session) if isinstance(one, SpiralCleared))
-        return signals
-
-    def _changed(self, session: Session, at_ms: int | None) -> None:
-        self._sessions.move_to_end(session.id)
-        super()._changed(session, at_ms)
 
 
 @dataclass(slots=True)
@@ -84,7 +51,10 @@ class Shadow:
 
     def __init__(self, in_force: Engine, candidate: Engine, agents: Collection[str] = ()) -> None:
         """With `agents`, only those are reported. All are judged, since a group may span several."""
-        self._fleets: dict[_Side, _Fleet] = {"in_force": _Fleet(in_force), "candidate": _Fleet(candidate)}
+        self._fleets: dict[_Side, InMemoryFleet] = {
+            "in_force": InMemoryFleet(in_force, idlest_first=True),
+            "candidate": InMemoryFleet(candidate, idlest_first=True),
+        }
         self._agents = agents
         self._events = 0
         self._latest: dict[_Key, _Pair] = {}
@@ -100,14 +70,14 @@ class Shadow:
         self._events += len(events)
         differences = []
         for event in events or (None,):
-            signals = {side: fleet.judge(event, time) for side, fleet in self._fleets.items()}
+            signals = {side: _judge(fleet, event, time) for side, fleet in self._fleets.items()}
             if any(signals.values()):
                 differences += self._compare(signals, event.type if event else "")
         return differences
 
     def finish(self) -> Summary:
         """Episodes that are still open count with what they have wasted so far."""
-        self._compare({side: fleet.drop_all_but(0) for side, fleet in self._fleets.items()}, "")
+        self._compare({side: _drop_all_but(fleet, 0) for side, fleet in self._fleets.items()}, "")
         digests = {side: fleet.engine.policy.digest for side, fleet in self._fleets.items()}
         return Summary.of(self._events, digests["in_force"], digests["candidate"], self._tallies)
 
@@ -163,6 +133,17 @@ class Shadow:
         difference = pair.difference()
         before, after = pair.wasted.get("in_force", Wasted()), pair.wasted.get("candidate", Wasted())
         by_pattern[pattern] += Tally.of_one(difference.type if difference else "same", before, after)
+
+
+def _judge(fleet: InMemoryFleet, event: Event | None, time: datetime) -> list[Signal]:
+    """On the clock of the log as a worker is, so that no sender's clock silences the others."""
+    signals = fleet.apply(event, time) if event else fleet.advance(time)
+    return signals + _drop_all_but(fleet, MOST_SESSIONS)
+
+
+def _drop_all_but(fleet: InMemoryFleet, most: int) -> list[Signal]:
+    """Gives the ends of their episodes. That they were dropped here is no alert."""
+    return [signal for signal in fleet.expire_all_but(most) if isinstance(signal, SpiralCleared)]
 
 
 def _kind_of(alert: Alert, event_type: str) -> str:

@@ -61,6 +61,12 @@ def why_unusable(live: LivePolicy) -> str | None:
     return None
 
 
+def usable_part(live: LivePolicy, before: LivePolicy) -> tuple[LivePolicy, str | None]:
+    """All of it; or else its mutes on the policy `before`, and why."""
+    problem = why_unusable(live)
+    return (before.model_copy(update={"mutes": live.mutes}) if problem else live), problem
+
+
 def dump_policy(policy: Policy) -> str:
     """TOML that loads as the same policy. TOML has no null, so what is unset is left out."""
     return tomli_w.dumps(policy.model_dump(mode="json", by_alias=True, exclude_none=True))

@@ -1,8 +1,9 @@
 """Turns the records of the events topic into the events that workers count."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 
 from aiokafka import ConsumerRecord
 
@@ -25,12 +26,15 @@ class _Seen:
 class EventCounter:
     """Counts in `skipped`: `invalid`, of an `other_type` or `other_group`, `misplaced` or `repeated`."""
 
-    def __init__(self, partitions: int, state_topic: str, skipped: Counter[str]) -> None:
+    def __init__(
+        self, partitions: int, state_topic: str, skipped: Counter[str], most_sessions: float = inf
+    ) -> None:
+        """Past `most_sessions`, it forgets the idlest."""
         self._state_topic = state_topic
         self._partitions = partitions
         self._skipped = skipped
-        self._sessions: dict[str, _Seen] = {}
-        self._expired: set[str] = set()
+        self._most_sessions = most_sessions
+        self._sessions: OrderedDict[str, _Seen | None] = OrderedDict()  # None once it has expired
 
     def events_of(self, record: ConsumerRecord) -> Iterator[Event]:
         """An expiry becomes a `session_end`, which gives the same signal ids."""
@@ -51,17 +55,18 @@ class EventCounter:
 
     def _admit(self, record: ConsumerRecord, event: Event) -> Iterator[Event]:
         session_id = event.session_id
-        seen = self._sessions.setdefault(session_id, _Seen())
+        has_expired = session_id in self._sessions and self._sessions[session_id] is None
+        seen = self._sessions[session_id] = self._sessions.pop(session_id, None) or _Seen()
+        if len(self._sessions) > self._most_sessions:
+            self._sessions.popitem(last=False)
         is_repeated = is_second_copy(seen.origins, record, seen.appended_at)
         seen.offset, seen.appended_at = record.offset, record.timestamp
         if is_repeated:
             self._skipped["repeated"] += 1
             return
-        if session_id in self._expired:
-            self._expired.remove(session_id)
-            if event.event_id:
-                # An ended session knows its event ids and an expired one does not. A second end drops them.
-                yield _ending(session_id)
+        if has_expired and event.event_id:
+            # An ended session knows its event ids and an expired one does not. A second end drops them.
+            yield _ending(session_id)
         seen.ended = isinstance(event, SessionEnd)
         yield event
 
@@ -78,8 +83,7 @@ class EventCounter:
         elif isinstance(internal, Overdue) and seen.offset == internal.last_offset:
             seen.offset = record.offset
         elif isinstance(internal, Expire) and seen.offset == internal.last_offset:
-            del self._sessions[name]
-            self._expired.add(name)
+            self._sessions[name] = None
             if not seen.ended:
                 yield _ending(name)
 

@@ -42,6 +42,8 @@ class Overdue(_Record, tag="overdue", frozen=True):
 
     last_offset: _Offset
     state_topic: str
+    patience_ms: int | None = None
+    """What the timer was set to. A change of policy may have come in between."""
 
 
 class Release(_Record, tag="release", frozen=True):
@@ -63,10 +65,12 @@ class Adopt(_Record, tag="policy", frozen=True):
 
     live: dict[str, Any]
     state_topic: str
+    replaces: int | None = None
+    """The revision that a worker found on the partition. Only that one gives way to an earlier one."""
 
     @classmethod
-    def of(cls, live: LivePolicy, state_topic: str) -> "Adopt":
-        return cls("spiralwatch:policy", live.model_dump(mode="json"), state_topic)
+    def of(cls, live: LivePolicy, state_topic: str, replaces: int | None = None) -> "Adopt":
+        return cls("spiralwatch:policy", live.model_dump(mode="json"), state_topic, replaces)
 
     def live_policy(self) -> LivePolicy:
         return LivePolicy.model_validate(self.live)

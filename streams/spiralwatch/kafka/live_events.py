@@ -1,12 +1,12 @@
 """Follows, outside any consumer group, the events that workers count. It writes nothing."""
 
 import asyncio
-from collections import Counter, OrderedDict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from spiralwatch.kafka.counting import EventCounter
@@ -29,24 +29,6 @@ class Arrivals(NamedTuple):
     time: datetime
 
 
-class _ForgetfulCounter(EventCounter):
-    """An export ends, so it can remember every session. This may run for days."""
-
-    def __init__(self, partitions: int, state_topic: str) -> None:
-        super().__init__(partitions, state_topic, Counter())
-        self._latest: OrderedDict[str, None] = OrderedDict()
-
-    def events_of(self, record: ConsumerRecord) -> Iterator[Event]:
-        for event in super().events_of(record):
-            self._latest[event.session_id] = None
-            self._latest.move_to_end(event.session_id)
-            yield event
-        while len(self._latest) > MOST_SESSIONS:
-            oldest, _ = self._latest.popitem(last=False)
-            self._sessions.pop(oldest, None)
-            self._expired.discard(oldest)
-
-
 class LiveEvents:
     def __init__(self, reader: Reader, topics: TopicNames, warn: Callable[[str], None]) -> None:
         self._reader, self._topics, self._warn = reader, topics, warn
@@ -59,7 +41,7 @@ class LiveEvents:
         reader, topic = self._reader, self._topics.events
         if await reader.assign(topic):
             raise KafkaProblem(f"there is no topic {topic}; check --namespace and --events-topic")
-        self._counter = _ForgetfulCounter(len(reader.positions), self._topics.state)
+        self._counter = EventCounter(len(reader.positions), self._topics.state, Counter(), MOST_SESSIONS)
         self._next = await reader.ends()
         if since:
             self._time = since

@@ -43,7 +43,7 @@ def _assume_utc(time: datetime) -> datetime:
 
 
 def _as_note(value: Any) -> str:
-    """A command is never refused for its note."""
+    """A command is never refused for what it says beside it."""
     return str(value)[:MAX_NOTE]
 
 
@@ -295,7 +295,7 @@ class Control(BaseEvent):
     by: Name | None = None
     note: Note | None = None
     """Why, for the record. The first 1,000 characters are kept."""
-    episode_id: Name | None = None
+    episode_id: Note | None = None
     """Of `false_alarm`. Left out, it is the open episodes, or else the session's latest alert."""
     if_running: bool | None = None
     """Do nothing if the session is unknown or has ended. Otherwise the command starts a run."""

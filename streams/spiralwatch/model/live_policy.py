@@ -6,7 +6,7 @@ Each change is one entry of a log, and stands by itself. So whoever reads that l
 
 import uuid
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -17,6 +17,9 @@ from spiralwatch.model.thresholds import PLUG_IN_NAME
 
 MAX_LIVE_POLICY_BYTES = 200_000
 """The policy's settings and the mutes together, as JSON."""
+
+_LONGEST_MUTE = timedelta(days=100 * 365)
+_CLOCKS_APART = timedelta(days=1)
 
 Settings = dict[str, Any]
 """The tables of a policy file, with its weights in them."""
@@ -87,11 +90,11 @@ class LivePolicy(Record):
     settings: Settings | None = None
     """Null while each process judges by the file that it was started with."""
     mutes: list[Mute] = Field(default=[])
-    """One that has ended stays here until the next change."""
+    """One that has ended stays here for a day or more, since an operator's clock may be wrong."""
 
     def after(self, change: PolicyChange, revision: int) -> "LivePolicy":
         own = change.mute and change.mute.id
-        mutes = [mute for mute in self.mutes if mute.until > change.time and mute.id != own]
+        mutes = [mute for mute in self.mutes if change.time - mute.until < _CLOCKS_APART and mute.id != own]
         if change.action == "mute" and change.mute:
             mutes.append(change.mute)
         settings = change.settings if change.action in ("apply", "rollback") else self.settings
@@ -138,6 +141,8 @@ class PolicyHistory:
 
     def to_apply(self, settings: Settings, digest: str, by: str, note: str | None = None) -> PolicyChange:
         """The settings must have been checked, which gave the digest."""
+        if not settings:  # as a failed download leaves a file, and it would undo all of the fleet's settings
+            raise InvalidChange('it holds no setting; to apply the built-in policy, set mode = "advise"')
         return self._checked(action="apply", by=by, note=note, settings=settings, digest=digest)
 
     def to_roll_back(self, to: int | None, by: str, note: str | None = None) -> PolicyChange:
@@ -160,6 +165,8 @@ class PolicyHistory:
         mute = Mute(**given, id=uuid.uuid4().hex[:8], by=by, reason=reason, since=now, until=until)
         if mute.until <= now:
             raise InvalidChange("the mute would be over already; give it an end in the future")
+        if mute.until - now > _LONGEST_MUTE:
+            raise InvalidChange("the mute would never end; give it an end within 100 years")
         return self._checked(action="mute", by=by, mute=mute)
 
     def to_lift(self, mute_id: str, by: str, note: str | None = None) -> PolicyChange:

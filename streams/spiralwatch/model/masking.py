@@ -53,7 +53,10 @@ def _masker(key: bytes | None, patterns: tuple[str, ...], names: tuple[str, ...]
 
 
 _STRUCTURES = ("args", "result")
-_TEXTS = ("text", "task", "outcome", "content", "node", "insight", "concepts", "unexplored", "questions")
+_TEXTS = (
+    *("text", "task", "outcome", "note"),
+    *("content", "node", "insight", "concepts", "unexplored", "questions"),
+)
 _NAMES = ("tool", "section", "phase", "sender", "recipient", "tags", "flags")
 _PATHS = ("files_modified", "scope_baseline", "file_hashes")
 _TABLES = ("claims", "facts", "measures", "scope")

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from spiralwatch.core import Engine, UnreadableState
 from spiralwatch.core.engines import Engines
 from spiralwatch.core.status import Retention
 from spiralwatch.core.timers import Uptime
-from spiralwatch.formats.policy_file import why_unusable
+from spiralwatch.formats.policy_file import usable_part
 from spiralwatch.history.fold import forget_all_statuses
 from spiralwatch.history.totals import choose_cost_labels
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
@@ -66,6 +66,7 @@ class EmbeddedBackend(Backend):
         self._engines = Engines(Engine(policy, DetectorFaults(self._metrics, _log).note))
         self._history = PolicyHistory()
         self._unusable: str | None = None
+        self._timed_by: Engine | None = None
         self._changing = asyncio.Lock()
         self._keeping = keeping
         self._retention = retention
@@ -91,15 +92,17 @@ class EmbeddedBackend(Backend):
         return SqliteSessions(self._engine, self._retention)
 
     async def load_policy(self) -> None:
-        """Take up the latest revision. Failing that, the server must still run, to take the rollback."""
         self._history = await self.database.run(read_history)
-        live = self._history.live
-        if problem := why_unusable(live):
-            _log.error("Keeping to the policy before it, since %s", problem)
+        self._take_up_policy()
+
+    def _take_up_policy(self) -> None:
+        """If it cannot be used, the server must still run, to take the rollback."""
+        live, self._unusable = usable_part(self._history.live, self._engines.live)
+        self._engines = Engines(self._engines.own, live)
+        if self._unusable:
+            _log.error("Keeping to the policy before it, since %s", self._unusable)
         elif live.revision:
-            self._engines = Engines(self._engines.own, live)
             _log.info("Revision %d: judging by %s", live.revision, self._engines.describe())
-        self._unusable = problem
 
     async def change_policy(self, propose: Proposal) -> ChangeReceipt:
         # Shielded, or a caller that hangs up could leave a change stored and not in force.
@@ -112,8 +115,8 @@ class EmbeddedBackend(Backend):
         async with self._changing:
             change = propose(self._history)
             revision = await self.database.run(lambda db: append_change(db, change))
-            await self.load_policy()
-            await self.database.run(self._store.renew_patience)
+            self._history.add(change, revision)
+            self._take_up_policy()
             return ChangeReceipt(change=self._history.entry(revision), pending=self._unusable)
 
     async def _submit(self, events: Sequence[Event], verdicts: bool) -> list[Reply]:
@@ -180,11 +183,12 @@ class EmbeddedBackend(Backend):
 
     async def _sweep_often(self) -> None:
         uptime = Uptime(_now_ms())
-        with suppress(sqlite3.Error):  # which the sweep reports
-            await self.database.run(self._store.renew_patience)
         while True:
             uptime.note(_now_ms(), is_up=not (self._problem or self._waiting.full()))
             try:
+                if (engine := self._engine) is not self._timed_by:  # a start, a change or the end of a mute
+                    await self.database.run(self._store.renew_patience)
+                    self._timed_by = engine
                 expired, (live, spiralling) = await self.database.run(self._sweep)
                 self._published(expired, None)
                 await self._announce_silences(uptime.since / 1000)

@@ -10,9 +10,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from sqlite3 import Connection
 
 from spiralwatch.core import Engine, Session, UnreadableState, Verdict, dump_session, load_session
+from spiralwatch.core.handlers.silence import is_awaited
 from spiralwatch.core.status import RETENTION_CLASSES, Retention, retention_class_of
 from spiralwatch.core.verdict import Effect
 from spiralwatch.history.fold import fold_signals, fold_status, forget_status
@@ -140,8 +142,10 @@ class SqliteSessions:
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def _patience(self, session: Session) -> float | None:
-        patience_ms = self._engine.patience_ms(session)
-        return None if patience_ms is None else patience_ms / 1000
+        """Endless where only a mute or the policy keeps it from being due, since those may change."""
+        if (patience_ms := self._engine.patience_ms(session)) is not None:
+            return patience_ms / 1000
+        return inf if is_awaited(session) else None
 
     def _session(self, db: Connection, name: str) -> Session:
         row = db.execute("SELECT state FROM sessions WHERE id = ?", (name,)).fetchone()

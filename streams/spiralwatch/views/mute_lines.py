@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from spiralwatch.core.mutes import LIMITS
+from spiralwatch.core.limits import LIMITS
 from spiralwatch.model.events import Control
 from spiralwatch.model.signals import Alert, Signal, group_of
 from spiralwatch.text.terminal import printable

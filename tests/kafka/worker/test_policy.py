@@ -1,10 +1,11 @@
 """A change of policy in a partition's log, and crashes round it."""
 
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
-from spiralwatch.kafka.internal_records import Adopt, read_internal
+from spiralwatch.kafka.internal_records import Adopt, Overdue, read_internal
 from spiralwatch.kafka.wire import POLICY_KEY, read_source
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.table import Shard
@@ -16,6 +17,8 @@ from tests.kafka.worker.records import FAILING_CALL, record
 from tests.kafka.worker.test_processor import EVENTS, TOPICS, Kafka
 
 STRICT = {"profiles": {"default": {"max_action_repeats": 2}}}
+UNUSABLE = {"detectors": {"NOT_INSTALLED": {}}}
+NEVER = datetime(2100, 1, 1, tzinfo=UTC)
 DIGESTS = {Policy().digest: "own", Policy.model_validate(STRICT).digest: "strict"}
 
 
@@ -80,8 +83,13 @@ def calls(session, count):
     return [encode_event(parse_event({"session_id": session, **FAILING_CALL}))] * count
 
 
-def adopt(revision, settings=None, mutes=(), state_topic=TOPICS.state):
-    return Adopt.of(LivePolicy(revision=revision, settings=settings, mutes=list(mutes)), state_topic).encode()
+def adopt(revision, settings=None, mutes=(), state_topic=TOPICS.state, replaces=None):
+    live = LivePolicy(revision=revision, settings=settings, mutes=list(mutes))
+    return Adopt.of(live, state_topic, replaces).encode()
+
+
+def mute(until=NEVER, **matchers):
+    return Mute(id="m", by="on-call", reason="why", since=until, until=until, **matchers)
 
 
 @pytest.mark.parametrize("at_once", [4, 100])
@@ -110,8 +118,7 @@ async def test_the_policy_is_stored_after_the_sessions_that_came_before_it():
 
 async def test_a_mute_ends_by_the_brokers_clock():
     end = datetime.fromtimestamp(1.008, UTC)  # a record's time is a second plus its offset in milliseconds
-    mute = Mute(id="m", by="on-call", reason="why", since=end, until=end, tool="bash")
-    await (cluster := Cluster(adopt(1, mutes=[mute]), *calls("a", 9))).work()
+    await (cluster := Cluster(adopt(1, mutes=[mute(end, tool="bash")]), *calls("a", 9))).work()
     assert cluster.alerts() == [("a", 8, "own")]
 
 
@@ -119,11 +126,13 @@ async def test_a_mute_ends_by_the_brokers_clock():
     "ignored",
     [
         adopt(2, state_topic="another.state"),
-        adopt(2, {"detectors": {"NOT_INSTALLED": {}}}),
+        adopt(2, UNUSABLE),
+        adopt(0),
+        adopt(0, replaces=0),
         b'{"type": "policy", "session_id": "x", "live": {"mutes": 7}, "state_topic": "spiralwatch.state"}',
     ],
 )
-async def test_a_policy_that_is_anothers_or_cannot_be_run_changes_nothing(ignored):
+async def test_a_policy_that_is_anothers_or_older_or_cannot_be_run_changes_nothing(ignored):
     await (cluster := Cluster(adopt(1, STRICT), ignored, *calls("a", 2))).work()
     assert cluster.alerts() == [("a", 2, "strict")]
 
@@ -142,5 +151,40 @@ async def test_a_worker_asks_once_for_a_policy_that_its_partition_lacks():
 
     assert await asked_after(None) == []  # an empty or missing topic takes nothing away
     assert await asked_after(STRICT) == []
-    assert await asked_after({"detectors": {"NOT_INSTALLED": {}}}) == []
-    assert await asked_after({"mode": "enforce"}) == [3]
+    assert await asked_after(UNUSABLE) == [2]
+    assert await asked_after({"mode": "enforce"}) == [2, 3]
+
+
+async def test_a_worker_does_not_ask_for_what_it_read_before_the_partition_moved_on():
+    cluster = Cluster()
+    processor = await cluster.work()
+    cluster.history.add(cluster.history.to_apply({"mode": "enforce"}, "digest", "on-call"), 1)
+
+    async def overtaken():
+        await processor.process(Fetch(1, {EVENTS: [record(adopt(2, STRICT), offset=0)]}))
+        return cluster.history
+
+    await processor.follow(SimpleNamespace(catch_up=overtaken, fault=None))
+    assert not cluster.of(TOPICS.events)
+    await processor.follow(cluster)  # Read afresh, it can only be a new topic.
+    [asked] = cluster.of(TOPICS.events)
+    await processor.process(Fetch(1, {EVENTS: [record(asked.value, offset=1)]}))
+    await processor.checkpoint()
+    assert read_internal(cluster.of(TOPICS.state)[-1].value).live["revision"] == 1
+
+
+@pytest.mark.parametrize("at_once", [1, 100])
+async def test_mutes_go_on_changing_under_a_policy_that_cannot_be_run(at_once):
+    changes = adopt(1, STRICT), adopt(2, UNUSABLE, [mute(tool="bash")])
+    await (cluster := Cluster(*changes, *calls("a", 2))).work(at_once)
+    later = [*calls("b", 2), adopt(3, UNUSABLE), *calls("c", 2)]
+    cluster.log += [record(value, offset=offset) for offset, value in enumerate(later, len(cluster.log))]
+    await cluster.work(at_once)
+    assert cluster.alerts() == [("c", 2, "strict")]
+
+
+@pytest.mark.parametrize(("waited_minutes", "alerts"), [(1, 0), (15, 1)])
+async def test_a_timer_that_a_less_patient_policy_set_announces_nothing(waited_minutes, alerts):
+    start = encode_event(parse_event({"type": "session_start", "session_id": "a", "task": "Mend it."}))
+    await (cluster := Cluster(start, Overdue("a", 0, TOPICS.state, waited_minutes * 60_000).encode())).work()
+    assert len(cluster.alerts()) == alerts

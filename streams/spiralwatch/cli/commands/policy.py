@@ -170,8 +170,6 @@ def _ready_to_send(file: Path) -> "tuple[Settings, Policy]":
         settings, policy = load_settings(file)
     except PolicyError as error:
         fail(str(error))
-    if not settings:  # as a failed download leaves it, and it would undo all of the fleet's settings
-        fail(f'{file}: holds no setting; to apply the built-in policy, write mode = "advise" in it')
     sent = LivePolicy.model_validate_json(LivePolicy(settings=settings).model_dump_json())
     if why_unusable(sent) or policy_from(sent.settings or {}).digest != policy.digest:
         fail(f"{file}: a value, such as a date, inf or nan, would change when sent as JSON; use another")

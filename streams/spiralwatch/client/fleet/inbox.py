@@ -4,10 +4,11 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Any, get_args
 from weakref import ref
 
 from spiralwatch.client.fleet.following import Follower
+from spiralwatch.core.handlers.false_alarms import RelayedFalseAlarm
 from spiralwatch.model.events import FALSE_ALARM, Command, Control
 from spiralwatch.model.halts import standing_halts
 from spiralwatch.model.signals import Advice
@@ -50,12 +51,9 @@ class Inbox:
 
     def _command(self, command: Command, answer: Advice) -> None:
         # With no time, since the operator's clock is not the one that this session runs on.
-        given = {name: answer.details.get(name) for name in ("by", "stage", "note")}
-        if command == FALSE_ALARM:
-            given["episode_id"] = _episode_taken_back(answer)
-        self.commands.append(
-            Control(session_id=self.session_id, event_id=answer.signal_id, command=command, **given)
-        )
+        given: dict[str, Any] = {name: answer.details.get(name) for name in ("by", "stage", "note")}
+        given |= {"session_id": self.session_id, "event_id": answer.signal_id, "command": command}
+        self.commands.append(_false_alarm(answer, given) if command == FALSE_ALARM else Control(**given))
 
 
 class Inboxes:
@@ -71,14 +69,10 @@ class Inboxes:
         return (inbox for reference in self._references.copy() if (inbox := reference()))
 
 
-def _episode_taken_back(answer: Advice) -> str | None:
-    """The guard's ids may differ from the fleet's, so an open episode goes unnamed, for whichever is open.
-
-    One that was over must be named, if only by an id that no episode has, or it would clear a real one.
-    """
-    if answer.details.get("was_open"):
-        return None
-    return str(next(iter(answer.details.get("episode_ids") or ()), answer.signal_id))
+def _false_alarm(answer: Advice, given: dict[str, Any]) -> Control:
+    """It names an episode, if only by an id that none has. With no name, it would clear all that are open."""
+    episode_id = next(iter(answer.details.get("episode_ids") or ()), answer.signal_id)
+    return RelayedFalseAlarm(episode_id=episode_id, kinds=answer.details.get("kinds", []), **given)
 
 
 def _is_new_to_the_guard(answer: Advice) -> bool:

@@ -12,6 +12,7 @@ from spiralwatch.client.trouble import log_notes, log_once
 _BUSY_SECONDS = 1.0
 _IDLE_SECONDS = 30.0
 _BETWEEN_ROUNDS_SECONDS = 0.02
+_REST_PER_SECOND_LOST = 10
 
 
 class Listener:
@@ -23,6 +24,7 @@ class Listener:
         self._name = name
         self._inboxes = Inboxes()
         self._wake = Bell()
+        self._policy_rests_until = 0.0
         threading.Thread(target=self._run, name="spiralwatch-listener", daemon=True).start()
 
     def add(self, inbox: Inbox) -> None:
@@ -67,17 +69,24 @@ class Listener:
             inbox.asked_at = now
 
     def _follow_policy(self, inbox: Inbox) -> None:
-        """Engines are built here, in no agent's thread. A policy that cannot be read holds up no halt."""
+        """Engines are built here, in no agent's thread."""
+        if time.monotonic() >= self._policy_rests_until:
+            self._read_policy(is_awaited=inbox.wanted_at > inbox.asked_at)
+        inbox.follower.catch_up()
+        log_notes()
+
+    def _read_policy(self, is_awaited: bool) -> None:
+        """Answers wait meanwhile, so a read that is slow to fail is tried that much less often."""
+        began = time.monotonic()
         try:
-            live = self._source.live_policy(is_awaited=inbox.wanted_at > inbox.asked_at)
+            live = self._source.live_policy(is_awaited)
         except Exception as error:
             problem = f"cannot read the live policy from {self._name}, and will keep trying: {error}"
             log_once(f"follow {self._name}", problem)
+            self._policy_rests_until = began + _REST_PER_SECOND_LOST * (time.monotonic() - began)
         else:
             if live is not None and live != self._policy.live:
                 self._policy.live = live
-        inbox.follower.catch_up()
-        log_notes()
 
 
 def _is_due(inbox: Inbox, now: float) -> bool:

@@ -1,7 +1,5 @@
 """Carries out an operator's command."""
 
-from msgspec.structs import replace
-
 from spiralwatch.core import wording
 from spiralwatch.core.handlers.exploration import steer
 from spiralwatch.core.handlers.oversight import on_plan_command
@@ -65,7 +63,7 @@ def _carry_out(report: Report, answer: Answer) -> None:
         case "accept" | "skip":
             _restart_evidence(report)
             session.ladder = Ladder(halted=session.ladder.halted)
-            session.past = tuple(replace(one, levels=0) for one in session.past)
+            session.settle_past_levels()
 
 
 def _confirm(report: Report, answer: Answer, message: str, by: str | None) -> None:

@@ -1,33 +1,49 @@
 """Takes back an alert that an operator says was false, whether its episode is open or long over."""
 
 from spiralwatch.core import groups, wording
-from spiralwatch.core.episode import Episode
+from spiralwatch.core.episode import Episode, PastEpisode
 from spiralwatch.core.report import Report
 from spiralwatch.model.events import FALSE_ALARM, Control
 
-_FIELDS = ("tool_episode", "iteration_episode", "silence", "group_episode")
+_FIELDS = {
+    "steps": "tool_episode",
+    "iterations": "iteration_episode",
+    "silence": "silence",
+    "group": "group_episode",
+}
+
+
+class RelayedFalseAlarm(Control):
+    """The fleet's answer, for a guard, which may know the same episodes by other ids."""
+
+    kinds: list[str]
+    """What the fleet had open and took back."""
 
 
 def on_false_alarm(report: Report, event: Control) -> None:
     session, ladder = report.session, report.session.ladder
+    relayed = event.kinds if isinstance(event, RelayedFalseAlarm) else ()
     episodes: dict[str, Episode] = {
-        field: episode
-        for field in _FIELDS
-        if (episode := getattr(session, field)) and event.episode_id in (None, episode.id)
+        kind: episode
+        for kind, field in _FIELDS.items()
+        if (episode := getattr(session, field))
+        and (kind in relayed or event.episode_id in (None, episode.id))
     }
-    holds = [] if event.episode_id else ladder.held_for
-    for field, episode in episodes.items():
-        _take_back(report, field, episode)
+    holds = ladder.held_for if "hold" in relayed or not event.episode_id else []
+    for kind, episode in episodes.items():
+        _take_back(report, _FIELDS[kind], episode)
     ladder.release(*holds)
-    if episodes or holds:
+    if kinds := [*episodes, *(["hold"] if holds else [])]:
         marked = [episode.id for episode in episodes.values()]
     elif (past := _take_back_past(report, event)) is not None:
         marked = past
     else:
         return
+    is_known = kinds or any(event.episode_id in (None, one.id) for one in session.past)
+    message = wording.FALSE_ALARM if is_known else wording.FALSE_ALARM_OF_LONG_AGO
     standing = {"commitment_level": ladder.level, "constraints": ladder.standing_constraints()}
-    details = {"by": event.by, "episode_ids": marked, "was_open": bool(episodes or holds)}
-    report.confirm(FALSE_ALARM, wording.FALSE_ALARM, **details, **standing)
+    details = {"by": event.by, "episode_ids": marked, "was_open": bool(kinds), "kinds": kinds}
+    report.confirm(FALSE_ALARM, message, **details, **standing)
 
 
 def after_the_run(report: Report, event: Control) -> None:
@@ -60,7 +76,8 @@ def _take_back_past(report: Report, event: Control) -> list[str] | None:
     session = report.session
     past = next((one for one in reversed(session.past) if event.episode_id in (None, one.id)), None)
     if past:
-        session.past = tuple(one for one in session.past if one is not past)
+        # It stays the latest, or the same command sent again would take back the alert before it.
+        session.past = tuple(PastEpisode(past.id, 0) if one is past else one for one in session.past)
         session.ladder.take_back(past.levels, [])
     elif not event.episode_id:
         report.refuse(FALSE_ALARM, "The session has no alert to take back; name an earlier one's episode.")

@@ -63,3 +63,4 @@ def _pass(report: Report, event: Iteration) -> None:
     report.clear(episode, "operator" if report.has_muted(episode) else "recovered")
     session.iteration_episode = None
     session.ladder.count_pass(report.profile)
+    session.settle_past_levels()

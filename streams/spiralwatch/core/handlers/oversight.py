@@ -31,6 +31,7 @@ def start_pipeline(report: Report, event: SessionStart, name: str) -> None:
     gates = in_order((gate.stage for gate in pipeline.gates if tier in gate.tiers), pipeline)
     progress = Progress(name, tier, confidence, rationale, in_order(checkpoints, pipeline), gates)
     report.session.progress = progress
+    report.leave_hold_out()
     publish_plan(report, progress)
 
 

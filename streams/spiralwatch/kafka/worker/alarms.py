@@ -35,11 +35,16 @@ class Alarms:
         self._state_topic = state_topic
         self._timers = Timers()
         self._quiet: dict[str, QuietSession] = {}
-        # The true time needs the session decoded, which can wait until this one has passed.
-        for name in partition.shard.timed:
-            summary = summarise(partition.shard.sessions[name])
-            self._timers.set(name, summary.appended_at if summary.live else 0)
+        self._engine = partition.policy.engines.at(now_ms())
+        self._set_all()
         partition.on_saved = self._reset
+
+    def follow_policy(self) -> None:
+        """A change of policy, or the end of a mute, may move any timer or call for one."""
+        if (engine := self._partition.policy.engines.at(now_ms())) is not self._engine:
+            self._engine = engine
+            self._quiet.clear()
+            self._set_all()
 
     def is_any_due(self, now: int) -> bool:
         return self._timers.is_any_due(now)
@@ -65,7 +70,8 @@ class Alarms:
                     state_topic=self._state_topic,
                 )
             else:
-                self._partition.append(Overdue(name, stored.offset, self._state_topic))
+                overdue = Overdue(name, stored.offset, self._state_topic, self._patience_ms(stored))
+                self._partition.append(overdue)
 
     def for_the_servers(self) -> list[QuietSession]:
         """A worker cannot tell these from sessions whose server was down. The longest waits come last."""
@@ -83,6 +89,13 @@ class Alarms:
             self._partition.spared.add(name)
         return is_owed or bool(stored.session.held_facts)
 
+    def _set_all(self) -> None:
+        """The true time needs the session decoded, which can wait until this one has passed."""
+        shard = self._partition.shard
+        for name in shard.timed:
+            summary = summarise(shard.sessions[name])
+            self._timers.set(name, summary.appended_at if summary.live else 0)
+
     def _reset(self, stored: StoredSession) -> None:
         self._partition.spared.discard(stored.session.id)
         self._quiet.pop(stored.session.id, None)
@@ -95,7 +108,7 @@ class Alarms:
             return None
 
     def _patience_ms(self, stored: StoredSession) -> int | None:
-        return self._partition.policy.engines.at(now_ms()).patience_ms(stored.session)
+        return self._engine.patience_ms(stored.session)
 
     def _due(self, stored: StoredSession, listening_since: int) -> int | None:
         if held := stored.session.held_facts:

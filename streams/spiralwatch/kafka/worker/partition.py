@@ -100,7 +100,7 @@ class Partition:
         self.spared: set[str] = set()
         """Idle sessions that stay until their silence has been announced."""
         self.policy = PartitionPolicy(engine, shard.policy)
-        self.statuses = StatusWriter(topics.status, number, self.policy.engines.at(0), outbox)
+        self.statuses = StatusWriter(topics.status, number, self.policy.engines.unmuted, outbox)
         self.for_groups: list[_Task] = []
         """What `apply` has left for the group agent."""
         self.on_saved: Callable[[StoredSession], None] = lambda _stored: None
@@ -125,7 +125,7 @@ class Partition:
                 (self.for_groups if is_for_group else tasks).append((record, content, engine))
             elif content.state_topic == self._topics.state:
                 self.policy.adopt(content, record.offset)
-                self.statuses.engine = self.policy.engines.at(0)
+                self.statuses.engine = self.policy.engines.unmuted
         self._apply(tasks, counts)
         if not self.for_groups:
             self._publish(counts)
@@ -143,7 +143,7 @@ class Partition:
 
     def ask_to_adopt(self, live: LivePolicy) -> None:
         if self.policy.should_ask_for(live):
-            self.append(Adopt.of(live, self._topics.state))
+            self.append(Adopt.of(live, self._topics.state, replaces=self.policy.engines.live.revision))
 
     def peek(self, session_id: str) -> StoredSession | None:
         """Its state, without keeping it decoded. Raises `KafkaProblem` if that cannot be read."""
@@ -297,7 +297,7 @@ class Partition:
                 case Release():
                     effect = engine.release(stored.session, internal.until_ms)
                 case Overdue():
-                    effect = engine.overdue(stored.session)
+                    effect = engine.overdue(stored.session, internal.patience_ms)
         except Exception as error:  # as for an event: one odd record must not cost three restarts
             self._on_fault(type(internal).__name__, error)
         self._outputs.append(_Output(record, effect.signals, effect.memos, arrived_ms))

@@ -8,7 +8,7 @@ that are missing.
 
 from spiralwatch.core import Engine
 from spiralwatch.core.engines import Engines
-from spiralwatch.formats.policy_file import why_unusable
+from spiralwatch.formats.policy_file import usable_part
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.internal_records import Adopt, read_internal
 from spiralwatch.kafka.logs import log
@@ -21,32 +21,34 @@ class PartitionPolicy:
         self.engines = Engines(own)
         self.unsaved: tuple[int, bytes] | None = None
         """The offset and value of a record that was adopted since the last checkpoint."""
+        self._adopted = LivePolicy()  # as its record had it, usable or not
         self._asked: LivePolicy | None = None
         if stored is not None:
             if not isinstance(record := read_internal(stored), Adopt):
                 raise KafkaProblem(
                     "the state topic holds a policy in a newer format; run the release that wrote it"
                 )
-            self._use(record)
+            self._use(record.live_policy())
 
     def should_ask_for(self, live: LivePolicy) -> bool:
         """True once, until the record that asks for it has been read back."""
-        if live in (self._asked, None if self._asked else self.engines.live):
+        if live in (self._asked, None if self._asked else self._adopted):
             return False
         self._asked = live
         return True
 
     def adopt(self, record: Adopt, offset: int) -> None:
-        if record.live_policy() == self._asked:
+        live, standing = record.live_policy(), self.engines.live.revision
+        if live == self._asked:
             self._asked = None
-        if self._use(record):
-            self.unsaved = offset, record.encode()
+        # A slow operator's copy may come after a later change. A policy topic that was replaced counts anew.
+        if live.revision >= standing or record.replaces == standing:
+            self._use(live)
+            self.unsaved = offset, Adopt.of(self.engines.live, record.state_topic).encode()
 
-    def _use(self, record: Adopt) -> bool:
+    def _use(self, live: LivePolicy) -> None:
         """To stop for a missing plug-in would be to never reach the rollback."""
-        live = record.live_policy()
-        if problem := why_unusable(live):
+        usable, problem = usable_part(live, self.engines.live)
+        if problem:
             log.error("Judging by the policy before it, since %s", problem)
-        else:
-            self.engines = Engines(self.engines.own, live)
-        return problem is None
+        self._adopted, self.engines = live, Engines(self.engines.own, usable)

@@ -235,15 +235,18 @@ class Processor:
 
     async def follow(self, policy_log: PolicyLog) -> None:
         """Have each partition take up the latest policy. So a change that a crash cuts short is finished."""
-        epoch = self._epoch  # What was read before a takeover may be older than what the last owner read.
+        before = [(partition, partition.policy.engines) for partition in self._partitions.values()]
         live = (await policy_log.catch_up()).live
         if live.revision and live != self._live:
             self._prepare_for(live)
         self._policy_problem = policy_log.fault or self._unusable
-        if live.revision and not self._policy_problem:
+        if live.revision and not policy_log.fault:
             async with self._turn():
-                for partition in self._partitions.values() if epoch == self._epoch else ():
-                    partition.ask_to_adopt(live)
+                for partition, engines in before:
+                    # What a partition has taken up since, here or under another owner, may be newer.
+                    is_owned = self._partitions.get(partition.number) is partition
+                    if is_owned and partition.policy.engines is engines:
+                        partition.ask_to_adopt(live)
                 await self._outbox.flush()
 
     def _prepare_for(self, live: LivePolicy) -> None:
@@ -261,6 +264,8 @@ class Processor:
 
     async def ring_alarms(self) -> None:
         """Ask for silent sessions to be announced, and for groups to judge the facts that they hold."""
+        for alarms in self._alarms.values():
+            alarms.follow_policy()
         if not any(alarms.is_any_due(now_ms()) for alarms in self._alarms.values()):
             return
         await self._watermark.advance()
@@ -325,7 +330,6 @@ class Processor:
         await self._outbox.flush()
         for partition in partitions:
             partition.confirm_policy()
-            self._alarms[partition.number] = Alarms(partition, self._topics.state)  # by its new thresholds
         self._heartbeats.hasten()
 
     @asynccontextmanager
