@@ -65,6 +65,7 @@ def test_the_example_gives_each_receiver_its_secrets_and_its_own_group(load, exa
         ({"patterns": [BUDGET]}, {"tickets"}),
         ({"patterns": [BUDGET], "labels": PAYMENTS}, {"tickets", "payments"}),
         ({"patterns": [BUDGET], "labels": {"env": "dev"}}, set()),
+        ({"labels": PAYMENTS | {"env": "dev"}, "type": "spiral_warning"}, set()),
     ],
 )
 def test_the_example_routes(load, example, changes, receivers):

@@ -41,7 +41,8 @@ class Routes:
         is_sent_unasked = self.warnings or alert.severity == "critical"
         matched = []
         for route in self.routes:
-            if (route.severity or is_sent_unasked) and route.matches(alert):
+            # A route to nowhere stops warnings too, or a later route that asks for them would get them.
+            if (route.severity or is_sent_unasked or not route.receiver) and route.matches(alert):
                 matched.append(route)
                 if not route.goes_on:
                     break
