@@ -9,10 +9,12 @@ import pytest
 
 from spiralwatch.history.fold import forget_all_statuses, forget_status, was_folded
 from spiralwatch.history.in_memory import History
+from spiralwatch.history.marks import SKEW_SECONDS
 from spiralwatch.history.totals import choose_cost_labels, read_totals
 from spiralwatch.history.upkeep import DOUBT_SECONDS, tidy
 from spiralwatch.model.codec import decode_signal, parse_event
 from spiralwatch.model.signals import ALERT_TYPES
+from tests.history.effort import effort
 from tests.server.events import ending, failing, healthy, skipping_a_checkpoint
 from tests.support import known_waste
 from tests.support.fleet import Fleet
@@ -103,11 +105,45 @@ def test_runs_that_repeat_an_episodes_id_stay_apart(seed):
     assert [bool(one.false_alarm) for one in listed(history)] == [False, True, False]
 
 
+def later(records, seconds):
+    return [(signal, second + seconds) for signal, second in records]
+
+
+def test_a_mark_goes_with_its_run_and_never_to_a_later_one():
+    false, real = Topics(run_of(7) + false_alarm("s")), Topics(run_of(5))
+    history = feed(History(), false.alerts, false.advice, later(real.alerts, 10))
+    history.run(lambda db: db.execute("UPDATE episodes SET stored_at = 0 WHERE mark IS NOT NULL"))
+    feed(tidied(history, 0), later(real.alerts, 20))
+    assert (history.report().false_alarms, history.report().total.steps) == (0, 10)
+
+
+@pytest.mark.parametrize(("seconds", "marked"), [(SKEW_SECONDS - 10, 1), (SKEW_SECONDS + 10, 0)])
+def test_a_mark_may_come_before_its_run_only_by_a_difference_of_clocks(seconds, marked):
+    topics = Topics(run_of(7) + false_alarm("s"))
+    for order in (1, -1):
+        history = feed(History(), *[topics.advice, later(topics.alerts, seconds)][::order])
+        assert history.report().false_alarms == marked
+        assert not tidied(history, 91 * DAY).run(lambda db: db.execute("SELECT * FROM marks").fetchall())
+
+
+def test_a_run_takes_no_more_work_for_all_those_before_it():
+    topics, history = Topics(run_of(5) + false_alarm("s")), History()
+
+    def run_again(day):
+        alerts = later(topics.alerts, day * DAY)
+        assert not history.run(lambda db: was_folded(db, *alerts[0], before=time.time()))
+        feed(history, alerts[:1], topics.statuses, alerts[1:], later(topics.advice, day * DAY))
+
+    efforts = [effort(history, run_again, day) for day in range(40)]
+    assert efforts[-1] < 1.05 * efforts[2]
+    assert history.report().false_alarms == 40
+
+
 def test_only_an_episodes_own_session_or_group_can_mark_it(known):
     history = feed(History(), known.alerts, known.statuses)
     [group] = listed(history, session_id=known_waste.TASK)
     for session_id, marked in (("stranger", 1), (known_waste.TASK, 2)):
-        feed(history, Topics(false_alarm(session_id, episode_id=group.episode_id)).advice)
+        feed(history, later(Topics(false_alarm(session_id, episode_id=group.episode_id)).advice, DAY))
         assert history.report().false_alarms == marked
 
 

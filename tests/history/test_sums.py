@@ -10,9 +10,11 @@ from spiralwatch.history import selection
 from spiralwatch.history.in_memory import History
 from spiralwatch.history.stored import MOST_AMOUNT
 from spiralwatch.model.signals import Cause, Wasted
+from tests.history.effort import effort
 from tests.support.sample_signals import alert
 
-MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
+MONDAY = datetime(2024, 3, 4, tzinfo=UTC)
+HOUR = timedelta(hours=1)
 ODD = ["(none)", "(others)", "", 'a"b', "a.b[0]", "x'; --", "nul\0", "nul\0too", "日本"]
 
 
@@ -117,6 +119,23 @@ def test_wild_clocks_and_amounts_are_counted_within_bounds():
     assert (report.total.episodes, report.total.tokens) == (3, 3 * MOST_AMOUNT)
     assert sum(period.episodes for period in report.periods) == 3
     assert len(report.periods) <= 101
+
+
+def test_a_date_in_the_future_does_not_stretch_the_last_week():
+    now = datetime.now(UTC)
+    history = history_of({"time": now - timedelta(days=3)}, {"time": now + timedelta(days=9000)})
+    report = history.report(since=now - timedelta(days=7))
+    assert (report.total.episodes, report.period_hours) == (2, 6)
+    assert report.until < now + timedelta(hours=1)
+
+
+def test_episodes_of_one_moment_take_no_more_work_than_others(monkeypatch):
+    monkeypatch.setattr(selection, "SLICE", 7)
+    apart, together = (
+        history_of(*({"time": MONDAY + n * gap} for n in range(400))) for gap in (HOUR, 0 * HOUR)
+    )
+    assert effort(together, together.report) < 1.2 * effort(apart, apart.report)
+    assert together.report().total.episodes == len(every_page(together)) == 400
 
 
 def test_an_empty_history_and_an_unknown_grouping():

@@ -1,3 +1,4 @@
+import re
 import resource
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -111,6 +112,20 @@ def test_a_released_database_keeps_its_history_policy_and_mutes(tmp_path):
         server.send(failing("muted", 5, agent="poller") + failing("observed", 5, agent="reviewer"))
         assert alert_ids(server, "muted") == []
         assert [alert["mode"] for alert in server.alerts("session_id=observed")] == ["observe"]
+
+
+async def schema_of(path):
+    """Less comments and layout."""
+    async with open_database(path) as database:
+        rows = await database.run(lambda db: db.execute("SELECT name, sql FROM sqlite_master").fetchall())
+    return {name: re.sub(r"--.*", "", sql or "").split() for name, sql in rows}
+
+
+@pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
+async def test_an_upgraded_database_has_the_schema_of_a_new_one(tmp_path, version):
+    """If this fails, a released migration has been edited, perhaps in history/schema.py. Add a new one."""
+    execute(tmp_path / "serve.db", (SAMPLES / f"version-{version}.sql").read_text())
+    assert await schema_of(tmp_path / "serve.db") == await schema_of(None)
 
 
 async def refusal(path):

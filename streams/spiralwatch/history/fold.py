@@ -11,9 +11,12 @@ from sqlite3 import Connection
 from spiralwatch.detectors.silent import SILENT
 from spiralwatch.history.marks import apply_marks, note_mark
 from spiralwatch.history.old_alerts import cause_in
-from spiralwatch.history.stored import Episode, amounts, read_episodes, unix_ms
+from spiralwatch.history.stored import Episode, amounts, dated_ms, read_episodes
 from spiralwatch.model.signals import Advice, Alert, Cause, Signal, SpiralCleared, group_of
 from spiralwatch.model.status import OpenEpisode, SessionSummary
+
+# With a plus sign, SQLite goes by the id and not through the whole session. Only this run can be open.
+_LATEST_RUN = "episode_id = ? AND +session_id = ? ORDER BY position DESC LIMIT 1"
 
 
 def fold_signals(db: Connection, signals: Sequence[Signal], times: Sequence[float] = ()) -> None:
@@ -58,15 +61,18 @@ def was_folded(db: Connection, signal: Signal, published: float, before: float) 
     """
     if not isinstance(signal, Alert | SpiralCleared):
         return False
-    runs = _runs(db, _owner(signal), signal.episode_id or signal.signal_id)
-    return any(one.is_cleared and one.stored_at < before and published <= one.last_published for one in runs)
+    query = """SELECT 1 FROM episodes INDEXED BY episodes_cleared
+        WHERE episode_id = ? AND last_published >= ? AND is_cleared AND session_id = ? AND stored_at < ?
+        LIMIT 1"""
+    values = (signal.episode_id or signal.signal_id, published, _owner(signal), before)
+    return bool(db.execute(query, values).fetchone())
 
 
 def _on_alert(db: Connection, alert: Alert, published: float) -> None:
     episode = _episode_of(db, alert, published)
     patterns = [match.pattern for match in alert.patterns]
-    if episode.alerted_spent is None:  # Until now, it was new or known only from a status.
-        episode.started_ms, episode.first_published = unix_ms(alert.time or published), published
+    if is_first := episode.alerted_spent is None:  # Until now, it was new or known only from a status.
+        episode.started_ms, episode.first_published = dated_ms(alert.time, published), published
         episode.mode, episode.held_out = alert.mode, alert.held_out
         episode.patterns, episode.severity = "[]", alert.severity
         episode.kind = "lone" if not alert.episode_id else "silence" if SILENT.pattern in patterns else "loop"
@@ -84,7 +90,8 @@ def _on_alert(db: Connection, alert: Alert, published: float) -> None:
     body = _standing(db, episode.session_id).get(episode.episode_id)
     _keep_open(episode, OpenEpisode.model_validate_json(body) if body else None)
     episode.save(db)
-    apply_marks(db, episode.episode_id)
+    if is_first:
+        apply_marks(db, episode)
 
 
 def _says_it_better(cause: Cause, episode: Episode) -> bool:
@@ -97,18 +104,18 @@ def _on_cleared(db: Connection, cleared: SpiralCleared, published: float) -> Non
     episode = _episode_of(db, cleared, published)
     episode.kind = "silence" if cleared.silence else episode.kind
     episode.set_waste(cleared.wasted, cleared.overlap)
-    episode.outcome, episode.ended_ms = cleared.reason, unix_ms(cleared.time or published)
+    episode.outcome, episode.ended_ms = cleared.reason, dated_ms(cleared.time, published)
     episode.is_cleared, episode.is_taken_back, episode.doubted_at = True, cleared.false_alarm, None
     episode.save(db)
-    apply_marks(db, episode.episode_id)
+    apply_marks(db, episode)
 
 
 def _on_standing(db: Connection, status: SessionSummary, standing: OpenEpisode) -> None:
-    runs, now = _runs(db, status.session_id, standing.episode_id), time.time()
-    if runs and runs[-1].is_cleared:  # The status is behind, or a second run's alert is.
+    latest, now = _latest_run(db, status.session_id, standing.episode_id), time.time()
+    if latest and latest.is_cleared:  # The status is behind, or a second run's alert is.
         return
-    if runs:
-        episode = runs[-1]
+    if latest:
+        episode = latest
     else:  # Its alerts are yet to be read, or retention has removed them.
         episode = Episode(
             episode_id=standing.episode_id,
@@ -117,7 +124,7 @@ def _on_standing(db: Connection, status: SessionSummary, standing: OpenEpisode) 
             mode=status.mode,
             severity=standing.severity,
             summary=standing.summary,
-            started_ms=unix_ms(status.time or now),
+            started_ms=dated_ms(status.time, now),
             first_published=0,
             last_published=0,
         )
@@ -126,8 +133,8 @@ def _on_standing(db: Connection, status: SessionSummary, standing: OpenEpisode) 
     _keep_open(episode, standing)
     episode.touch()
     episode.save(db)
-    if not runs:
-        apply_marks(db, episode.episode_id)
+    if not latest:
+        apply_marks(db, episode)
 
 
 def _keep_open(episode: Episode, standing: OpenEpisode | None) -> None:
@@ -141,15 +148,15 @@ def _keep_open(episode: Episode, standing: OpenEpisode | None) -> None:
 def _episode_of(db: Connection, signal: Alert | SpiralCleared, published: float) -> Episode:
     """A new one if the latest of its id has cleared, as when a session's second run repeats the first."""
     owner = _owner(signal)
-    runs = _runs(db, owner, signal.episode_id) if signal.episode_id else []
-    if runs and not runs[-1].is_cleared:
-        episode = runs[-1]
+    latest = _latest_run(db, owner, signal.episode_id) if signal.episode_id else None
+    if latest and not latest.is_cleared:
+        episode = latest
     else:
         episode = Episode(
             episode_id=signal.episode_id or signal.signal_id,
             session_id=owner,
             mode=signal.mode,
-            started_ms=unix_ms(signal.time or published),
+            started_ms=dated_ms(signal.time, published),
             first_published=published,
             last_published=published,
         )
@@ -163,8 +170,8 @@ def _owner(signal: Signal) -> str:
     return group_of(signal) or signal.session_id
 
 
-def _runs(db: Connection, session_id: str, episode_id: str) -> list[Episode]:
-    return read_episodes(db, "episode_id = ? AND +session_id = ? ORDER BY position", (episode_id, session_id))
+def _latest_run(db: Connection, session_id: str, episode_id: str) -> Episode | None:
+    return next(iter(read_episodes(db, _LATEST_RUN, (episode_id, session_id))), None)
 
 
 def _standing(db: Connection, session_id: str) -> dict[str, str]:
@@ -174,6 +181,7 @@ def _standing(db: Connection, session_id: str) -> dict[str, str]:
 def _doubt(db: Connection, session_id: str, episode_id: str) -> None:
     db.execute("DELETE FROM open_episodes WHERE session_id = ? AND episode_id = ?", (session_id, episode_id))
     db.execute(
-        "UPDATE episodes SET doubted_at = ? WHERE episode_id = ? AND +session_id = ? AND outcome = 'open'",
+        f"""UPDATE episodes SET doubted_at = ?
+        WHERE position = (SELECT position FROM episodes WHERE {_LATEST_RUN}) AND outcome = 'open'""",
         (time.time(), episode_id, session_id),
     )

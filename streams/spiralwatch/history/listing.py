@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from sqlite3 import Connection
 
 from spiralwatch.history.selection import EpisodeSelection, SortKey, Source
 from spiralwatch.history.stored import Episode, read_episodes
@@ -26,6 +27,13 @@ def list_episodes(
         episodes=[episode.as_past_spiral() for episode in page],
         next=f"{page[-1].started_ms}-{page[-1].position}" if len(found) > limit else None,
     )
+
+
+def has_episode(db: Connection, session_id: str, episode_id: str) -> bool:
+    """Of the session, or of a group whose episode it opened."""
+    query = """SELECT 1 FROM episodes
+        WHERE episode_id = ? AND ? IN (session_id, opened_by) AND kind != 'lone' LIMIT 1"""
+    return bool(db.execute(query, (episode_id, session_id)).fetchone())
 
 
 def read_cursor(cursor: str) -> SortKey:

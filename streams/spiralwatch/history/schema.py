@@ -15,6 +15,7 @@ TABLES = """
     CREATE INDEX episodes_by_start ON episodes (started_ms);
     CREATE INDEX episodes_by_session ON episodes (session_id, started_ms);
     CREATE INDEX episodes_by_id ON episodes (episode_id);
+    CREATE INDEX episodes_cleared ON episodes (episode_id, last_published) WHERE is_cleared;
     CREATE INDEX episodes_by_age ON episodes (stored_at) WHERE outcome != 'open';
     CREATE INDEX episodes_in_doubt ON episodes (doubted_at) WHERE doubted_at IS NOT NULL;
 
@@ -26,9 +27,13 @@ TABLES = """
     -- Operators' word that an episode was a false alarm, which may be read before the episode's alerts.
     CREATE TABLE marks (
         episode_id TEXT, session_id TEXT, published REAL, was_open INTEGER NOT NULL,
+        run INTEGER,  -- the position of the episode that carries it
         stored_at REAL NOT NULL, body TEXT NOT NULL, PRIMARY KEY (episode_id, published, session_id)
     ) WITHOUT ROWID;
-    CREATE INDEX marks_by_age ON marks (stored_at);
+    CREATE INDEX marks_by_run ON marks (run, stored_at);
+    CREATE TRIGGER drop_marks AFTER DELETE ON episodes BEGIN
+        DELETE FROM marks WHERE run = old.position;
+    END;
 
     -- Running totals for the metrics, of the whole (''), by agent, and by the labels in `cost_labels`.
     CREATE TABLE cost_labels (name TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -16,6 +16,11 @@ SortKey = tuple[int, int]
 SLICE = 500
 """Episodes looked at in one transaction."""
 
+# SQLite seeks a pair of the two by its first alone, and would scan a crowded moment again for each slice.
+_WHOLE_MOMENTS = "started_ms >= :low_ms AND started_ms < :top_ms"
+_ONE_MOMENT = "started_ms = :top_ms AND position >= :low AND position < :top"
+_PAST_EVERY_POSITION = 2**63 - 1
+
 _KEYS = {
     "agent": "agent",
     "tool": "tool",
@@ -62,27 +67,42 @@ class EpisodeSelection:
         """SQL for an episode's group. It uses the values of a slice."""
         return f"coalesce(nullif({_KEYS[self.by.partition(':')[0]]}, ''), '{NONE}')"
 
+    @property
+    def scope(self) -> str:
+        """Tells a report's reader whose episodes it has. Its span is told apart."""
+        filters = [("agent", self.agent)] if self.agent else []
+        only = " and ".join(f"{name} {value}" for name, value in (*filters, *self.labels.items()))
+        return f"Only {only}." if only else ""
+
     def slices(self, source: Source, before: SortKey | None = None) -> Iterator[Slice]:
         """The newest first. Each holds at most SLICE episodes, however few of them are chosen."""
         conditions, values = self._conditions()
         end = (unix_ms(self.until) if self.until else LAST_MS + 1, 0)
-        top, bottom = min(end, before or end), (unix_ms(self.since) if self.since else 0, 0)
-        indexed = "(started_ms, position) < (:top_ms, :top) AND (started_ms, position) >= (:low_ms, :low)"
-        if self.session_id is not None:
-            indexed += " AND session_id = :session_id"
-        last = f"""SELECT started_ms, position FROM episodes WHERE {indexed}
-            ORDER BY started_ms DESC, position DESC LIMIT 1 OFFSET {SLICE - 1}"""
+        (top_ms, top), bottom_ms = min(end, before or end), unix_ms(self.since) if self.since else 0
+        own = [] if self.session_id is None else ["session_id = :session_id"]
 
-        def between(low: SortKey, high: SortKey) -> dict[str, Any]:
-            return values | dict(zip(("low_ms", "low", "top_ms", "top"), (*low, *high), strict=True))
+        def last_in(span: str, **edges: int) -> SortKey | None:
+            query = f"""SELECT started_ms, position FROM episodes WHERE {" AND ".join([span, *own])}
+                ORDER BY started_ms DESC, position DESC LIMIT 1 OFFSET {SLICE - 1}"""
+            last: SortKey | None = source.run(lambda db: db.execute(query, values | edges).fetchone())
+            return last
 
-        def last_before(high: SortKey) -> SortKey:
-            return source.run(lambda db: db.execute(last, between(bottom, high)).fetchone()) or bottom
+        def slice_of(span: str, **edges: int) -> Slice:
+            return Slice(" AND ".join([span, *own, *conditions]), values | edges)
 
-        while top > bottom:
-            low = last_before(top)
-            yield Slice(" AND ".join([indexed, *conditions]), between(low, top))
-            top = low
+        while (top_ms, top) > (bottom_ms, 0):
+            if top:
+                _, low = last_in(_ONE_MOMENT, top_ms=top_ms, low=0, top=top) or (top_ms, 0)
+                yield slice_of(_ONE_MOMENT, top_ms=top_ms, low=low, top=top)
+                top = low
+                continue
+            last = last_in(_WHOLE_MOMENTS, low_ms=bottom_ms, top_ms=top_ms)
+            low_ms = last[0] + 1 if last else bottom_ms
+            if low_ms == top_ms:  # One moment fills a slice.
+                top_ms, top = top_ms - 1, _PAST_EVERY_POSITION
+            else:
+                yield slice_of(_WHOLE_MOMENTS, low_ms=low_ms, top_ms=top_ms)
+                top_ms = low_ms
 
     def _conditions(self) -> tuple[list[str], dict[str, Any]]:
         values: dict[str, Any] = {

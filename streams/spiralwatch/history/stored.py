@@ -15,6 +15,8 @@ from spiralwatch.model.signals import Cause, Mode, Severity, Wasted
 MOST_AMOUNT = 2**40
 """Of one episode, so that millions of them add up within SQLite's integers."""
 LAST_MS = 253_370_764_800_000  # the start of the year 9999
+MOST_AHEAD_SECONDS = 300
+"""How far a sender's clock may be ahead of ours."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -158,6 +160,11 @@ def unix_ms(moment: datetime | float) -> int:
     else:
         ms = round(moment * 1000)
     return min(max(0, ms), LAST_MS)
+
+
+def dated_ms(moment: datetime | None, published: float) -> int:
+    """An event's time, if it has one. A date in the future would stretch every report up to it."""
+    return min(unix_ms(moment or published), unix_ms(published + MOST_AHEAD_SECONDS))
 
 
 def moment_at(ms: int) -> datetime:

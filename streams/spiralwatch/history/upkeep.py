@@ -18,9 +18,5 @@ def tidy(db: Connection, keep_seconds: float, now: float) -> bool:
     )
     values = {"now": now, "doubted": now - DOUBT_SECONDS, "kept": now - keep_seconds, "most": _AT_ONCE}
     changed = [db.execute(step, values).rowcount for step in steps]
-    db.execute(
-        """DELETE FROM marks WHERE stored_at < :kept
-        AND NOT EXISTS (SELECT 1 FROM episodes WHERE episodes.episode_id = marks.episode_id)""",
-        values,
-    )
+    db.execute("DELETE FROM marks WHERE run IS NULL AND stored_at < :kept", values)  # The rest go with a run.
     return _AT_ONCE in changed

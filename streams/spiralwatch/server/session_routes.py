@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import orjson
 from aiohttp import web
 
-from spiralwatch.history.stored import read_episodes
+from spiralwatch.history.listing import has_episode
 from spiralwatch.model.api import (
     Answers,
     CommandQuery,
@@ -105,8 +105,7 @@ async def post_control(request: web.Request) -> web.Response:
 
 async def _require_episode(backend: Backend, session_id: str, episode_id: str) -> None:
     """The core takes any id, since a session forgets its episodes. So a mistyped one is caught here."""
-    own = "episode_id = ? AND ? IN (session_id, opened_by) AND kind != 'lone'"
-    if await backend.database.run(lambda db: read_episodes(db, own, (episode_id, session_id))):
+    if await backend.database.run(lambda db: has_episode(db, session_id, episode_id)):
         return
     # On Kafka, a status can arrive before the alert that it tells of.
     if all(episode.episode_id != episode_id for episode in (await backend.status(session_id)).episodes):
