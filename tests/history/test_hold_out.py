@@ -9,6 +9,8 @@ from scipy import stats
 from spiralwatch.history.hold_out import FEWEST_SESSIONS, Sample, compare
 from spiralwatch.history.in_memory import History
 from spiralwatch.history.intervals import Mean, Share, newcombe, t_quantile, welch, wilson
+from spiralwatch.history.rendering import render
+from spiralwatch.history.stored import Episode
 from tests.support.fleet import Fleet
 
 SPENT = {"agent": "coder", "tokens": 100, "cost_usd": 0.01}
@@ -55,6 +57,46 @@ def test_agents_that_do_not():
     found = simulated(100, lambda chance, _: 1 if chance.random() < 0.4 else None)
     assert found.recovered.low < 0 < found.recovered.high
     assert found.conclusion.startswith("No difference is shown")
+
+
+def marked_by_operators(seed, *, while_open, share=1.0, helps=False):
+    """Of 500 loops, 30% are mild ones. Operators call `share` of those false, if they were warned."""
+    chance, history = random.Random(seed), History()
+    for number in range(500):
+        held_out, is_mild = chance.random() < 0.4, chance.random() < 0.3
+        is_helped = helps and not held_out
+        recovers = chance.random() < (0.9 if is_mild or is_helped else 0.4)
+        steps = chance.randint(5, 12 if is_mild or is_helped else 30)
+        own = {"steps": steps, "outcome": "recovered" if recovers else "ended"}
+        if is_mild and not held_out and chance.random() < share:
+            own |= (
+                {"steps": 5, "outcome": "operator", "is_taken_back": True} if while_open else {"mark": "{}"}
+            )
+        names = {"episode_id": "e", "session_id": f"s{number}", "agent": "coder", "mode": "advise"}
+        times = {"started_ms": number, "first_published": 0, "last_published": 0}
+        history.run(Episode(**names, **times, **own, held_out=held_out, micro_usd=own["steps"] * 1000).save)
+    return history.report()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_false_alarms_do_not_make_idle_warnings_seem_to_matter(seed):
+    [unmarked] = marked_by_operators(seed, while_open=False, share=0).hold_outs
+    afterwards, while_open = (marked_by_operators(seed, while_open=one) for one in (False, True))
+    assert afterwards.false_alarms > 50
+    assert afterwards.hold_outs == [unmarked]
+    assert unmarked.conclusion.startswith("No difference")
+
+    [cut] = while_open.hold_outs
+    assert (cut.warned.cut_short, cut.held_out.cut_short) == (while_open.false_alarms, 0)
+    assert cut.conclusion.startswith(f"No conclusion: operators cut loops short in {cut.warned.cut_short} ")
+    assert all(one.low < 0 < one.high for one in (cut.recovered, cut.steps, cut.cost_usd))
+
+
+def test_a_few_loops_that_were_cut_short_do_not_hide_a_real_effect():
+    report = marked_by_operators(0, while_open=True, share=0.1, helps=True)
+    assert report.hold_outs[0].conclusion.startswith("Warnings help: warned sessions recover more often, ")
+    assert "Cut short" in render(report, "table")
+    assert f"Operators cut {report.false_alarms} and 0 of them short" in render(report, "html")
 
 
 def test_many_loops_of_a_few_sessions_are_too_few():

@@ -58,7 +58,7 @@ def test_a_table_has_causes_a_total_and_comparisons():
     assert lines[at + 1 : at + 3] == ["no rule", "first seen 2026-03-10 09:30, last 2026-03-15 07:30"]
     assert {
         "Total 6 4 80 24,000 $2.50 50%",
-        "Left out: 2 false alarms.",
+        "Left out: 2 false alarms, except in judging whether warnings help.",
         "Recovered 71% 35% +36 pts +21 to +49",
         "Cost a session $0.21 $0.30 -$0.09 -$0.22 to +$0.04",
     } <= set(lines)

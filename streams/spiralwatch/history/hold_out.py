@@ -2,6 +2,9 @@
 
 Sessions are what the policy draws, and one session's loops are alike, so each session counts once. Until its
 first alert a session is treated the same in both arms, so those that had a loop can be compared.
+
+Operators hear only of the warned arm, so nothing that they do may decide. False alarms stay in, or the mild
+loops would leave that arm alone. A loop that they closed has no known end, so both extremes are allowed for.
 """
 
 from collections import defaultdict
@@ -22,13 +25,18 @@ _JOINT_CONFIDENCE = 1 - (1 - _CONFIDENCE) / 3  # Any of three measures can decid
 # With `min`, SQLite takes `held_out` from the session's first loop, in case the policy has changed since.
 _ARMS = """
     WITH sessions AS (
-        SELECT agent, held_out, min(started_ms), total(counted_as != 'recovered') = 0 AS recovered,
-            total(steps) AS steps, total(micro_usd) AS cost
-        FROM counted WHERE held_out IS NOT NULL AND counted_as != 'silence' GROUP BY agent, session_id
+        SELECT agent, held_out, min(started_ms), total(compared_as != 'recovered') = 0 AS recovered,
+            max(compared_as = 'operator') AS is_cut, total(steps) AS steps, total(micro_usd) AS cost
+        FROM chosen WHERE compared_as IS NOT NULL GROUP BY agent, session_id
+    ), bounded AS (
+        SELECT *, CASE WHEN is_cut THEN max(steps) OVER own ELSE steps END AS most_steps,
+            CASE WHEN is_cut THEN max(cost) OVER own ELSE cost END AS most_cost
+        FROM sessions WINDOW own AS (PARTITION BY agent)
     )
-    SELECT agent, held_out, count(*), total(recovered),
-        total(steps), total(steps * steps), total(cost), total(cost * cost)
-    FROM sessions GROUP BY agent, held_out
+    SELECT agent, held_out, count(*), total(recovered), sum(is_cut),
+        total(steps), total(steps * steps), total(cost), total(cost * cost),
+        total(most_steps), total(most_steps * most_steps), total(most_cost), total(most_cost * most_cost)
+    FROM bounded GROUP BY agent, held_out
 """
 
 
@@ -38,17 +46,26 @@ class Sample(NamedTuple):
     recovered: Share = Share(0, 0)
     steps: Mean = Mean(0, 0, 0)
     micro_usd: Mean = Mean(0, 0, 0)
+    cut_short: int = 0
+    most_waste: tuple[Mean, Mean] | None = None
+    """Steps and cost, had each session that was cut short wasted as much as the agent's worst."""
 
     @property
     def size(self) -> int:
         return self.recovered.size
 
+    def at_most(self) -> "Sample":
+        """With every measure as high as the sessions that were cut short could have made it."""
+        recovered = Share(self.size, self.recovered.hits + self.cut_short)
+        return Sample(recovered, *self.most_waste or (self.steps, self.micro_usd))
+
 
 def compare_hold_outs(scratch: Connection) -> list[Comparison]:
-    """Of the episodes in the view `counted`. The agents with the most sessions come first."""
+    """Of the episodes in the table `chosen`. The agents with the most sessions come first."""
     arms: defaultdict[str, list[Sample]] = defaultdict(lambda: [Sample(), Sample()])
-    for agent, held_out, size, recovered, *sums in scratch.execute(_ARMS):
-        sample = Sample(Share(size, recovered), Mean(size, *sums[:2]), Mean(size, *sums[2:]))
+    for agent, held_out, size, recovered, cut_short, *sums in scratch.execute(_ARMS):
+        steps, cost, most_steps, most_cost = (Mean(size, *sums[n : n + 2]) for n in range(0, len(sums), 2))
+        sample = Sample(Share(size, recovered), steps, cost, cut_short, (most_steps, most_cost))
         arms[agent or NONE][held_out] = sample
     agents = sorted(arms, key=lambda agent: -sum(sample.size for sample in arms[agent]))
     return [compare(agent, *arms[agent]) for agent in agents[:_MOST_AGENTS]]
@@ -62,8 +79,15 @@ def compare(agent: str, warned: Sample, held_out: Sample) -> Comparison:
             f"{held_out.size:,} held out, where each needs {FEWEST_SESSIONS}."
         )
     else:
-        recovered, steps, cost = shown = _differences(warned, held_out, _CONFIDENCE)
-        conclusion = _conclude(shown, _differences(warned, held_out, _JOINT_CONFIDENCE))
+        recovered, steps, cost = shown = _allowing_for_cuts(warned, held_out, _CONFIDENCE)
+        joint = _allowing_for_cuts(warned, held_out, _JOINT_CONFIDENCE)
+        if not any(map(_sign, joint)) and any(map(_sign, _differences(warned, held_out, _JOINT_CONFIDENCE))):
+            conclusion = (
+                f"No conclusion: operators cut loops short in {warned.cut_short:,} warned and "
+                f"{held_out.cut_short:,} held-out sessions, which could account for the difference."
+            )
+        else:
+            conclusion = _conclude(shown, joint)
     return Comparison(
         agent=agent,
         warned=_arm(warned),
@@ -73,6 +97,14 @@ def compare(agent: str, warned: Sample, held_out: Sample) -> Comparison:
         cost_usd=cost,
         conclusion=conclusion,
     )
+
+
+def _allowing_for_cuts(warned: Sample, held_out: Sample, confidence: float) -> list[Estimate]:
+    cases = ((warned, held_out), (warned, held_out.at_most()), (warned.at_most(), held_out))
+    return [
+        Estimate(value=found[0].value, low=min(one.low for one in found), high=max(one.high for one in found))
+        for found in zip(*(_differences(*case, confidence) for case in cases), strict=True)
+    ]
 
 
 def _differences(warned: Sample, held_out: Sample, confidence: float) -> list[Estimate]:
@@ -87,6 +119,7 @@ def _arm(sample: Sample) -> Arm:
     has_means = sample.size >= _FEWEST_FOR_A_MEAN
     return Arm(
         sessions=sample.size,
+        cut_short=sample.cut_short,
         recovered=wilson(sample.recovered, _CONFIDENCE) if sample.size else None,
         steps=student(sample.steps, _CONFIDENCE) if has_means else None,
         cost_usd=_in_dollars(student(sample.micro_usd, _CONFIDENCE)) if has_means else None,

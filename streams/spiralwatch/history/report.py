@@ -31,6 +31,7 @@ _COPIED = {
     **{name: name for name in ("position", "session_id", "started_ms", "counted_as", "held_out")},
     **{name: name for name in ("steps", "tokens", "micro_usd", "unpriced_tokens")},
     "agent": "CASE WHEN held_out IS NOT NULL THEN agent END",
+    "compared_as": "CASE WHEN held_out IS NOT NULL AND kind = 'loop' THEN outcome END",
 }
 _SCRATCH = f"""
     PRAGMA journal_mode = OFF;

@@ -111,6 +111,8 @@ class Arm(Record):
     """The sessions that had a loop, among those that were warned or those that were held out."""
 
     sessions: int
+    cut_short: int = 0
+    """Those in which an operator closed a loop that was still open, so that its own end is unknown."""
     recovered: Estimate | None
     """The share of them that got out of every loop by themselves. One that still loops has not."""
     steps: Estimate | None
@@ -119,7 +121,10 @@ class Arm(Record):
 
 
 class Comparison(Record):
-    """Whether warnings help one agent. Each difference is the warned less the held out."""
+    """Whether warnings help one agent, false alarms and all. Each difference is the warned less the held out.
+
+    Its interval allows for the best and the worst that could have become of the sessions that were cut short.
+    """
 
     agent: str
     warned: Arm
@@ -162,6 +167,8 @@ class HistoryQuery(Query):
 
 class WasteQuery(HistoryQuery):
     format: Literal["json", "csv", "html", "table"] = "json"
+    brief: bool = False
+    """Leave a page's further groupings out. Each takes as long as the report itself."""
 
 
 class EpisodesQuery(HistoryQuery):

@@ -148,12 +148,18 @@ def _cells(name: Content, row: Row) -> Iterator[Markup]:
 
 
 def _comparison(comparison: Comparison) -> Markup:
-    warned, held_out = comparison.warned.sessions, comparison.held_out.sessions
+    warned, held_out = comparison.warned, comparison.held_out
+    counts = f"Sessions with a loop: {warned.sessions:,} warned, {held_out.sessions:,} held out."
+    if warned.cut_short or held_out.cut_short:
+        counts += (
+            f" Operators cut {warned.cut_short:,} and {held_out.cut_short:,} of them short, "
+            "which widens the intervals of the differences."
+        )
     return tag(
         "div",
         tag("h3", tag("bdi", comparison.agent)),
         tag("p", comparison.conclusion),
-        _aside(f"Sessions with a loop: {warned:,} warned, {held_out:,} held out."),
+        _aside(counts),
         tag("div", (_outcome(one, comparison) for one in words.outcomes(comparison)), class_="outcomes"),
         class_="comparison",
     )

@@ -109,6 +109,8 @@ def _show_comparison(screen: _Screen, comparison: Comparison) -> None:
     screen.say(f"Do warnings help {comparison.agent}? {comparison.conclusion}")
     headings = ["", "Warned", "Held out", "Difference", "95% interval"]
     rows = [["Sessions", f"{comparison.warned.sessions:,}", f"{comparison.held_out.sessions:,}", "", ""]]
+    if any(cut_short := (comparison.warned.cut_short, comparison.held_out.cut_short)):
+        rows.append(["Cut short", *(f"{count:,}" for count in cut_short), "", ""])
     for outcome in words.outcomes(comparison):
         *arms, difference = outcome.estimates(comparison)
         change = ["-", "-"]

@@ -71,7 +71,8 @@ def remarks(report: WasteReport) -> Iterator[str]:
             "Their waste so far is counted, but the share that recovered leaves them out."
         )
     if report.false_alarms:
-        yield f"Left out: {plural(report.false_alarms, 'false alarm')}."
+        but = ", except in judging whether warnings help" if report.hold_outs else ""
+        yield f"Left out: {plural(report.false_alarms, 'false alarm')}{but}."
     if report.lone_alerts:
         yield f"Left out: {plural(report.lone_alerts, 'alert')} with no episode, and so with no waste."
 
