@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import shlex
+from urllib.parse import urlencode
 
 import pytest
 from typer.testing import CliRunner
 
 from spiralwatch.cli.app import build_app
+from spiralwatch.model.api import Overview, SessionDetail
 from tests.cli.running import loop, spiralwatch
 from tests.fitting.runs import json_lines
 from tests.support import known_waste
@@ -76,6 +78,21 @@ def test_a_page_for_a_colleague_has_the_causes_too(source, tmp_path):
     assert run("report", *source, "--label=team=search", "--output", page := tmp_path / "a.html").stdout == ""
     for part in ('data-group="scout"', "<code>error: 403 forbidden</code>", "Only team search.", "$2.40"):
         assert part in page.read_text()
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "html"])
+def test_the_route_writes_what_the_command_does(server, form):
+    chosen = {"until": "2100-01-01", "agent": "coder", "label": "team=payments", "format": form}
+    written = run("report", f"--url={server.url}", *(f"--{name}={value}" for name, value in chosen.items()))
+    served = server.request(f"/v1/report?{urlencode(chosen)}").text
+    assert served.splitlines() == written.stdout.splitlines()
+    assert ("Only agent coder and team payments." in served) == (form != "csv")
+
+
+def test_a_brief_page_has_one_grouping(server):
+    full, brief = (server.request(f"/v1/report?format=html&brief={one}").text for one in ("false", "true"))
+    for heading in ("By cause", "Cost by tool", "Cost by pattern"):
+        assert (heading in full, heading in brief) == (True, False)
 
 
 def test_replay_has_the_same_totals(recording):
@@ -206,3 +223,13 @@ def test_commands_through_a_server(server):
     assert control("new", "continue", "--note=mended").exit_code == 0
     assert server.answers("new")[-1]["details"]["note"] == "mended"
     assert "--agent needs --broker" in control("--agent=late", "halt").stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "model"), [("/v1/sessions", Overview), ("/v1/sessions/nested", SessionDetail)]
+)
+def test_a_server_from_before_the_history_is_understood(server, path, model):
+    older = {
+        name: value for name, value in server.request(path).json.items() if name not in ("arrived", "next")
+    }
+    assert model.model_validate(older).arrived == {}

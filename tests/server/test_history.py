@@ -1,11 +1,13 @@
 """The history as both back ends keep and serve it. tests/history has the rules."""
 
 import asyncio
+import json
 import sqlite3
 import threading
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,6 +21,7 @@ from spiralwatch.server.access import load_tokens
 from spiralwatch.server.database import open_database
 from spiralwatch.server.run import ServerSettings, serving
 from spiralwatch.server.topic_copy import open_copy
+from tests.cli.running import spiralwatch
 from tests.server.events import ending, failing
 from tests.support import known_waste
 from tests.support.servers import AGENT_TOKEN, Server
@@ -51,6 +54,14 @@ def check_known_waste(server):
     outcomes = Counter(loop.outcome for loop in known_waste.LOOPS) + Counter(false_alarm=2)
     assert {outcome: gauge("episodes", outcome=outcome) for outcome in outcomes} == outcomes
     assert gauge("episodes") == outcomes.total()
+
+
+def check_the_command(server):
+    done = spiralwatch("report", "--url", server.url, "--by", "label:team", "--format", "json")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert known_waste.amounts(report["rows"]) == KNOWN["label:team"]
+    assert (report["total"]["cost_usd"], report["false_alarms"]) == (known_waste.COST_USD, 2)
 
 
 def episodes(server, query=""):
@@ -100,12 +111,14 @@ def test_on_kafka_it_agrees_too_and_outlasts_a_kill_and_the_topics(broker, names
             server.send(events)
             wait_until(lambda: is_known_waste(server), "the workers' signals and statuses")
             check_known_waste(server)
+            check_the_command(server)
             site.wait_drained()
             worker.kill()
             alerts, records = server.alerts(), site.read(site.topics.alerts)
 
             server.kill()
             check_known_waste(server.start())
+            check_the_command(server)
             assert server.alerts() == alerts
 
             # Another topic of the same name, with a copy of the records, as after a move to a new cluster.
@@ -137,17 +150,28 @@ def test_on_kafka_it_agrees_too_and_outlasts_a_kill_and_the_topics(broker, names
         assert len(episodes(embedded)) == 2 * over + 2
 
 
-async def test_a_server_on_kafka_leaves_an_embedded_servers_file_alone(tmp_path, caplog):
+async def test_a_server_on_kafka_runs_without_a_file_that_it_cannot_use(tmp_path, caplog):
+    async def check(path, cause):
+        caplog.clear()
+        async with open_copy(path) as database:
+            await database.run(lambda db: db.execute("DELETE FROM signals"))
+            assert database.run_and_wait(lambda db: db.execute("SELECT * FROM episodes").fetchall()) == []
+        assert "cannot use its --db" in history_routes._trouble(Mock(database=database, trouble=lambda: None))
+        assert "THE HISTORY IS NOT KEPT" in caplog.text
+        assert cause in caplog.text
+
     from_sample(older := tmp_path / "older.db", 4)
     from_sample(current := tmp_path / "current.db", 4)
     async with open_database(current):
-        pass
-    for path in (older, current):
+        await check(current, "is in use")
+    with closing(sqlite3.connect(foreign := tmp_path / "foreign.db")) as db:
+        db.execute("CREATE TABLE orders (id)")
+    await check(foreign / "below-a-file.db", "cannot open")
+    embedded = "is an embedded server's"
+    for path, cause in ((older, embedded), (current, embedded), (foreign, "another program's")):
         before = path.read_bytes()
-        async with open_copy(path) as database:
-            await database.run(lambda db: db.execute("DELETE FROM signals"))
+        await check(path, cause)
         assert path.read_bytes() == before
-        assert f"{path} is an embedded server's" in caplog.text
 
 
 def test_the_first_releases_alerts_are_in_the_report_however_old(tmp_path):

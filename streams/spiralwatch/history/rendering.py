@@ -1,9 +1,11 @@
 """A report as text for a terminal, a spreadsheet, a program or a browser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from spiralwatch.history.renderers.page import as_page
 from spiralwatch.history.renderers.table import as_table
+from spiralwatch.history.selection import EpisodeSelection
 from spiralwatch.model.history import WasteReport
 from spiralwatch.text.spreadsheet import csv_of
 
@@ -12,6 +14,26 @@ MEDIA_TYPES = {"table": "text/plain", "csv": "text/csv", "json": "application/js
 _COLUMNS = ("group", "episodes", "sessions", "steps", "tokens", "cost_usd", "recovered")
 _OF_A_CAUSE = ("example", "first_seen", "last_seen")
 _UNKNOWNS = ("unpriced_tokens", "still_open")
+_ON_A_PAGE = ("cause", "agent", "tool", "pattern")
+
+
+def present(
+    report: WasteReport,
+    selection: EpisodeSelection,
+    format: str,  # noqa: A002
+    report_on: Callable[[EpisodeSelection], WasteReport] | None,
+    *,
+    caveat: str = "",
+    width: int = 80,
+) -> str:
+    """The report on a selection, as the command and the route give it.
+
+    `report_on` makes a page's further groupings. With none, the page has only the report's own.
+    """
+    others = []
+    if report_on and format == "html" and report.rows:
+        others = [report_on(replace(selection, by=by)) for by in _ON_A_PAGE if by != selection.by]
+    return render(report, format, others=others, scope=f"{selection.scope} {caveat}".strip(), width=width)
 
 
 def render(

@@ -132,7 +132,7 @@ class SessionDetail(SessionSummary):
     """The latest alert of each open episode and of its hold, if still kept. The worst comes first."""
     history: list[Signal]
     """Its latest 100 signals other than passes, newest first."""
-    arrived: dict[str, datetime]
+    arrived: dict[str, datetime] = Field(default={})
     """By id, when the server last had news of the session or of a signal here that has no `time`."""
 
 
@@ -141,13 +141,13 @@ class Overview(Body):
 
     sessions: list[SessionSummary]
     """One page of those that pass the filters, worst first. Working and ended ones come latest first."""
-    next: str | None
+    next: str | None = None
     """Pass it as `after` for the next page. Null on the last."""
     counts: dict[str, int]
     """Of all that pass the filters but `only`: `total`, `critical`, `warning`, `stopped` and `waiting`."""
     wasted: Wasted
     """By the same."""
-    arrived: dict[str, datetime]
+    arrived: dict[str, datetime] = Field(default={})
     """By id, when the server last had news of each session or lone alert here that has no `time`."""
     lone_alerts: list[Alert]
     """The latest 20 alerts that stand alone and pass the filters, newest first."""

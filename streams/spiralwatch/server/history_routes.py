@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
@@ -10,19 +11,22 @@ from aiohttp import web
 
 from spiralwatch.formats.dates import read_moment
 from spiralwatch.history.listing import list_episodes, read_cursor
-from spiralwatch.history.rendering import MEDIA_TYPES, render
+from spiralwatch.history.rendering import MEDIA_TYPES, present
 from spiralwatch.history.report import waste_report
 from spiralwatch.history.selection import EpisodeSelection, Source
 from spiralwatch.model.events import MAX_LABELS
 from spiralwatch.model.history import EpisodesQuery, HistoryQuery, WasteQuery, check_by
-from spiralwatch.server.backend import Unavailable
+from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, read_query
+from spiralwatch.server.topic_copy import StandIn
+from spiralwatch.views.output import UNWRAPPED
 
 Result = TypeVar("Result")
 
 MOST_RUNNING = 2
 MOST_WAITING = 16
+_NOT_KEPT = "the server cannot use its --db, so the history reaches back only as far as Kafka's topics do"
 _NO_SCRIPT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
 
 
@@ -80,17 +84,16 @@ async def _keep_readers(app: web.Application) -> AsyncIterator[None]:
 
 async def get_report(request: web.Request) -> web.Response:
     query = read_query(request, WasteQuery)
-    selection, trouble = _selection(request, query), request.app[BACKEND].trouble()
+    selection, trouble = _selection(request, query), _trouble(request.app[BACKEND])
 
-    def write(source: Source) -> tuple[str, str]:
+    def write(source: Source) -> str:
         report = waste_report(source, selection).model_copy(update={"trouble": trouble})
-        if query.format == "json":
-            return report.model_dump_json(), "application/json"
-        return render(report, query.format), MEDIA_TYPES[query.format]
+        report_on = None if query.brief else partial(waste_report, source)
+        return present(report, selection, query.format, report_on, width=UNWRAPPED)
 
-    text, media_type = await request.app[_REPORTS].read(request, write)
+    text = await request.app[_REPORTS].read(request, write)
     headers = {"Content-Security-Policy": _NO_SCRIPT}
-    return web.Response(text=text, content_type=media_type, headers=headers)
+    return web.Response(text=text, content_type=MEDIA_TYPES[query.format], headers=headers)
 
 
 async def get_episodes(request: web.Request) -> web.Response:
@@ -103,6 +106,10 @@ async def get_episodes(request: web.Request) -> web.Response:
         return list_episodes(source, selection, query.limit, before).model_dump_json()
 
     return web.json_response(text=await request.app[_LISTS].read(request, write))
+
+
+def _trouble(backend: Backend) -> str | None:
+    return backend.trouble() or (_NOT_KEPT if isinstance(backend.database, StandIn) else None)
 
 
 def _selection(request: web.Request, query: HistoryQuery, **more: Any) -> EpisodeSelection:

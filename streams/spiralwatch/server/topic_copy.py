@@ -3,7 +3,7 @@
 import heapq
 import logging
 import time
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from operator import attrgetter
 from pathlib import Path
@@ -19,7 +19,7 @@ from spiralwatch.kafka.signal_records import Place, signal_in
 from spiralwatch.kafka.status_feed import StatusFeed, StatusUpdate
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
-from spiralwatch.server.database import Database, EmbeddedServersFile, open_database
+from spiralwatch.server.database import Database, Result, UnusableDatabase, open_database
 from spiralwatch.server.signal_log import append_signals, delete_signals
 from spiralwatch.server.status_store import delete_all_statuses, delete_status, read_status, write_status
 
@@ -114,13 +114,28 @@ class TopicCopy:
         db.executemany("INSERT OR REPLACE INTO read_positions VALUES (?, ?, ?, ?, ?)", rows)
 
 
+class StandIn(Database):
+    """A temporary file, in place of one that could not be used."""
+
+    def __init__(self, temporary: Database) -> None:
+        self._temporary = temporary
+
+    async def run(self, work: Callable[[Connection], Result]) -> Result:
+        return await self._temporary.run(work)
+
+    def run_and_wait(self, work: Callable[[Connection], Result]) -> Result:
+        return self._temporary.run_and_wait(work)
+
+
 @asynccontextmanager
 async def open_copy(path: Path | None) -> AsyncIterator[Database]:
-    """An embedded server's file is left alone. It is no error, since `--db` was once ignored on Kafka."""
+    """A file that cannot be used is left alone. Verdicts need only the topics, so the server still runs."""
     async with AsyncExitStack() as stack:
         try:
             database = await stack.enter_async_context(open_database(path, for_kafka=True))
-        except EmbeddedServersFile as refusal:
-            _log.warning("The history will not outlast this process, since %s; give another --db", refusal)
-            database = await stack.enter_async_context(open_database(None))
+        except UnusableDatabase as refusal:
+            if path is None:
+                raise
+            _log.warning("THE HISTORY IS NOT KEPT, and is on a temporary file until a restart: %s", refusal)
+            database = StandIn(await stack.enter_async_context(open_database(None)))
         yield database

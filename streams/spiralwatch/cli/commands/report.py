@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -40,7 +39,6 @@ class Format(StrEnum):
 
 
 _BY_SUFFIX = {".csv": Format.CSV, ".json": Format.JSON, ".jsonl": Format.JSON, ".html": Format.HTML}
-_ON_A_PAGE = ("cause", "agent", "tool", "pattern")
 
 
 @app.command()
@@ -141,7 +139,7 @@ def _caveat(untimed: int, timed: int, chosen: "EpisodeSelection") -> str:
 def _write_report(
     episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, caveat: str
 ) -> None:
-    from spiralwatch.history.rendering import render
+    from spiralwatch.history.rendering import present
     from spiralwatch.views.output import UNWRAPPED, json_line
 
     report = episodes.report(chosen)
@@ -149,16 +147,8 @@ def _write_report(
         warn("no episode matched; check --since, --until, --agent and --label")
     if report.trouble and form is Format.CSV:  # which has no place to say so
         warn(f"this may be out of date: {report.trouble}")
-    further = [by for by in _ON_A_PAGE if by != chosen.by] if form is Format.HTML else []
-    filters = {"agent": chosen.agent} if chosen.agent else {}
-    only = " and ".join(f"{name} {value}" for name, value in (*filters.items(), *chosen.labels.items()))
-    text = render(
-        report,
-        form,
-        others=[episodes.report(replace(chosen, by=by)) for by in further],
-        scope=f"Only {only}. {caveat}" if only else caveat,
-        width=shutil.get_terminal_size().columns if sys.stdout.isatty() and not output else UNWRAPPED,
-    )
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() and not output else UNWRAPPED
+    text = present(report, chosen, form, episodes.report, caveat=caveat, width=width)
     # Only a table is for this terminal, whose encoding may not have every letter.
     encoding = sys.stdout.encoding if form is Format.TABLE and not output else "utf-8"
     data = text.encode(encoding, "backslashreplace")
