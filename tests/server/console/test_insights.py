@@ -92,6 +92,23 @@ def test_the_same_on_kafka_where_a_halt_can_wait_for_a_worker(page, deployment, 
         assert_the_known_waste(page, server)
 
 
+def test_insights_asks_for_one_grouping_and_keeps_its_pace_after_an_error(page, open_server):
+    page.clock.install()
+    page.add_init_script("""
+        const real = fetch;
+        window.reports = [];
+        window.fetch = (path, options) => path.startsWith("/v1/report")
+          ? (reports.push(path), Promise.reject(new TypeError())) : real(path, options);
+    """)
+    page.goto(f"{open_server.url}/console/insights")
+    expect(page.locator("#connection")).to_have_text("Offline")
+    page.clock.run_for(10_000)
+    [asked] = page.evaluate("reports")
+    assert "brief=true" in asked
+    page.clock.run_for(21_000)
+    assert len(page.evaluate("reports")) == 2
+
+
 def test_mutes_are_added_and_lifted_beside_the_policy_and_its_history(page, open_server):
     page.goto(f"{open_server.url}/console/mutes")
     expect(page.locator(".card", has_text="Policy in force")).to_contain_text("file that it was started with")

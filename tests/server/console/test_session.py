@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.console.browsing import MARKUP, answer_as, button, fits_the_phone, refresh, sign_in, visit
-from tests.server.events import ending, failing, healthy, reaching_a_checkpoint
+from tests.server.events import ending, failing, healthy, reaching_a_checkpoint, skipping_a_checkpoint
 from tests.server.groups import ring
 from tests.support.servers import Server
 from tests.support.tools import wait_until
@@ -189,6 +189,41 @@ def test_past_episodes_of_an_ended_session_and_of_a_group_can_be_called_false(pa
     for episode_id in ("mistyped", others):
         body = {"command": "false_alarm", "episode_id": episode_id}
         assert open_server.request(f"/v1/sessions/{group}/control", body).status == 404
+
+
+def test_a_false_alarm_is_about_the_alert_on_show_and_never_an_earlier_loop(page, open_server, name):
+    answer_as(page, "on-call")
+    start, stage = skipping_a_checkpoint(name)
+    open_server.send([start, *failing(name, 7), *healthy(name, 8, first=20), stage])
+    open_server.control(name, "continue")
+    visit(page, open_server, name)
+    button(page, "False alarm").click()
+    expect(page.locator("dialog .subject")).to_contain_text("Checkpoint skipped")
+    page.locator("dialog .primary").click()
+    expect(page.get_by_label("Pattern")).to_have_value("CHECKPOINT_SKIPPED")
+    button(page, "No mute").click()
+    expect(story(page).first).to_contain_text("False alarm")
+
+    button(page, "False alarm").click()
+    expect(outcome(page)).to_contain_text("taken back already")
+    [loop] = open_server.request(f"/v1/episodes?session_id={name}").json["episodes"]
+    assert (loop["wasted"]["steps"], loop["false_alarm"]) == (7, None)
+
+    page.locator(".episodes button").click()
+    expect(page.locator("dialog .subject")).to_contain_text("Repeated action")
+
+
+def test_a_false_alarm_is_not_sent_for_a_loop_that_began_behind_its_dialog(page, open_server, name):
+    answer_as(page, "on-call")
+    open_server.send(skipping_a_checkpoint(name))
+    open_server.control(name, "continue")
+    visit(page, open_server, name)
+    button(page, "False alarm").click()
+    open_server.send(failing(name, 5))
+    refresh(page)
+    expect(page.locator(".finding h3").first).to_contain_text("Repeated action")
+    page.locator("dialog .primary").click()
+    expect(outcome(page)).to_contain_text("alerts have changed meanwhile")
 
 
 def test_an_expired_session_keeps_its_story(page, tmp_path):

@@ -32,7 +32,7 @@ export function answering(id, refresh) {
       h("b", words(command)), " ", h("small", effect)));
   /** Each stage seen waiting, and when. One that is approved keeps its place, so that nothing moves under the pointer. */
   const stages = new Map();
-  let [session, episodes, sent, queue] = [undefined, [], [], Promise.resolve()];
+  let [session, episodes, alerts, sent, queue] = [undefined, [], [], [], Promise.resolve()];
 
   async function answer(fields) {
     if (needsName() && !myName() && !(await askName(words(fields.command)))) return;
@@ -59,17 +59,38 @@ export function answering(id, refresh) {
     return queue;
   }
 
-  /** With no episode named, it is about the alerts that the page shows. */
-  async function takeBack(episode) {
+  /** What the page shows: the open episodes and the hold, or else the latest alert. A lone alert has no `episodeId`. */
+  function onShow() {
     const open = session.episodes.map((one) => one.episode_id);
-    const isAll = !episode && (open.length > 1 || session.held);
-    const episodeId = isAll ? undefined : (episode?.episode_id ?? open[0] ?? episodes[0]?.episode_id);
-    const alert = [...session.open_alerts, ...session.history].find((one) => one.patterns && (!episodeId || one.episode_id === episodeId));
-    const about = alert ?? episodes.find((one) => one.episode_id === episodeId);
-    const effect = "The session gets its levels back, and the waste leaves the reports. An operator's halt stays.";
-    const fields = [h("p.muted", effect), nameField(), noteField("Why was it false?")];
+    const key = [session.held, ...open, ...alerts.map((one) => one.episode_id ?? one.signal_id).sort()].join();
+    if (open.length > 1 || session.held) return { key, subjects: alerts };
+    const episodeId = open[0] ?? (alerts[0] ?? episodes[0])?.episode_id ?? undefined;
+    return episodeId ? named(episodeId) : { key, subjects: alerts, obstacle: alerts[0] && obstacleTo(alerts[0], session) };
+  }
+
+  function named(episodeId) {
+    const subject = [...session.open_alerts, ...session.history, ...episodes].find((one) => one.patterns && one.episode_id === episodeId);
+    return { episodeId, subjects: subject ? [subject] : [] };
+  }
+
+  function refuse(why) {
+    sent = [...sent.filter((one) => !["applied", "refused"].includes(one.state)), { state: "refused", why: `Nothing was done: ${why}.`, body: { command: "false_alarm" } }];
+    drawOutcomes();
+  }
+
+  async function takeBack(episode) {
+    const { episodeId, subjects, key, obstacle } = episode ? named(episode.episode_id) : onShow();
+    if (obstacle) return refuse(obstacle);
+    const about = subjects[0];
+    const names = subjects.map((one) => h("p.subject", h("b", one.patterns.map((match) => words(match.pattern ?? match)).join(" · ")),
+      " ", prose(one.summary ?? one.patterns[0]?.summary ?? "")));
+    const isLone = about && subjects.every((one) => !one.episode_id);
+    const effect = `The session gets its levels back${isLone ? "" : ", and the waste leaves the reports"}. An operator's halt stays.`;
+    const fields = [names, h("p.muted", effect), nameField(), noteField("Why was it false?")];
     const values = await ask({ title: "False alarm", fields, verb: "Mark as false alarm" });
     if (!values) return;
+    // With no episode named, the server takes back whatever stands by now.
+    if (!episodeId && (onShow().key !== key || onShow().obstacle)) return refuse("the session's alerts have changed meanwhile");
     const state = await answer({ command: "false_alarm", episode_id: episodeId, ...(values.note && { note: values.note }) });
     if (episode) outcomes.focus(); // its own button is about to go
     const mute = about && ["applied", "pending"].includes(state) && (await offerMute(about));
@@ -100,12 +121,20 @@ export function answering(id, refresh) {
     takeBack,
     elements: [approvals, caveat, h("div.answers", { role: "group", "aria-label": "Answer" }, buttons), h("div.noting", note, outcomes)],
     draw(...latest) {
-      [session, episodes] = latest;
+      [session, episodes, alerts] = latest;
       sent = sent.filter((one) => settle(one, session));
       drawApprovals();
       drawOutcomes();
     },
   };
+}
+
+/** A lone alert cannot be named, so the server takes it back only while nothing else is its latest. */
+function obstacleTo(alert, { history, phase }) {
+  const later = history.slice(0, history.findIndex((signal) => signal.signal_id === alert.signal_id));
+  if (later.some(({ details }) => details?.command === "false_alarm" && details.episode_ids?.length === 0)) return "this alert has been taken back already";
+  const isOvertaken = phase in NOT_RUNNING || later.some((signal) => signal.type === "spiral_cleared");
+  return isOvertaken && "this alert opened no episode, and can no longer be taken back. It counts as no waste";
 }
 
 async function deliver(id, body) {
@@ -123,7 +152,7 @@ async function deliver(id, body) {
 function settle(one, { history, phase, trouble }) {
   if (["queued", "sending"].includes(one.state) || one.muted) return true;
   const { command, event_id: eventId } = one.body;
-  const place = history.findIndex((signal) => signal.event_id === eventId);
+  const place = eventId ? history.findIndex((signal) => signal.event_id === eventId) : -1;
   const isRunning = !(phase in NOT_RUNNING) || command === "false_alarm";
   if (place < 0) {
     // On Kafka a status can lag a moment, so one look is not enough to give an answer up.

@@ -16,7 +16,7 @@ const markup = window.trustedTypes?.createPolicy("report", { createHTML: bodyOnl
 const chosen = () => ({ by: "agent", since: "7d", ...given("by", "since", "group") });
 const question = () => ({ by: chosen().by, since: chosen().since !== "all" && chosen().since });
 const choose = (changes) => history.replaceState(null, "", address("/console/insights", { ...chosen(), ...changes }));
-const fetchReport = (format) => request(address("/v1/report", { ...question(), format }), { patience: REPORT_TIMEOUT_MS });
+const fetchReport = (format, brief) => request(address("/v1/report", { ...question(), format, brief }), { patience: REPORT_TIMEOUT_MS });
 
 export function insightsPage(refresh) {
   const select = (name, label) => h("select", { "aria-label": label, change: (event) => change(name, event.target.value) });
@@ -48,7 +48,7 @@ export function insightsPage(refresh) {
     refreshMs: 30_000,
     async load() {
       const recent = call(address("/v1/episodes", { limit: 200 }));
-      const [html, { episodes }] = await Promise.all([fetchReport("html").then((answer) => answer.text()), recent]);
+      const [html, { episodes }] = await Promise.all([fetchReport("html", true).then((answer) => answer.text()), recent]);
       const parsed = new DOMParser().parseFromString(markup.createHTML(html), "text/html").querySelector("main.report");
       return { parsed, labels: episodes.flatMap((episode) => Object.keys(episode.labels)), isDelayed: Boolean(parsed.querySelector(".caution")) };
     },

@@ -65,7 +65,7 @@ async function refresh() {
     pause = 0;
   }
   // A hidden tab waits until it is looked at.
-  const usual = pause ? (page.refreshMs ?? REFRESH_MS) : REFRESH_MS;
+  const usual = page.refreshMs ?? REFRESH_MS;
   timer = setTimeout(() => document.hidden || refresh(), Math.max(usual, Math.min(pause, 10 * usual)));
 }
 

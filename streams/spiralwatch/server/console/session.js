@@ -47,7 +47,7 @@ export function sessionPage(id, refresh) {
       const alerts = isOpen || session.severity ? session.open_alerts : own.filter((signal) => signal.patterns).slice(0, 1);
       const drawn = alerts.filter((alert) => alert.recent_steps.length);
       const hasExpired = session.phase === "unknown" && episodes.length + own.length > 0;
-      answers.draw(session, episodes);
+      answers.draw(session, episodes, alerts);
       redraw(tags, badges(session), session.phase === "unknown" && badge("quiet", hasExpired ? "Expired" : "Unknown"));
       redraw(banners, notices(session));
       redraw(members, session.group && h(`div.${session.severity ?? "plain"}`, memberCards(session, members.clientWidth - CARD_MARGINS)));
