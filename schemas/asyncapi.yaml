@@ -1262,8 +1262,7 @@ components:
           description: Why, for the record. The first 1,000 characters are kept.
         episode_id:
           anyOf:
-          - maxLength: 256
-            type: string
+          - type: string
           - type: 'null'
           default: null
           description: Of `false_alarm`. Left out, it is the open episodes, or else the session's latest alert.

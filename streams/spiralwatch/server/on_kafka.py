@@ -238,7 +238,9 @@ class KafkaBackend(Backend):
             await asyncio.sleep(_CONFIRM_SECONDS)
             uptime.note(now := time.time_ns() // 1_000_000, is_up=not self._problem)
             silent = (one for one in self._feed.take_quiet() if one.patience_ms <= now - uptime.since)
-            records = [Overdue(one.session_id, one.last_offset, one.state_topic) for one in silent]
+            records = [
+                Overdue(one.session_id, one.last_offset, one.state_topic, one.patience_ms) for one in silent
+            ]
             with suppress(KafkaProblem):  # they ask again
                 await self._sender.write((one.session_id, one.encode(), []) for one in records)
 
