@@ -20,7 +20,7 @@ from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, read_query
 from spiralwatch.server.topic_copy import StandIn
-from spiralwatch.views.output import UNWRAPPED
+from spiralwatch.text.terminal import UNWRAPPED
 
 Result = TypeVar("Result")
 

@@ -2,6 +2,9 @@
 
 import re
 
+UNWRAPPED = 200
+"""The width of output that goes to no terminal."""
+
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -11,9 +11,10 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
+from spiralwatch.text.terminal import UNWRAPPED
+
 CLOSED_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
 
-UNWRAPPED = 200
 # JSON lets these through, but terminals act on them and some readers split lines at them.
 _CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 

@@ -140,7 +140,8 @@ def _write_report(
     episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, caveat: str
 ) -> None:
     from spiralwatch.history.rendering import present
-    from spiralwatch.views.output import UNWRAPPED, json_line
+    from spiralwatch.text.terminal import UNWRAPPED
+    from spiralwatch.views.output import json_line
 
     report = episodes.report(chosen)
     if not report.rows and (chosen.since or chosen.until or chosen.agent or chosen.labels):
