@@ -115,8 +115,8 @@ class Pair:
     @staticmethod
     def _all_about(server, name):
         status = server.status(name)
-        # Kafka keeps no order between a session's alerts and its advice.
-        del status["trouble"], status["history"]
+        # Kafka keeps no order between a session's alerts and its advice, and each server has its own clock.
+        del status["trouble"], status["history"], status["arrived"]
         return status, server.verdict(name), server.answers(name)
 
     @staticmethod

@@ -155,6 +155,7 @@ class Replay:
         self._settings = settings
         self.adopted = []
         self._revisions = Counter()
+        self._is_muted = False
         self._engine = self._own = Engine(policy)
         self._in_force = defaultdict(lambda: (self._own, []))
         """By partition, an engine and the mutes."""
@@ -210,7 +211,7 @@ class Replay:
         if in_log:
             engine, mutes = self._in_force[record.partition]
             running = [mute for mute in mutes if record.timestamp < mute.until.timestamp() * 1000]
-            self._engine = engine.with_mutes(running)
+            self._engine, self._is_muted = engine.with_mutes(running), bool(running)
         if isinstance(internal := read_internal(record.value) if in_log else None, Adopt):
             self._adopt(record, internal.live_policy())
         elif internal:
@@ -267,7 +268,7 @@ class Replay:
     def _apply(self, record, event):
         name = event.session_id
         self.seen["events"] += 1
-        self.seen["events under a mute"] += bool(self._engine.mutes)
+        self.seen["events under a mute"] += self._is_muted
         self.seen["sessions ended"] += event.type == "session_end"
         sent = self._last_sent[name] = int(dict(record.headers).get(ORIGIN_TIME, record.timestamp))
         verdict = self._engine.apply(self._open(name), event)

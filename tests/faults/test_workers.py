@@ -9,7 +9,7 @@ from tests.faults.trial import AFTER_A_FREEZE, BRIEF, PATIENT, Trial
 
 
 def test_kill_9_at_every_gap_and_at_random_times(broker, namespace, tmp_path):
-    with Trial(broker, namespace, tmp_path, seed=1) as trial:
+    with Trial(broker, namespace, tmp_path, seed=1, per_second=200) as trial:
         trial.keep_changing_the_policy()
         for gap in (*GAPS, POLICY_GAPS[-1]):
             trial.wait_crashed(trial.add_worker(BRIEF, crash_at=gap))

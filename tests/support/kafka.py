@@ -41,7 +41,10 @@ POM = f"""<project>
 """
 
 # A short-lived broker gains more from a quick start than from the optimising compiler.
-JVM_FLAGS = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
+JVM_FLAGS = [
+    *("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"),
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),  # for a quicker start
+]
 
 DEFAULTS = {
     "process.roles": "broker,controller",
