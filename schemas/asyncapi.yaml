@@ -860,6 +860,7 @@ components:
             failure: null
             example: '{"url":"https://journal.example/survey"}'
           held_out: null
+          hold_out: null
     spiral_warning:
       name: spiral_warning
       payload:
@@ -979,6 +980,7 @@ components:
             failure: null
             example: '{"query":"tidal power output raw data"}'
           held_out: null
+          hold_out: null
     dead_letter:
       name: dead_letter
       payload:
@@ -2748,6 +2750,12 @@ components:
           - type: 'null'
           default: null
           description: Whether the session is in its agent's hold-out. Null if the agent has none.
+        hold_out:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The share of the agent's sessions that were being held out.
       required:
       - type
       - signal_id
@@ -2773,6 +2781,7 @@ components:
       - overlap
       - cause
       - held_out
+      - hold_out
       title: Alert
       type: object
     Cause:

@@ -140,6 +140,7 @@ def test_files_win_over_the_variable_and_refused_input_is_told(server, monkeypat
         (["--policy=policy.toml"], "--policy judges files"),
         (["--false-alarms", "--format=html"], "as csv or json"),
         (["--output=absent/a.html"], "a folder that exists"),
+        (["--output=waste.XLSX"], "name a .csv"),
         (["-"], "either files or --url"),
         ([], "an operator's token"),
     ],

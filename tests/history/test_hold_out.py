@@ -11,7 +11,7 @@ from spiralwatch.history.in_memory import History
 from spiralwatch.history.intervals import Mean, Share, newcombe, t_quantile, welch, wilson
 from spiralwatch.history.rendering import render
 from spiralwatch.history.stored import Episode
-from tests.support.fleet import Fleet
+from tests.support.fleet import NOON, Fleet
 
 SPENT = {"agent": "coder", "tokens": 100, "cost_usd": 0.01}
 
@@ -97,6 +97,22 @@ def test_a_few_loops_that_were_cut_short_do_not_hide_a_real_effect():
     assert report.hold_outs[0].conclusion.startswith("Warnings help: warned sessions recover more often, ")
     assert "Cut short" in render(report, "table")
     assert f"Operators cut {report.false_alarms} and 0 of them short" in render(report, "html")
+
+
+def test_an_agent_that_got_better_while_the_share_was_lowered_proves_nothing_of_warnings():
+    history, time = History(), NOON
+    for share, failures in ((0.6, 8), (0.2, 5)):
+        fleet = Fleet({"agents": {"coder": {"hold_out": share}}})
+        fleet.now = time
+        for name in (f"{share}/{number}" for number in range(200)):
+            for _ in range(failures):
+                fleet.fail(name, **SPENT)
+            fleet.end(name)
+        history.add_signals(fleet.signals)
+        time = fleet.now
+    [found] = history.report().hold_outs
+    assert found.conclusion.startswith("No difference")
+    assert found.conclusion.endswith("the latest hold-out, 0.2, and leaves out 200 sessions under another.")
 
 
 def test_many_loops_of_a_few_sessions_are_too_few():

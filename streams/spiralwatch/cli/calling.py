@@ -26,7 +26,8 @@ def call(url: str, method: str, path: str, body: BaseModel | None = None) -> byt
         with closing(http):
             status, reply = http.request(method, path, body.model_dump_json().encode() if body else None)
     except (OSError, HTTPException) as error:
-        fail(f"cannot reach {server.url} ({error}); check --url, and that `serve` runs", UNREACHABLE)
+        advice = "check --url, and that `serve` runs (on Kafka, `serve --broker`)"
+        fail(f"cannot reach {server.url} ({error}); {advice}", UNREACHABLE)
     if status != HTTPStatus.OK:
         code = BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE
         fail(f"{server.url}: {_problem(status, reply)}", code)

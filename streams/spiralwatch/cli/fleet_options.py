@@ -62,7 +62,12 @@ def fleet_options(role: Role, *, by_flag_only: bool = False) -> Callable[[Comman
 
 
 def author(by: str | None) -> str:
+    name = (by or "").strip() or login_name()
+    return name or fail("this user has no login name; say who makes the change with --by")
+
+
+def login_name() -> str | None:
     try:
-        return (by or "").strip() or getpass.getuser()
+        return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
-        fail("this user has no login name; say who makes the change with --by")
+        return None

@@ -136,6 +136,7 @@ def alert(
     severity = worst(*(match.severity for match in verdict.patterns))
     if episode:
         episode.concern = Concern.of(severity, verdict.patterns)
+    held_out = None if session.progress else report.policy.holds_out(session.agent, session.id)
     report.publish(
         Alert,
         f"spiral_{severity}",
@@ -153,7 +154,8 @@ def alert(
         overlap=session.overlap(episode).spent_since(Meter()) if episode else Wasted(),
         group=group,
         cause=cause,
-        held_out=None if session.progress else report.policy.holds_out(session.agent, session.id),
+        held_out=held_out,
+        hold_out=None if held_out is None else report.policy.agents[session.agent or ""].hold_out,
     )
 
 

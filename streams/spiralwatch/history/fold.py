@@ -73,7 +73,7 @@ def _on_alert(db: Connection, alert: Alert, published: float) -> None:
     patterns = [match.pattern for match in alert.patterns]
     if is_first := episode.alerted_spent is None:  # Until now, it was new or known only from a status.
         episode.started_ms, episode.first_published = dated_ms(alert.time, published), published
-        episode.mode, episode.held_out = alert.mode, alert.held_out
+        episode.mode, episode.held_out, episode.hold_out = alert.mode, alert.held_out, alert.hold_out
         episode.patterns, episode.severity = "[]", alert.severity
         episode.kind = "lone" if not alert.episode_id else "silence" if SILENT.pattern in patterns else "loop"
     episode.add_patterns(patterns)

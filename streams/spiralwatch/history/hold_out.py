@@ -5,6 +5,8 @@ first alert a session is treated the same in both arms, so those that had a loop
 
 Operators hear only of the warned arm, so nothing that they do may decide. False alarms stay in, or the mild
 loops would leave that arm alone. A loop that they closed has no known end, so both extremes are allowed for.
+
+Only the sessions under the latest share are compared. Under another, the arms would differ in when they ran.
 """
 
 from collections import defaultdict
@@ -13,7 +15,8 @@ from typing import NamedTuple
 
 from spiralwatch.detectors.meter import MICRO
 from spiralwatch.history.intervals import Mean, Share, newcombe, student, welch, wilson
-from spiralwatch.model.history import NONE, Arm, Comparison, Estimate
+from spiralwatch.model.history import Arm, Comparison, Estimate
+from spiralwatch.text.counts import plural
 
 FEWEST_SESSIONS = 30
 """In each arm. Waste is skewed, and the interval of its mean is too narrow with fewer."""
@@ -22,18 +25,21 @@ _MOST_AGENTS = 50
 _CONFIDENCE = 0.95
 _JOINT_CONFIDENCE = 1 - (1 - _CONFIDENCE) / 3  # Any of three measures can decide, so each is held to more.
 
-# With `min`, SQLite takes `held_out` from the session's first loop, in case the policy has changed since.
+# With `min`, SQLite takes the arm and share from the session's first loop, in case the policy has changed.
 _ARMS = """
     WITH sessions AS (
-        SELECT agent, held_out, min(started_ms), total(compared_as != 'recovered') = 0 AS recovered,
+        SELECT agent, held_out, hold_out, min(started_ms) AS began,
+            total(compared_as != 'recovered') = 0 AS recovered,
             max(compared_as = 'operator') AS is_cut, total(steps) AS steps, total(micro_usd) AS cost
         FROM chosen WHERE compared_as IS NOT NULL GROUP BY agent, session_id
+    ), latest AS (
+        SELECT agent, hold_out AS share, max(began), count(*) AS in_all FROM sessions GROUP BY agent
     ), bounded AS (
         SELECT *, CASE WHEN is_cut THEN max(steps) OVER own ELSE steps END AS most_steps,
             CASE WHEN is_cut THEN max(cost) OVER own ELSE cost END AS most_cost
-        FROM sessions WINDOW own AS (PARTITION BY agent)
+        FROM sessions JOIN latest USING (agent) WHERE hold_out IS share WINDOW own AS (PARTITION BY agent)
     )
-    SELECT agent, held_out, count(*), total(recovered), sum(is_cut),
+    SELECT agent, share, in_all, held_out, count(*), total(recovered), sum(is_cut),
         total(steps), total(steps * steps), total(cost), total(cost * cost),
         total(most_steps), total(most_steps * most_steps), total(most_cost), total(most_cost * most_cost)
     FROM bounded GROUP BY agent, held_out
@@ -63,12 +69,22 @@ class Sample(NamedTuple):
 def compare_hold_outs(scratch: Connection) -> list[Comparison]:
     """Of the episodes in the table `chosen`. The agents with the most sessions come first."""
     arms: defaultdict[str, list[Sample]] = defaultdict(lambda: [Sample(), Sample()])
-    for agent, held_out, size, recovered, cut_short, *sums in scratch.execute(_ARMS):
+    shares: dict[str, tuple[float | None, int]] = {}
+    for agent, share, in_all, held_out, size, recovered, cut_short, *sums in scratch.execute(_ARMS):
         steps, cost, most_steps, most_cost = (Mean(size, *sums[n : n + 2]) for n in range(0, len(sums), 2))
         sample = Sample(Share(size, recovered), steps, cost, cut_short, (most_steps, most_cost))
-        arms[agent or NONE][held_out] = sample
+        arms[agent][held_out], shares[agent] = sample, (share, in_all)
     agents = sorted(arms, key=lambda agent: -sum(sample.size for sample in arms[agent]))
-    return [compare(agent, *arms[agent]) for agent in agents[:_MOST_AGENTS]]
+    return [_noting_the_rest(compare(one, *arms[one]), *shares[one]) for one in agents[:_MOST_AGENTS]]
+
+
+def _noting_the_rest(comparison: Comparison, share: float | None, in_all: int) -> Comparison:
+    if not (rest := in_all - comparison.warned.sessions - comparison.held_out.sessions):
+        return comparison
+    note = (
+        f" This is of the latest hold-out, {share}, and leaves out {plural(rest, 'session')} under another."
+    )
+    return comparison.model_copy(update={"conclusion": comparison.conclusion + note})
 
 
 def compare(agent: str, warned: Sample, held_out: Sample) -> Comparison:

@@ -28,7 +28,7 @@ _MONDAY_MS = 4 * 24 * _HOUR_MS  # the first of 1970, from which weeks are counte
 _CHECK_EVERY = 200_000  # of SQLite's instructions
 
 _COPIED = {
-    **{name: name for name in ("position", "session_id", "started_ms", "counted_as", "held_out")},
+    **{name: name for name in ("position", "session_id", "started_ms", "counted_as", "held_out", "hold_out")},
     **{name: name for name in ("steps", "tokens", "micro_usd", "unpriced_tokens")},
     "agent": "CASE WHEN held_out IS NOT NULL THEN agent END",
     "compared_as": "CASE WHEN held_out IS NOT NULL AND kind = 'loop' THEN outcome END",

@@ -4,7 +4,7 @@ TABLES = """
     CREATE TABLE episodes (  -- as `Episode` in stored.py describes
         position INTEGER PRIMARY KEY, episode_id TEXT NOT NULL, session_id TEXT NOT NULL,
         started_ms INTEGER NOT NULL, counted_as TEXT NOT NULL, agent TEXT, labels TEXT NOT NULL,
-        pattern TEXT, tool TEXT, failure TEXT, held_out INTEGER,
+        pattern TEXT, tool TEXT, failure TEXT, held_out INTEGER, hold_out REAL,
         steps INTEGER NOT NULL, time_ms INTEGER NOT NULL, tokens INTEGER NOT NULL,
         micro_usd INTEGER NOT NULL, unpriced_tokens INTEGER NOT NULL,
         kind TEXT NOT NULL, outcome TEXT NOT NULL, ended_ms INTEGER, is_cleared INTEGER NOT NULL,

@@ -38,6 +38,7 @@ class Episode:
     labels: str = "{}"
     mode: Mode
     held_out: bool | None = None
+    hold_out: float | None = None
     severity: Severity = "warning"
     pattern: str | None = None
     """The first that held."""

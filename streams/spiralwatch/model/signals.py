@@ -152,6 +152,8 @@ class Alert(BaseSignal):
     """Null if the alert is not about tool calls."""
     held_out: bool | None = None
     """Whether the session is in its agent's hold-out. Null if the agent has none."""
+    hold_out: float | None = None
+    """The share of the agent's sessions that were being held out."""
 
     @property
     def severity(self) -> Severity:

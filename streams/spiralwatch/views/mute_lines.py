@@ -1,5 +1,6 @@
 """The commands that would keep a false alarm from coming back."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from spiralwatch.model.signals import Alert, Signal, group_of
 from spiralwatch.text.terminal import printable
 
 _LONGEST_REASON = 500
+_CUT_OR_MASKED = re.compile(r"\*\*\*[a-p]*|…$|[\r\n]")
 
 
 def mute_lines(commands: Sequence[Control], signals: Iterable[Signal], place: Sequence[str]) -> Iterator[str]:
@@ -37,8 +39,16 @@ def _of_episode(alerts: list[Alert], episode_id: str | None) -> list[Alert]:
 def _matchers(alerts: list[Alert]) -> Iterator[tuple[str, ...]]:
     for alert in alerts:
         agent = ("--agent", alert.agent) if alert.agent else ()
-        tool = ("--tool", alert.cause.tool) if alert.cause else ()
+        tool = ("--tool", alert.cause.tool, *_text(alert, alert.cause.tool)) if alert.cause else ()
         # A pattern alone would mute the whole fleet, and a name with escapes in it would match nothing.
         if (agent or tool) and all(map(str.isprintable, agent + tool)):
             patterns = (match.pattern for match in alert.patterns if match.pattern not in LIMITS)
             yield from ((*agent, "--pattern", pattern, *tool) for pattern in patterns)
+
+
+def _text(alert: Alert, tool: str) -> tuple[str, ...]:
+    """The longest stretch of the call that the alert has whole. Without it, a mute hides all of a shell."""
+    calls = (match.evidence.get("args") for match in alert.patterns if match.evidence.get("tool") == tool)
+    pieces = [piece.strip() for piece in _CUT_OR_MASKED.split(next(filter(None, calls), ""))]
+    text = max(filter(str.isprintable, pieces), key=len, default="")
+    return ("--text", text) if text else ()

@@ -73,6 +73,11 @@ def test_insights_has_the_known_waste_before_and_after_a_restart(page, tmp_path)
         page.get_by_label("Grouping").select_option("agent")
         expect(page.locator("tbody th")).to_have_text([MARKUP])
 
+        agent, amounts = next(iter(known_waste.expected("agent").items()))
+        page.goto(f"{server.url}/console/insights?agent={agent}&until=1d")
+        [row] = csv.DictReader(download(page, "Download CSV").splitlines())
+        assert (row["group"], int(row["steps"])) == (agent, amounts["steps"])
+
 
 def test_the_same_on_kafka_where_a_halt_can_wait_for_a_worker(page, deployment, tmp_path):
     answer_as(page, "on-call")

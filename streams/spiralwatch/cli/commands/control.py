@@ -68,6 +68,7 @@ def control(
     ] = False,
 ) -> None:
     """Answer an escalation, take back a false alarm, or halt a session or a group. Waits until it holds."""
+    from spiralwatch.cli.fleet_options import login_name
     from spiralwatch.model.events import FALSE_ALARM
     from spiralwatch.text.counts import plural
     from spiralwatch.views.signals import describe_subject
@@ -85,6 +86,8 @@ def control(
     else:
         typer.echo(f"The agent {printable(agent or '')} has no open episodes. Nothing was sent.")
         return
+    if command == FALSE_ALARM and by is None:  # It goes into the history, as a mute goes into its log.
+        by = login_name()
     fields = {"command": command, "stage": stage, "by": by, "note": note, "episode_id": episode}
     events = [_event(session, fields | {"if_running": not force}) for session in sessions]
     if dry_run:
@@ -180,7 +183,9 @@ def _offer_mutes(fleet: KafkaSettings | str, events: list["Control"]) -> None:
         except KafkaProblem:  # The command itself has been applied.
             return
     if lines := list(mute_lines(events, signals, place)):
-        typer.echo("\n  ".join(["To keep it from coming back for a week:", *lines]))
+        typer.echo(
+            "\n  ".join(["To keep it from coming back for a week (each flag narrows the mute):", *lines])
+        )
 
 
 def _check_outcome(events: list["Control"], after: dict[str, "SessionStatus"], wait: float) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import Format, fail, label_pairs_or_fail, moment_or_fail
+from spiralwatch.cli.common import Format, fail, label_pairs_or_fail, moment_or_fail, warn
 from spiralwatch.cli.fleet_options import (
     WAIT_SECONDS,
     ByOption,
@@ -59,6 +59,8 @@ def add(
     if (duration is None) == (until is None):
         fail("a mute needs one end: give --for, as in --for 7d, or --until DATE")
     end = moment_or_fail("--for" if until is None else "--until", duration or until or "", ahead=True)
+    if any("*" in name for name in (agent or "", tool or "", *(label or ()))):
+        warn("a mute has no wildcards, so this one matches only a name that has the * in it")
     fleet = fleet_at(url, kafka)
     matchers = {"agent": agent, "labels": label_pairs_or_fail(label or []), "tool": tool, "text": text}
     matchers["pattern"] = None if pattern is None else _known_pattern(pattern, fleet)

@@ -39,6 +39,7 @@ class Format(StrEnum):
 
 
 _BY_SUFFIX = {".csv": Format.CSV, ".json": Format.JSON, ".jsonl": Format.JSON, ".html": Format.HTML}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".pdf", ".docx")
 
 
 @app.command()
@@ -86,7 +87,10 @@ def report(
     from spiralwatch.history.in_memory import History
 
     chosen = _selection(by, since, until, agent, label or [])
-    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TABLE)
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _NOT_WRITTEN:
+        fail(f"--output: {suffix} is not written; name a .csv for a spreadsheet, or an .html to print")
+    form = form or _BY_SUFFIX.get(suffix, Format.TABLE)
     if false_alarms and form is Format.HTML:
         fail("--false-alarms writes labels, as csv or json")
     if output:

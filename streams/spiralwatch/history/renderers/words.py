@@ -68,7 +68,7 @@ def remarks(report: WasteReport) -> Iterator[str]:
     if total.still_open:
         yield (
             f"Still open: {total.still_open:,} of {plural(total.episodes, 'episode')}. "
-            "Their waste so far is counted, but the share that recovered leaves them out."
+            "An open one counts with its waste so far, but not in the share that recovered."
         )
     if report.false_alarms:
         but = ", except in judging whether warnings help" if report.hold_outs else ""

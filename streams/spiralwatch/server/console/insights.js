@@ -13,8 +13,8 @@ const EPISODES_AT_ONCE = 50;
 const bodyOnly = (html) => html.slice(html.indexOf("<main"));
 const markup = window.trustedTypes?.createPolicy("report", { createHTML: bodyOnly }) ?? { createHTML: bodyOnly };
 
-const chosen = () => ({ by: "agent", since: "7d", ...given("by", "since", "group") });
-const question = () => ({ by: chosen().by, since: chosen().since !== "all" && chosen().since });
+const chosen = () => ({ by: "agent", since: "7d", ...given("by", "since", "until", "agent", "label", "group") });
+const question = () => ({ ...chosen(), group: null, since: chosen().since !== "all" && chosen().since });
 const choose = (changes) => history.replaceState(null, "", address("/console/insights", { ...chosen(), ...changes }));
 const fetchReport = (format, brief) => request(address("/v1/report", { ...question(), format, brief }), { patience: REPORT_TIMEOUT_MS });
 
