@@ -11,7 +11,7 @@ from itertools import cycle, islice
 import pytest
 
 from tests.faults.launcher import GAPS, GROUP_GAPS, POLICY_GAPS, STATUS_GAPS
-from tests.faults.oracle import Replay, after_compaction
+from tests.faults.oracle import Replay, after_compaction, audit
 from tests.faults.readers import Readers, Served, Spirals, history_errors, spiral_of
 from tests.faults.trial import AFTER_A_FREEZE, PATIENT, Trial
 from tests.support.cluster import NODES, KafkaCluster
@@ -222,7 +222,8 @@ def damage_the_policies(trial, records):
         return replace(record, value=json.dumps(fields | {"live": fields["live"] | {"mutes": []}}).encode())
 
     events = trial.topics.events
-    found = trial.audit(records | {events: list(map(unmuted, records[events]))})
+    damaged = records | {events: list(map(unmuted, records[events]))}
+    found = audit(trial.settings, trial.policy, damaged, trial.traffic.sent, trial.traffic.stories)
     assert found.errors.keys() >= {"missing", "policies_invented"}
 
 
