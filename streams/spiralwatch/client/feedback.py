@@ -11,9 +11,9 @@ WARNING_KEY = "_loop_warning"
 _WRAPPED_KEY = "tool_result"
 
 _OPEN, _CLOSE = f"[{WARNING_KEY}]", f"[/{WARNING_KEY}]"
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_QUOTED = r"""(?:"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+')"""
 _IN_TEXT = re.compile(
-    rf"(?:\n\n|\\n\\n)?\[{WARNING_KEY}\](?:(?!\[/?{WARNING_KEY}\]).)*+\[/{WARNING_KEY}\]"
+    rf"(?:\n\n|\\n\\n)?\[{WARNING_KEY}\](?>(?!\[/?{WARNING_KEY}\]).)*+\[/{WARNING_KEY}\]"
     rf"""|(?:,\s{{0,64}})?["']{WARNING_KEY}["']: ?{_QUOTED}""",  # in a dictionary that has been printed
     re.DOTALL,
 )

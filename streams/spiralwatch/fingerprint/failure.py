@@ -54,7 +54,7 @@ _CLOSING_TAG = re.compile(r"</\w{1,30}>")
 _WORD = re.compile(r"\w++")
 _LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")
 _LINE_NUMBER = re.compile(rb"line \d++")
-_PLACE_IN_A_FILE = re.compile(rb"\.[a-z]{1,4}:\d++(?::\d++)?+")
+_PLACE_IN_A_FILE = re.compile(rb"\.[a-z]{1,4}:\d++(?>:\d++)?+")
 _PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+")
 
 _FLAGS = {"is_error": True, "isError": True, "ok": False, "success": False}

@@ -42,21 +42,21 @@ def _any_of_reversed(words: str) -> bytes:
     )
 
 
-_CLOCK = rb"(?::00)?+(?:[.,]0++)?+(?:z|[+-]00:?00)?+"
+_CLOCK = rb"(?>:00)?+(?>[.,]0++)?+(?>z|[+-]00:?00)?+"
 _STARTING_WITH_A_DIGIT = re.compile(
     rb"0(?<![0a-z]0)(?:"
     rb"000[-/]00[-/]00[t _]00:00" + _CLOCK + rb"|0?:00(?=:00)" + _CLOCK + rb"|x[0a-f]{6,}+"
     rb"|(?<=[a-z ]{3} 0)0? 00:00"  # a day and time, as ls -l writes them
     rb"|0{2,6}+(?=\]:| killed| aborted| terminated| segmentation)"  # process ids
-    rb"|0*+(?:[hm] ?0++){0,2}+(?:[.,]0++)?+ ?+(?:(?:" + _any_of(_TIME_UNITS) + rb")(?![\w\x80-\xff])"
+    rb"|0*+(?>[hm] ?0++){0,2}+(?>[.,]0++)?+ ?+(?:(?:" + _any_of(_TIME_UNITS) + rb")(?![\w\x80-\xff])"
     rb"|" + _any_of(_UNSPACED_TIME_UNITS) + rb"))"
 )
 # Read backwards, a name that comes before its number can begin with a digit too.
 _AFTER_A_NOISY_NAME = re.compile(
-    rb"0(?<!00)0*+(?:\.0++)?+(?=[ :=#\"'(-]{1,4}+(?:" + _any_of_reversed(_NOISY_NAMES) + rb"))"
+    rb"0(?<!00)0*+(?>\.0++)?+(?=[ :=#\"'(-]{1,4}+(?:" + _any_of_reversed(_NOISY_NAMES) + rb"))"
 )
 _UUID_FROM_FIRST_DASH = re.compile(rb"-(?<=[0a-f]{8}-)(?:[0a-f]{4}-){3}[0a-f]{12}")
-_TEN_DIGITS = re.compile(rb"0000000000(?<![\w.]0{10})(?:(?:000){1,3}|\.0++)?+(?!\w| byte)")
+_TEN_DIGITS = re.compile(rb"0000000000(?<![\w.]0{10})(?>(?:000){1,3}|\.0++)?+(?!\w| byte)")
 _UNIX_TIME_STARTS = (b"16", b"17", b"18", b"19")
 
 # In each of these, group 1 is the noise.

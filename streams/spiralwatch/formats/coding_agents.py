@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 _CODEX_SHELLS = ("exec_command", "shell_command", "shell", "local_shell", "container.exec")
 _CODEX_HEADER = re.compile(
-    r"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*+\n)++Output:\n?"
+    r"(?>(?:Chunk ID|Wall time|Exit code|Process|Original token|Total output)\b.*+\n)++Output:\n?"
 )
 _CODEX_REFUSALS = (
     "exec_command failed:",

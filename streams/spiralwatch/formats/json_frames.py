@@ -13,10 +13,10 @@ from spiralwatch.formats.source import SourceError
 
 _LINE_ENDS = (b"\n", b"\r")
 _COMMENTS = (b"//", b"#", b"```")
-_FILLER = re.compile(rb"(?:[\s,\x00\x1a\x1e]|\xef\xbb\xbf|\xc2\xa0)*+")
+_FILLER = re.compile(rb"(?>[\s,\x00\x1a\x1e]|\xef\xbb\xbf|\xc2\xa0)*+")
 _BRACE_OR_QUOTE = re.compile(rb'[{}"]')
-_STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
-_STRAY_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"|.[^,\]{]*+', re.DOTALL)
+_STRING_BODY = re.compile(rb'(?>[^"\\]++|\\.)*+', re.DOTALL)
+_STRAY_ITEM = re.compile(rb'"(?>[^"\\]++|\\.)*+"|.[^,\]{]*+', re.DOTALL)
 NOT_AN_OBJECT = 'not a JSON object; an event looks like {"type": ..., "session_id": ...}'
 _TOO_LONG = "the event is over the limit of {:,} bytes; shorten it, or send result_hash"
 

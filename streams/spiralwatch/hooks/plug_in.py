@@ -8,7 +8,7 @@ from spiralwatch.hooks.settings_file import SettingsError, read_text, replace, w
 from spiralwatch.hooks.wire import hook_url
 
 _MARK = "// Written by `spiralwatch hook install opencode`"
-_SERVER = re.compile(r'^const SERVER = (null|"(?:[^"\\\r\n]|\\["\\]|\\u[0-9a-f]{4})*+");', re.MULTILINE)
+_SERVER = re.compile(r'^const SERVER = (null|"(?>[^"\\\r\n]|\\["\\]|\\u[0-9a-f]{4})*+");', re.MULTILINE)
 
 
 def source(server: str | None) -> str:

@@ -22,7 +22,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _INDENT = re.compile(r'[\r\n]([ \t]+)"')
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\r\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?>[^"\\]|\\.)*+"?)|//[^\r\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 

@@ -29,7 +29,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=str)
 _TICKS = set("xX\N{MULTIPLICATION SIGN}✓✔✅")
 # Editors turn a hyphen into a dash or a bullet, and formatters escape brackets. `[x](url)` is a link.
 _CHECKBOX = re.compile(
-    r"[\s>]*+(?:(?:[-*+•\u2010-\u2015\u2212]|\d{1,9}[.)]|#{1,6})\s*+)*+"
+    r"[\s>]*+(?>(?:[-*+•\u2010-\u2015\u2212]|\d{1,9}[.)]|#{1,6})\s*+)*+"
     r"\\?\[\s*+(?P<mark>[^\w\s\]\\]|[xX])?\s*+\\?\](?![(\[])"
 )
 _FENCE = re.compile(r"[\s>]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?P<info>.*)")

@@ -4,7 +4,7 @@ import re
 
 MAX_COLLECTIONS = 500_000
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRING = re.compile(rb'"(?>[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def has_too_many_collections(text: bytes | str, most: int = MAX_COLLECTIONS) -> bool:

@@ -19,7 +19,7 @@ _MONTH = (
 )
 # A spreadsheet would make 7 of 007, a date of 3-1 or SEPT2, and 1200 of 12e2.
 _VALUE = re.compile(
-    rf"(?=.*\d)(?:[-+\d\s.,:/%()$€£¥]|(?<=\d)[etz]|[ap]m|{_MONTH})++|true|false|#[a-z/0]++[!?]?",
+    rf"(?=.*\d)(?>[-+\d\s.,:/%()$€£¥]|(?<=\d)[etz]|[ap]m|{_MONTH})++|true|false|#[a-z/0]++[!?]?",
     re.IGNORECASE,
 )
 # Where the comma is the decimal mark, a spreadsheet starts a new cell at a semicolon, quoted or not.

@@ -15,7 +15,7 @@ _REACH = 2000
 _CLAUSE_END = "|"
 _QUESTION_END = "||"
 _CLAUSE = re.compile(r"[^|]++\|*+")
-_REST_OF_LIST = re.compile(r"(?: \| \d[^ ]*+){0,16}+(?: \|)? and \d[^ ]*+(?= \|| $)")
+_REST_OF_LIST = re.compile(r"(?> \| \d[^ ]*+){0,16}+(?: \|)? and \d[^ ]*+(?= \|| $)")
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # scripts with no spaces: a character is a word
 _TOKEN = re.compile(
@@ -133,4 +133,4 @@ def _pattern(phrase: str, fillers: frozenset[str]) -> str:
             parts.append(_WILDCARDS[piece] + (" " if piece == "#" else ""))
         else:
             parts += [f"{re.escape(word)} " for word in words_of(piece) if word not in fillers]
-    return r"(?:\|++ )*+".join(parts).removesuffix(" ")
+    return r"(?>\|++ )*+".join(parts).removesuffix(" ")

@@ -22,7 +22,7 @@ _SAMPLE_FROM = 24
 _IS_SAMPLED = (2**30).__gt__
 
 _FIRST_MARK, _MARKS = 0x800, 0xD000  # up to the surrogates, which cannot be stored
-_LINE_START = re.compile(rb"\n[ \t]*+(?:\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
+_LINE_START = re.compile(rb"\n[ \t]*+(?>\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 

@@ -38,7 +38,7 @@ _ARGUMENT = re.compile(
 )
 _TYPED_IN = re.compile(rf"[^\n()]{{0,40}}+\)\.(?:fill|type|send_?[kK]eys|setValue)\((?={STRING_START})")
 _FOR_WHOM = re.compile(r" (?:[a-z]{1,12} ){0,3}for [^\n:]{1,60}+: {1,9}+")
-_GAP = re.compile(r"[ \t]{1,80}+(?:is:? |(?:set )?to |\\\n\s{0,40}+|(?:[|│]|\.{3,80}+) {1,40}+)?+(?=[^\s-])")
+_GAP = re.compile(r"[ \t]{1,80}+(?>is:? |(?:set )?to |\\\n\s{0,40}+|(?:[|│]|\.{3,80}+) {1,40}+)?+(?=[^\s-])")
 
 # These read the text before a name.
 _NAME_BACKWARDS = re.compile(rf"(?:[yY][eE][kK] (?=[A-Za-z]))?[\w.-]{{0,{LONGEST_NAME}}}+")
@@ -51,11 +51,11 @@ _LINE_START = re.compile(r"(?:^|[\n\"']|: )(?P<indent>[ \t]*+)(?:- )?$")  # or a
 
 _LINE = re.compile(r"(?P<indent>[ \t]*+)(?P<item>- )?[^\n]*+\n?")
 _MORE_WORDS = re.compile(r"[^\n\"'`#\\]*+")
-_REST_OF_A_HEADER = re.compile(r"""(?:[^\n"'\\]++|(?<==)"[^\n"]*+"?)*+""")
+_REST_OF_A_HEADER = re.compile(r"""(?>[^\n"'\\]++|(?<==)"[^\n"]*+"?)*+""")
 _A_CALL = re.compile(r"(?:await |new )?[A-Za-z_][A-Za-z_.:!]{0,60}+[(\[]")
 # Up to the first string of an expression that is not a name to look up, as `API_KEY` is in `env["API_KEY"]`.
 _UP_TO_A_STRING = re.compile(
-    rf"(?:(?:(?i:env|get|config|fetch|input)\w{{0,20}}+\(|\w\[){QUOTE}[^\"'\n]{{0,80}}+[\"']|[^\"'`\\\n;#]){{1,100}}+"
+    rf"(?>(?:(?i:env|get|config|fetch|input)\w{{0,20}}+\(|\w\[){QUOTE}[^\"'\n]{{0,80}}+[\"']|[^\"'`\\\n;#]){{1,100}}+"
     rf"(?<=[\s(=])(?={QUOTE}[^\s,\]}}])"
 )
 _PROSE = re.compile(

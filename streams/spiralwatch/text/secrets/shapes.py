@@ -32,15 +32,15 @@ _SHAPES = {
     # Kubernetes secrets, as people write them and as kubectl prints them, where the kind comes last.
     "kind: secret": (
         r"kind: Secret\r?\n(?:(?!---|.{0,9}kind:).{0,200}+\n){0,30}?(?:data|stringData):\r?\n[ \t]++"
-        r"(?P<secret>.*+(?:\n[ \t].*+)*+)"
+        r"(?P<secret>.*+(?>\n[ \t].*+)*+)"
     ),
     r"apiversion: v1\s+data:": (
         r"apiVersion: v1\s{1,20}+data:\s{1,20}+(?P<secret>[\w.-]++: [\w+/=]*+"
-        r"(?:\r?\n {1,20}+(?!kind:)[\w.-]++(?:: ?[\w+/=]*+)?)*+)(?=\s{0,20}+(?:kind: S|$))"
+        r"(?>\r?\n {1,20}+(?!kind:)[\w.-]++(?:: ?[\w+/=]*+)?)*+)(?=\s{0,20}+(?:kind: S|$))"
     ),
     # Digits and then a slash are a port, and the @ after them belongs to the path.
     r":\\*/\S*@": (
-        r"""[a-z]:(?:\\{0,3}/){1,2}+[^\s/:"']{0,200}+:(?!\d{1,5}[/?#])"""
+        r"""[a-z]:(?>\\{0,3}/){1,2}+[^\s/:"']{0,200}+:(?!\d{1,5}[/?#])"""
         r"""(?P<secret>(?:[^\s@"]{0,200}+@){0,3}?[^\s@"]{0,200}+)"""
         r"""(?=@[\w.\[\]%-]{0,200}+(?![^\s/"]{0,100}?@))"""
     ),
@@ -58,7 +58,7 @@ _SHAPES = {
     ),
     r"""[\s"']-(?:[a-z]{0,4}u|a[\s\\"']|-(?:proxy-)?user)[\s\\"',=]*[^\s:%]*[:%]""": (
         rf"{_FLAG}(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user|-a(?={_GAP}))(?:{_GAP}|=)?{_QUOTE}"
-        r"""(?!\d+:\d|\w+://|\$\()[^\s:%"']{0,100}+[:%](?P<secret>(?<=[^\s"'].)(?:[^\s"'\\]|\\++(?!["']))++)"""
+        r"""(?!\d+:\d|\w+://|\$\()[^\s:%"']{0,100}+[:%](?P<secret>(?<=[^\s"'].)(?>[^\s"'\\]|\\++(?!["']))++)"""
     ),
     r"""[\s"']-p""": (
         r"(?:\b(?:mysql\w{0,9}|mariadb[\w-]{0,9}|mongo\w{0,9}|sshpass|login|twine|7z|rar|unrar)\b"

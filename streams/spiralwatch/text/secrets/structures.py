@@ -18,7 +18,7 @@ LABELS = (
 _VALUES = "values?|val|text|data|content|default|body|old|new"
 _LABEL_FIELD = re.compile(f"(?i)(?:{LABELS})$|^k$")
 _VALUE_FIELD = re.compile(f"(?i)(?:{_VALUES})$|^(?:v|to)$")
-_A_STRING = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?')
+_A_STRING = re.compile(r'(?s)"(?>[^"\\]++|\\.)*+"?')
 _MOST_LABELS = 20
 
 has_a_value_field = searcher(f'(?i)(?:{_VALUES})" ?:')

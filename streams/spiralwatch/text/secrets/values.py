@@ -13,11 +13,11 @@ STRING_START = _STRING_PREFIX + QUOTE
 # The end of an excerpt may cut a string off.
 _QUOTED = re.compile(
     rf"""(?s){_STRING_PREFIX}(?P<quote>"{{3}}|'{{3}}|{QUOTE})"""
-    r"""(?P<value>(?:[^"'`\\]++|(?!(?P=quote)(?!\w))(?:\\++.?|.)|(?P=quote){2})*+)"""
+    r"""(?P<value>(?>[^"'`\\]++|(?!(?P=quote)(?!\w))(?:\\++.?|.)|(?P=quote){2})*+)"""
 )
 # A password may hold any sign, so one ends the value only where the next field seems to begin.
 _BARE = re.compile(
-    r"""(?:[^\s"'`,;&<\\]++|[,;&](?![\w.-]{1,40}=|["'\\])(?=\S)|["'`<](?=\w)|\\++(?!["']))++"""
+    r"""(?>[^\s"'`,;&<\\]++|[,;&](?![\w.-]{1,40}=|["'\\])(?=\S)|["'`<](?=\w)|\\++(?!["']))++"""
 )
 _OPENERS, _CLOSERS = "[{(", "]})"
 _BRACKET_OR_STRING = re.compile(r"""[\[\]{}()]|"[^"\n]{0,200}+"|'[^'\n]{0,200}+'""")
@@ -29,7 +29,7 @@ _STAND_IN = re.compile(
 )
 _A_LETTER_AND_A_DIGIT = re.compile(r"(?=[^\s\"']{0,63}?\d)(?=[^\s\"']{0,63}?[A-Za-z])[^\s\"'(\[{]{6}")
 _GENERATED = re.compile(
-    rf"(?:{QUOTE})?+"
+    rf"(?>{QUOTE})?+"
     r"(?=[\w+=-]{10,64}+(?![./(\[]\w))"
     r"(?=[\w+=-]{0,64}?(?:[A-Za-z]\d{1,9}[A-Za-z]|\d[A-Za-z]{1,9}\d|[a-z][A-Z][A-Za-z]{0,20}\d))"
 )
