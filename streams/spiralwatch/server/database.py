@@ -29,6 +29,8 @@ class Database:
     def __init__(self, connection: sqlite3.Connection, thread: ThreadPoolExecutor) -> None:
         self._connection = connection
         self._thread = thread
+        self.is_stand_in = False
+        """It is a temporary file, in place of one that could not be used."""
 
     async def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         """Do `work` as one transaction, which is on the disk by the time this returns."""

@@ -19,7 +19,6 @@ from spiralwatch.model.history import EpisodesQuery, HistoryQuery, WasteQuery, c
 from spiralwatch.server.backend import Backend, Unavailable
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, read_query
-from spiralwatch.server.topic_copy import StandIn
 from spiralwatch.text.terminal import UNWRAPPED
 
 Result = TypeVar("Result")
@@ -109,7 +108,7 @@ async def get_episodes(request: web.Request) -> web.Response:
 
 
 def _trouble(backend: Backend) -> str | None:
-    return backend.trouble() or (_NOT_KEPT if isinstance(backend.database, StandIn) else None)
+    return backend.trouble() or (_NOT_KEPT if backend.database.is_stand_in else None)
 
 
 def _selection(request: web.Request, query: HistoryQuery, **more: Any) -> EpisodeSelection:

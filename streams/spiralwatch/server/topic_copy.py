@@ -3,7 +3,7 @@
 import heapq
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from operator import attrgetter
 from pathlib import Path
@@ -19,7 +19,7 @@ from spiralwatch.kafka.signal_records import Place, signal_in
 from spiralwatch.kafka.status_feed import StatusFeed, StatusUpdate
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
-from spiralwatch.server.database import Database, Result, UnusableDatabase, open_database
+from spiralwatch.server.database import Database, UnusableDatabase, open_database
 from spiralwatch.server.signal_log import append_signals, delete_signals
 from spiralwatch.server.status_store import delete_all_statuses, delete_status, read_status, write_status
 
@@ -114,19 +114,6 @@ class TopicCopy:
         db.executemany("INSERT OR REPLACE INTO read_positions VALUES (?, ?, ?, ?, ?)", rows)
 
 
-class StandIn(Database):
-    """A temporary file, in place of one that could not be used."""
-
-    def __init__(self, temporary: Database) -> None:
-        self._temporary = temporary
-
-    async def run(self, work: Callable[[Connection], Result]) -> Result:
-        return await self._temporary.run(work)
-
-    def run_and_wait(self, work: Callable[[Connection], Result]) -> Result:
-        return self._temporary.run_and_wait(work)
-
-
 @asynccontextmanager
 async def open_copy(path: Path | None) -> AsyncIterator[Database]:
     """A file that cannot be used is left alone. Verdicts need only the topics, so the server still runs."""
@@ -137,5 +124,6 @@ async def open_copy(path: Path | None) -> AsyncIterator[Database]:
             if path is None:
                 raise
             _log.warning("THE HISTORY IS NOT KEPT, and is on a temporary file until a restart: %s", refusal)
-            database = StandIn(await stack.enter_async_context(open_database(None)))
+            database = await stack.enter_async_context(open_database(None))
+            database.is_stand_in = True
         yield database
