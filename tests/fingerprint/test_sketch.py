@@ -1,6 +1,6 @@
 import pytest
 
-from spiralwatch.fingerprint.sketch import likeness, pairs_of, sketch_call, sketch_result
+from spiralwatch.fingerprint.sketch import likeness, sketch_call, sketch_result
 
 
 def call(text):
@@ -8,7 +8,7 @@ def call(text):
 
 
 def result(text, args=""):
-    return sketch_result(1, text.encode(), call(args).vocabulary)
+    return sketch_result(1, text.encode(), args.encode())
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,6 @@ def test_likeness_is_the_share_in_common(ours, theirs, share):
 def test_a_reworded_text_is_alike_and_another_is_not(text, reworded, other):
     assert 0.5 <= likeness(call(text).word_pairs, call(reworded).word_pairs) < 1
     assert likeness(call(text).word_pairs, call(other).word_pairs) == 0
-    assert pairs_of(text.encode()) == call(text).word_pairs
 
 
 def test_keys_case_and_numbers_are_no_words():

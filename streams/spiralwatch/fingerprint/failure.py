@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from spiralwatch.fingerprint.content import UNKNOWN, digest
+from spiralwatch.fingerprint.noise import without_places
 from spiralwatch.text.search import searcher
 from spiralwatch.text.shortener import ends
 
@@ -52,9 +53,6 @@ _finds_nothing = searcher(
 )
 _CLOSING_TAG = re.compile(r"</\w{1,30}>")
 _WORD = re.compile(r"\w++")
-_LISTED_LINE = re.compile(rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+")
-_LINE_NUMBER = re.compile(rb"line \d++")
-_PLACE_IN_A_FILE = re.compile(rb"\.[a-z]{1,4}:\d++(?>:\d++)?+")
 _PARTICULARS = re.compile(r"'[^']{0,200}+'|\"[^\"]{0,200}+\"|`[^`]{0,200}+`|(?<!\S)[^\s/]*+/\S*+")
 
 _FLAGS = {"is_error": True, "isError": True, "ok": False, "success": False}
@@ -83,7 +81,7 @@ def signatures(text: bytes, args: bytes) -> tuple[int, int]:
     """Digests of a failure: all of it bar line numbers and listings, and the kind of its last complaint."""
     if not text or _only_says_no(text):
         return UNKNOWN, UNKNOWN
-    placeless = _PLACE_IN_A_FILE.sub(b"", _LINE_NUMBER.sub(b"", _LISTED_LINE.sub(b"", text)))
+    placeless = without_places(text)
     exact = digest(placeless)
     if len(placeless) > 2 * _SIGNATURE_BYTES:
         placeless = placeless[:_SIGNATURE_BYTES] + b"\n" + placeless[-_SIGNATURE_BYTES:]

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from msgspec import Meta, Struct
 
+from spiralwatch.fingerprint.marks import shared_marks
 from spiralwatch.fingerprint.sketch import marks
 from spiralwatch.text.shortener import ends
 from spiralwatch.text.words import UNSPACED
@@ -59,7 +60,7 @@ def gist_of(text: str) -> Gist | None:
 
 def overlap(ours: str, theirs: str) -> float:
     """Dice's coefficient of two sets of marks."""
-    return 2 * len(set(ours).intersection(theirs)) / (len(ours) + len(theirs) or 1)
+    return 2 * shared_marks(ours, theirs) / (len(ours) + len(theirs) or 1)
 
 
 def _parts(token: str) -> Iterable[str]:

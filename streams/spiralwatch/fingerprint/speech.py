@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from spiralwatch.kernel import compiled
+
 _PROBE = 24
 _PROBES = 8
 _PROBE_SPACING = 100
@@ -42,17 +44,31 @@ def chant_repeats(text: str, at_least: int) -> int:
     return _periodic_repeats(text, at_least) or _shuffled_repeats(text, at_least)
 
 
-def _periodic_repeats(text: str, at_least: int) -> int:
-    """A chant is long, so a few probes spread over the text land in it, and each probe's next occurrence
-    gives the phrase. That keeps the cost linear.
+@compiled()
+def recurring_spans(text: str, /) -> list[tuple[int, int]]:
+    """From where a piece of the text was last said to where it is said again, for a few pieces.
+
+    A chant is long, so some of those land in it, and the span is then its phrase. That keeps the cost linear.
     """
     probes = min(_PROBES, len(text) // _PROBE_SPACING)
+    spans = []
     for probe in range(probes):
         end = len(text) - probe * len(text) // probes
         start = end - _PROBE
-        previous = text.rfind(text[start:end], max(0, start - _LONGEST_UNIT), end - 1)
-        if previous < 0:
-            continue
+        if (previous := text.rfind(text[start:end], max(0, start - _LONGEST_UNIT), end - 1)) >= 0:
+            spans.append((previous, start))
+    return spans
+
+
+@compiled()
+def most_recurrences(said: bytes, /) -> int:
+    """How often the commonest of a few short pieces comes. In bytes, they hold as much in any script."""
+    spots = range(len(said) // 8, len(said) - _SHORT_PROBE + 1, len(said) // 4 or 1)
+    return max((said.count(said[spot : spot + _SHORT_PROBE]) for spot in spots), default=0)
+
+
+def _periodic_repeats(text: str, at_least: int) -> int:
+    for previous, start in recurring_spans(text):
         phrase = text[previous:start]
         in_code = text.count("```", 0, start) % 2
         if _is_words(phrase) and not in_code and phrase * max(at_least, _CHANT_LENGTH // len(phrase)) in text:
@@ -66,9 +82,7 @@ def _shuffled_repeats(text: str, at_least: int) -> int:
     A list is no chant: however alike its items are, each one names something new.
     """
     needed = _RAMBLE_SENTENCES * at_least
-    said = text.encode()  # so that a probe holds about as much in any script
-    spots = range(len(said) // 8, len(said), len(said) // 4)
-    if all(said.count(said[spot : spot + _SHORT_PROBE]) < at_least for spot in spots):
+    if most_recurrences(text.encode()) < at_least:
         return 0
     prose = "\n".join(text.split("```")[::2])[-_RAMBLE_REACH:].replace("\N{IDEOGRAPHIC FULL STOP}", ".")
     sentences = prose.encode().translate(_TO_LINES).split(b"\n")

@@ -9,7 +9,8 @@ from msgspec import Struct, field
 from spiralwatch.detectors.actions.novelty import News, Step
 from spiralwatch.detectors.actions.points import Points
 from spiralwatch.fingerprint.action import Fingerprint
-from spiralwatch.fingerprint.sketch import CallSketch, likeness, marks, pairs_of, sketch_call, sketch_result
+from spiralwatch.fingerprint.marks import unseen
+from spiralwatch.fingerprint.sketch import likeness, sketch_call, sketch_result
 from spiralwatch.text.shortener import as_letters
 
 _CAPACITY = 768
@@ -96,29 +97,30 @@ class Past(Struct, array_like=True):
         args, last_pairs = action.args_text or _stand_in(action.call), self.last_pairs
         if repeats and (twin := repeats[-1]).size:
             step.aim, step.gist, step.size, step.news = twin.aim, twin.gist, twin.size, _NONE
-            self.last_pairs = last_pairs if follows_itself else pairs_of(args)
-        elif not self._sketch(call, sketch_call(action.tool, args)):
+            self.last_pairs = last_pairs if follows_itself else sketch_call(action.tool, args).word_pairs
+        elif not self._sketch(call, args):
             return None
         if last and last.tool == step.tool:
             call.like_last_call = 1.0 if follows_itself else likeness(self.last_pairs, last_pairs)
         return call
 
-    def _sketch(self, call: Comparison, sketch: CallSketch) -> bool:
+    def _sketch(self, call: Comparison, args: bytes) -> bool:
         """Returns False if the result's lines have shown it to be new, so that it need not be read again."""
         action, step = call.action, call.step
-        self.last_pairs, step.aim, call.word_count = sketch.word_pairs, sketch.aim, len(sketch.vocabulary)
+        sketch = sketch_call(action.tool, args)
+        self.last_pairs, step.aim, call.word_count = sketch.word_pairs, sketch.aim, sketch.word_count
         if sentence := sketch.sentence_words:
-            call.old_sentence_words = sum(map(self.seen.__contains__, sentence)) / len(sentence)
+            call.old_sentence_words = (len(sentence) - len(unseen(sentence, self.seen))) / len(sentence)
         if not call.same_call:
             call.new_words = self._learn(sketch.words) * call.word_count
             call.numbers = sketch.numbers
-            call.new_numbers = bool(sketch.numbers and self._learn(marks(map(crc32, sketch.numbers))))
+            call.new_numbers = bool(sketch.numbers and self._learn(sketch.number_marks))
         if step.has_new_lines and not (call.same_call or sentence) and action.is_page:
             step.gist, step.size, call.old_phrases = step.result, _PAGE_SIZE, 0.0
             step.news = _news(call)
             return False
         text = action.clean_result if action.result_text else _stand_in(action.result)
-        result = sketch_result(action.tool, text, sketch.vocabulary)
+        result = sketch_result(action.tool, text, args)
         step.gist, step.size, call.echoes = result.gist, result.phrase_count, result.echoes
         call.known_result = step.result in map(_result_of, call.earlier)
         new_phrases = self._learn(result.phrases)
@@ -132,11 +134,9 @@ class Past(Struct, array_like=True):
 
     def _learn(self, sketch: str) -> float:
         """Returns the share of its marks that were new."""
-        seen = self.seen
-        new = [mark for mark in sketch if mark not in seen]
-        if not new:
+        if not (new := unseen(sketch, self.seen)):
             return 0.0
-        self.seen = (seen + "".join(new))[-_CAPACITY:]
+        self.seen = (self.seen + new)[-_CAPACITY:]
         return len(new) / len(sketch)
 
 

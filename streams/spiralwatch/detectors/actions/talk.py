@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct, field
 
-from spiralwatch.detectors.actions.memory import word_marks
+from spiralwatch.fingerprint.marks import unseen, word_marks
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.fingerprint.speech import is_bare_acknowledgement
@@ -96,10 +96,8 @@ class Talk(Struct, array_like=True):
 
     def add_automatic(self, text: str, compaction: bool, before: Meter) -> LatestRemark:
         words, numbers = _marks(ends(text, _REACH, " "))
-        new_words, new_numbers = (
-            [mark for mark in marks if mark not in self.prompt_marks] for marks in (words, numbers)
-        )
-        self.prompt_marks = "".join([self.prompt_marks, *new_words, *new_numbers])[-_PROMPT_CAPACITY:]
+        new_words, new_numbers = unseen(words, self.prompt_marks), unseen(numbers, self.prompt_marks)
+        self.prompt_marks = (self.prompt_marks + new_words + new_numbers)[-_PROMPT_CAPACITY:]
         unanswered = self.prompt
         told = Prompt.NEW_WORDS if new_words else Prompt.NEW_NUMBERS if new_numbers else Prompt.NOTHING_NEW
         self.prompt = max(unanswered, Prompt.NOTHING_NEW if compaction else told)
@@ -135,7 +133,7 @@ class Talk(Struct, array_like=True):
         if prompt is Prompt.NEW_NUMBERS and any(mark in self.prompt_marks for mark in remark.numbers):
             return False  # it answers for one item after another
         said = "".join(old.words + old.numbers for old in earlier)
-        new_words, new_numbers = (set(marks).difference(said) for marks in (remark.words, remark.numbers))
+        new_words, new_numbers = unseen(remark.words, said), unseen(remark.numbers, said)
         if len(text) > BRIEF_REPLY_LENGTH:
             return not (new_words or new_numbers)
         return not (new_words and new_numbers)  # as in "Row 3 is plum"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from spiralwatch.detectors.actions.memory import word_marks
+from spiralwatch.fingerprint.marks import word_marks
 from spiralwatch.detectors.speech import meant, stated
 from spiralwatch.model.events import Message
 from spiralwatch.model.phrases import Phrasebook
