@@ -57,7 +57,7 @@ _KINDS = {
 }
 _MOST_PIECES = 250_000  # of one kind; the rest stay, so a result with more of them may look new
 
-_COLOUR_CODE = rb"(?:\x1b|\\u001b)\[[0-9;?]{0,40}+[A-Za-z]"
+_COLOUR_CODES = [escape + rb"\[[0-9;?]{0,40}+[A-Za-z]" for escape in (rb"\x1b", rb"\\u001b")]
 _PLACES = {
     "listed_line": rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+",
     "line_number": rb"line \d++",
@@ -68,7 +68,8 @@ _PLACES = {
 @compiled(TIME_UNITS, UNSPACED_TIME_UNITS, NOISY_NAMES)
 def denoise(text: bytes, /) -> bytes:
     """`text` with each piece of noise replaced by `#`. Any other number stays: its change is progress."""
-    text = re.sub(_COLOUR_CODE, b"", text)
+    for code in _COLOUR_CODES:
+        text = re.sub(code, b"", text)
     lowered = text.lower()
     matches = (one for kind in _KINDS.values() for one in islice(re.finditer(kind, lowered), _MOST_PIECES))
     kept, position = [], 0

@@ -3,7 +3,7 @@
 #include "text.h"
 
 #define MOST_PIECES 250000
-#define MARGIN 16 /* of NULs before the text, and more than any pattern looks behind */
+#define MARGIN 16 /* of NULs on each side of the text, and more than any pattern looks behind or skips */
 
 /* Tuples of bytes, as the twin lists them. */
 typedef struct {
@@ -264,30 +264,38 @@ static inline void try_kind(Search *search, Kind kind, Progress *progress, Curso
     }
 }
 
-static void find_noise(Search *search, Span text) {
+/* With no branch, so that a compiler does many bytes at once. */
+static void mark_anchors(Cursor restrict text, Py_ssize_t size, Byte *restrict is_anchor) {
+    for (Py_ssize_t index = 0; index < size; index++) {
+        Byte before = text[index - 1], byte = text[index], after = text[index + 1];
+        is_anchor[index] = (((Byte)(byte - '0') < 10) & ((Byte)(before - '0') >= 10)) |
+                           ((byte == 'i') & (after == 'd')) | ((byte == '-') & (text[index + 5] == '-')) |
+                           ((byte == ':') & (before == 'h')) | ((byte == '[') & (text[index + 2] == ']')) |
+                           (((byte == '/') | (byte == '\\')) & ((after == 't') | (after == 'v')));
+    }
+}
+
+static void find_noise(Search *search, Span text, Byte *is_anchor) {
     Progress of[10];
     for (size_t kind = 0; kind < Py_ARRAY_LENGTH(of); kind++) of[kind] = (Progress){text.start, 0};
-    for (Cursor at = text.start; at < text.end; at++) {
-        bool is_id = (at[0] == 'i') & (at[1] == 'd');
-        if (!(is_id | is(*at, DIGIT | PUNCTUATION))) continue;
-        if (is(*at, DIGIT)) {
-            try_kind(search, noisy_number, &of[0], at);
-            try_kind(search, unix_time, &of[1], at);
-            try_kind(search, named_number, &of[2], at);
-            while (is(at[1], DIGIT)) at++;
-        } else if (is_id) {
-            try_kind(search, generated_id, &of[3], at);
-            try_kind(search, call_id, &of[4], at);
-        } else if (*at == '-') {
-            try_kind(search, uuid, &of[5], at);
-        } else if (*at == ':') {
-            try_kind(search, shell_line, &of[6], at);
-        } else if (*at == '[') {
-            try_kind(search, background_job, &of[7], at);
-        } else if (*at == '/') {
-            try_kind(search, temporary_file, &of[8], at);
-        } else if (*at == '\\') {
-            try_kind(search, windows_temporary_file, &of[9], at);
+    mark_anchors(text.start, length_of(text), is_anchor);
+    Cursor end = is_anchor + length_of(text);
+    for (Cursor mark = is_anchor; (mark = find_byte(mark, end, true)) < end; mark++) {
+        Cursor at = text.start + (mark - is_anchor);
+        switch (*at) {
+        case 'i':
+            try_kind(search, generated_id, &of[0], at);
+            try_kind(search, call_id, &of[1], at);
+            break;
+        case '-': try_kind(search, uuid, &of[2], at); break;
+        case ':': try_kind(search, shell_line, &of[3], at); break;
+        case '[': try_kind(search, background_job, &of[4], at); break;
+        case '/': try_kind(search, temporary_file, &of[5], at); break;
+        case '\\': try_kind(search, windows_temporary_file, &of[6], at); break;
+        default:
+            try_kind(search, noisy_number, &of[7], at);
+            try_kind(search, unix_time, &of[8], at);
+            try_kind(search, named_number, &of[9], at);
         }
     }
 }
@@ -315,7 +323,7 @@ static Py_ssize_t replace_spans(Byte *text, Span lowered, Search *search) {
     return kept - text + (lowered.end - position);
 }
 
-static inline Cursor colour_code(Cursor at, Cursor end) {
+static Cursor colour_code(Cursor at, Cursor end) {
     if (!take(&at, "\x1b[") && !take(&at, "\\u001b[")) return NULL;
     for (int length = 0; length < 40 && (is(*at, DIGIT) || is_one_of(*at, ";?")); length++) at++;
     return take_run(&at, LETTER, 1, 1) ? at : NULL;
@@ -341,35 +349,36 @@ KERNEL_FUNCTION(denoise) {
           read_bytes(args[3], &given)))
         return NULL;
     Py_ssize_t size = length_of(given);
-    Byte *text = copy_of(given), *margin = PyMem_Malloc(MARGIN + size + 1);
-    Search search = {{args[0], args[1], args[2]}, .has_failed = !text || !margin};
+    Byte *text = copy_of(given), *room = PyMem_Malloc(2 * (MARGIN + size));
+    Search search = {{args[0], args[1], args[2]}, .has_failed = !text || !room};
     if (!search.has_failed) {
-        if (memchr(text, '\x1b', size) || memchr(text, '\\', size)) size = remove_all(text, size, colour_code);
-        Byte *lowered = (Byte *)memset(margin, 0, MARGIN) + MARGIN;
+        size = remove_all(text, size, '\x1b', colour_code);
+        size = remove_all(text, size, '\\', colour_code);
+        Byte *lowered = (Byte *)memset(room, 0, MARGIN) + MARGIN;
         /* No pattern tells a NUL from a 1, so a NUL is left to mark the ends. */
         for (Py_ssize_t index = 0; index < size; index++) lowered[index] = lower(text[index]) | !text[index];
-        lowered[size] = 0;
-        find_noise(&search, (Span){lowered, lowered + size});
+        Byte *is_anchor = (Byte *)memset(lowered + size, 0, MARGIN) + MARGIN;
+        find_noise(&search, (Span){lowered, lowered + size}, is_anchor);
         size = replace_spans(text, (Span){lowered, lowered + size}, &search);
     }
     PyObject *clean = search.has_failed ? PyErr_NoMemory() : stripped(text, text + size);
     PyMem_Free(text);
-    PyMem_Free(margin);
+    PyMem_Free(room);
     PyMem_Free(search.spans);
     return clean;
 }
 
-static inline Cursor listed_line(Cursor at, Cursor end) {
+static Cursor listed_line(Cursor at, Cursor end) {
     if (!take(&at, "\n")) return NULL;
     while (*at == ' ') at++;
     return take_line_number(&at) ? find_byte(at, end, '\n') : NULL;
 }
 
-static inline Cursor line_number(Cursor at, Cursor end) {
+static Cursor line_number(Cursor at, Cursor end) {
     return take(&at, "line ") && take_run(&at, DIGIT, 1, ANY) ? at : NULL;
 }
 
-static inline Cursor place_in_a_file(Cursor at, Cursor end) {
+static Cursor place_in_a_file(Cursor at, Cursor end) {
     if (!(take(&at, ".") && take_run(&at, LOWER, 1, 4) && take(&at, ":") && take_run(&at, DIGIT, 1, ANY)))
         return NULL;
     take_fraction(&at, ":");
@@ -380,9 +389,9 @@ KERNEL_FUNCTION(without_places) {
     Span given;
     Byte *text;
     if (!(has_arguments(count, 1) && read_bytes(args[0], &given) && (text = copy_of(given)))) return NULL;
-    Py_ssize_t size = remove_all(text, length_of(given), listed_line);
-    size = remove_all(text, size, line_number);
-    size = remove_all(text, size, place_in_a_file);
+    Py_ssize_t size = remove_all(text, length_of(given), '\n', listed_line);
+    size = remove_all(text, size, 'l', line_number);
+    size = remove_all(text, size, '.', place_in_a_file);
     PyObject *placeless = PyBytes_FromStringAndSize((const char *)text, size);
     PyMem_Free(text);
     return placeless;

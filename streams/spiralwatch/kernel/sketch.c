@@ -83,14 +83,15 @@ static PyObject *sample(const Digests *set) {
     return marks(sorted, smallest(set, SKETCH_SIZE, sorted));
 }
 
-static inline Cursor key(Cursor at, Cursor end) {
+static Cursor key(Cursor at, Cursor end) {
     return take(&at, "\"") && take_run(&at, WORD, 1, ANY) && take(&at, "\":") ? at : NULL;
 }
 
 static void read_values(Text *values, Span args) {
     read_ends(values, args, ARGS_REACH);
-    Byte *kept = values->bytes;
-    for (Cursor at = kept, end = at + remove_all(kept, values->size, key); at < end;)
+    Cursor end = values->bytes + remove_all(values->bytes, values->size, '"', key);
+    Byte *kept = (Byte *)find_byte(values->bytes, end, '\\');
+    for (Cursor at = kept; at < end;)
         *kept++ = take(&at, "\\\"") ? '\'' : take(&at, "\\n") ? ' ' : *at++;
     *kept = 0;
     values->size = kept - values->bytes;

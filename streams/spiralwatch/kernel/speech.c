@@ -38,8 +38,9 @@ KERNEL_FUNCTION(most_recurrences) {
     Py_ssize_t size = length_of(said), most = 0;
     for (Py_ssize_t spot = size / 8; spot + SHORT_PROBE <= size; spot += size / 4) {
         Py_ssize_t times = 0;
-        for (Cursor at = said.start; said.end - at >= SHORT_PROBE; at++)
-            if (!memcmp(at, said.start + spot, SHORT_PROBE)) times++, at += SHORT_PROBE - 1;
+        Cursor probe = said.start + spot, end = said.end - SHORT_PROBE + 1;
+        for (Cursor at = said.start; at < end && (at = find_byte(at, end, *probe)) < end; at++)
+            if (!memcmp(at, probe, SHORT_PROBE)) times++, at += SHORT_PROBE - 1;
         most = Py_MAX(most, times);
     }
     return PyLong_FromSsize_t(most);

@@ -25,6 +25,22 @@ void fill_byte_classes(void) {
     }
 }
 
+Py_ssize_t remove_all(Byte *text, Py_ssize_t size, Byte first, Cursor (*match)(Cursor at, Cursor end)) {
+    Byte *kept = text;
+    Cursor from = text, at = text, end = text + size;
+    while ((at = find_byte(at, end, first)) < end) {
+        Cursor after = match(at, end);
+        if (after) {
+            kept = (Byte *)memmove(kept, from, at - from) + (at - from);
+            at = from = after;
+        } else {
+            at++;
+        }
+    }
+    memmove(kept, from, end - from + 1);
+    return kept - text + (end - from);
+}
+
 bool has_arguments(Py_ssize_t given, Py_ssize_t expected) {
     if (given != expected) PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, given);
     return given == expected;

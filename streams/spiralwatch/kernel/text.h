@@ -96,19 +96,10 @@ static inline Cursor find_byte(Cursor at, Cursor end, Byte byte) {
     return found ? found : end;
 }
 
-/* As `re.sub` with nothing, in place. `match` gives the end of a match, or NULL. Returns the new size. */
-static inline Py_ssize_t remove_all(Byte *text, Py_ssize_t size, Cursor (*match)(Cursor at, Cursor end)) {
-    Byte *kept = text;
-    for (Cursor at = text, end = text + size; at < end;) {
-        Cursor after = match(at, end);
-        if (after)
-            at = after;
-        else
-            *kept++ = *at++;
-    }
-    *kept = 0;
-    return kept - text;
-}
+/* As `re.sub` with nothing, in place. Returns the new size.
+ * `match` is tried at each byte `first`, and gives the end of its match or NULL.
+ */
+Py_ssize_t remove_all(Byte *text, Py_ssize_t size, Byte first, Cursor (*match)(Cursor at, Cursor end));
 
 /* These return false, or NULL, with an exception set. */
 bool has_arguments(Py_ssize_t given, Py_ssize_t expected);
