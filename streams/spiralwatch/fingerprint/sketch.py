@@ -8,6 +8,7 @@ whole.
 import re
 import string
 from collections.abc import Iterable
+from itertools import pairwise
 from zlib import crc32
 
 from msgspec import Struct
@@ -60,13 +61,13 @@ def sketch_call(tool: int, args: bytes, /) -> CallSketch:
     sentences = [field for field in values.split(b'"') if _is_sentence(field)]
     for sentence in sentences:
         aim = aim.replace(sentence, b"")
-    vocabulary = _runs(words, 1)
+    vocabulary = _digests(words)
     return CallSketch(
         word_count=len(vocabulary),
         words=_sample(vocabulary),
-        word_pairs=_sample(_runs(words, 2) or vocabulary or {0}),
+        word_pairs=_sample(_digests(map(b"".join, pairwise(words))) or vocabulary or {0}),
         aim=crc32(aim, tool),
-        sentence_words=_sample(_runs(_words(b" ".join(sentences)), 1)),
+        sentence_words=_sample(_digests(_words(b" ".join(sentences)))),
         numbers=numbers,
         number_marks=marks(map(crc32, numbers)),
     )
@@ -74,14 +75,15 @@ def sketch_call(tool: int, args: bytes, /) -> CallSketch:
 
 @compiled(ResultSketch)
 def sketch_result(tool: int, result: bytes, args: bytes, /) -> ResultSketch:
-    vocabulary, words = _runs(_words(_values(args)), 1), _words(ends(result, _RESULT_REACH, b"\n"))
+    vocabulary, words = _digests(_words(_values(args))), _words(ends(result, _RESULT_REACH, b"\n"))
     gist = [word for word in words if crc32(word) not in vocabulary]
-    phrases = _runs(gist, 3) or {crc32(b" ".join(gist), 1)}
+    triples = zip(gist, gist[1:], gist[2:], strict=False)
+    phrases = _digests(map(b"".join, triples)) or {crc32(b" ".join(gist), 1)}
     return ResultSketch(
         gist=crc32(b" ".join(gist), tool),
         phrases=_sample(phrases),
         phrase_count=len(phrases),
-        echoes=len(vocabulary & _runs(words, 1)),
+        echoes=len(vocabulary & _digests(words)),
     )
 
 
@@ -116,9 +118,8 @@ def _words(text: bytes) -> list[bytes]:
     return _WORD.findall(text.lower())
 
 
-def _runs(words: list[bytes], length: int) -> set[int]:
-    """The digest of each so many words running."""
-    return {crc32(b"".join(words[first : first + length])) for first in range(len(words) - length + 1)}
+def _digests(texts: Iterable[bytes]) -> set[int]:
+    return set(map(crc32, texts))
 
 
 def _sample(digests: set[int]) -> str:

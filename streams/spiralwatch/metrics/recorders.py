@@ -215,7 +215,7 @@ class KafkaMetrics:
 
 def missing_part(event: Event) -> str | None:
     """One of `MISSING_PARTS`, or None if the event is no tool action or lacks nothing."""
-    if not isinstance(event, ToolAction):
+    if event.type != "tool_action":
         return None
     no_args = not event.args_hash and _is_unknown(event.args)
     no_result = not event.result_hash and _is_unknown(event.result)

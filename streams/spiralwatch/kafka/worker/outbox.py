@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from spiralwatch.kafka.connection import connected
@@ -22,6 +23,7 @@ from spiralwatch.kafka.wire import Header
 
 _BATCH_BYTES = 512 * 1024
 _USUAL_COMPRESSION = "snappy"  # aiokafka runs lz4 at a level that is six times slower
+_STATE_COMPRESSION = "zstd"  # a quarter smaller, and only workers have to read it
 _compression = _USUAL_COMPRESSION
 """That of the open outbox. A process has one."""
 
@@ -29,7 +31,8 @@ _Record = tuple[bytes | None, bytes | None, list[Header]]
 
 
 class Outbox:
-    def __init__(self, producer: AIOKafkaProducer) -> None:
+    def __init__(self, producer: AIOKafkaProducer, compressions: Mapping[str, str]) -> None:
+        """`compressions` is by topic, for those that differ from the rest."""
         self.muted: set[str] = set()
         """Topics that cannot be written yet. Their records are thrown away."""
         self.offsets: dict[tuple[str, int], int] = {}
@@ -37,6 +40,7 @@ class Outbox:
         self.replaced: set[str] = set()
         """Topics whose offsets have gone back."""
         self._producer = producer
+        self._compressions = compressions
         self._waiting: defaultdict[tuple[str, int], list[_Record]] = defaultdict(list)
 
     def add(
@@ -51,7 +55,7 @@ class Outbox:
 
     async def _send(self, topic: str, partition: int, records: list[_Record]) -> None:
         # One batch at a time, so that whatever a crash leaves in the partition is a prefix.
-        for batch in self._batches(records):
+        for batch in self._batches(topic, records):
             try:
                 sent = await with_retries(
                     partial(self._producer.send_batch, batch, topic, partition=partition)
@@ -70,13 +74,14 @@ class Outbox:
                 self.replaced.add(topic)
             self.offsets[topic, partition] = offset
 
-    def _batches(self, records: list[_Record]) -> Iterator[Any]:
-        batch = self._producer.create_batch()
+    def _batches(self, topic: str, records: list[_Record]) -> Iterator[Any]:
+        codec = COMPRESSIONS.index(self._compressions.get(topic, _compression))
+        batch = BatchBuilder(_BATCH_BYTES, codec)
         for key, value, headers in records:
             # An empty batch takes a record of any size.
             while batch.append(key=key, value=value, headers=headers, timestamp=None) is None:
                 yield batch
-                batch = self._producer.create_batch()
+                batch = BatchBuilder(_BATCH_BYTES, codec)
         yield batch
 
 
@@ -105,4 +110,4 @@ async def open_outbox(settings: KafkaSettings) -> AsyncIterator[Outbox]:
     producer = new_producer(settings, _compression, max_batch_size=_BATCH_BYTES)
     never_expire_batches(producer)
     async with connected(producer, settings):
-        yield Outbox(producer)
+        yield Outbox(producer, {settings.topics.state: settings.compression or _STATE_COMPRESSION})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
@@ -44,6 +45,9 @@ from spiralwatch.model.events import Event, ToolAction
 from spiralwatch.model.groups import ADDRESS_PREFIXES
 from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import ALERT_TYPES, Signal, group_of
+
+MOST_DECODED = 25_000
+"""In a worker. A decoded session takes seven times the memory of its bytes."""
 
 Entry = tuple[ConsumerRecord, Event | Internal]
 _Task = tuple[ConsumerRecord, Event | Expire | Overdue | Release | PostedMemo, Engine]
@@ -88,13 +92,14 @@ class Partition:
         topics: TopicNames,
         outbox: Outbox,
         count: int = 1,
+        most_decoded: int = MOST_DECODED,
         on_fault: FaultHandler = _raise,
     ) -> None:
         """`published` is the high-water mark of each output topic, and `count` the number of partitions."""
         self.number = number
         self.shard = shard
         self.decoded: dict[str, StoredSession] = {}
-        """Sessions in use. The others stay in the shard, as bytes, until an event comes for them."""
+        """Sessions in use, the last saved last. The others are only in the shard until an event comes."""
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
         self.spared: set[str] = set()
@@ -107,6 +112,7 @@ class Partition:
         self._on_fault = on_fault
         self._outputs: list[_Output] = []
         self._count = count
+        self._most_decoded = most_decoded
         self._wary_of: set[str] = set()
         self._changed: set[str] = set()
         self._tombstones: dict[str, int] = {}
@@ -200,10 +206,13 @@ class Partition:
         self._tombstones.clear()
         for session_id, raw in self._unacknowledged.items():
             self.shard.put(session_id, raw)
-            self.on_saved(stored := self.decoded[session_id])
-            if stored.session.ended or (stored.session.group and not stored.session.held_facts):
-                del self.decoded[session_id]
+            self.on_saved(stored := self.decoded.pop(session_id))
+            if not (stored.session.ended or (stored.session.group and not stored.session.held_facts)):
+                self.decoded[session_id] = stored
         self._unacknowledged.clear()
+        saved = (session_id for session_id in self.decoded if session_id not in self._changed)
+        for session_id in list(islice(saved, max(0, len(self.decoded) - self._most_decoded))):
+            del self.decoded[session_id]
 
     def write_policy(self) -> None:
         if self.policy.unsaved:
@@ -216,8 +225,8 @@ class Partition:
             self.policy.unsaved = None
 
     def _apply(self, tasks: Sequence[_Task], counts: FetchCounts) -> None:
-        """All the fingerprints come first: one job at a time keeps its code in the CPU's caches."""
-        wary_of = self._wary_of
+        """All the fingerprints, and then one session at a time: that keeps code and state in the CPU's caches."""
+        tasks, wary_of = sorted(tasks, key=lambda task: task[1].session_id), self._wary_of
         fingerprints = [
             engine.fingerprint(content)
             if type(content) is ToolAction and content.session_id not in wary_of
@@ -264,7 +273,7 @@ class Partition:
         if stored.session.has_turn and event.type != "control":
             stored.is_served = has_header(record.headers, SERVED)
         counts.events[event.type] += 1
-        if part := missing_part(event):
+        if not (ahead and ahead.call and ahead.result) and (part := missing_part(event)):
             counts.missing_parts.append(part)
         counts.redeliveries += verdict.duplicate
         if verdict.signals or verdict.memos:

@@ -24,7 +24,7 @@ from spiralwatch.kafka.worker.expiry import due
 from spiralwatch.kafka.worker.heartbeats import Heartbeats
 from spiralwatch.kafka.worker.ledger import Ledger
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.partition import Partition, appended_at, now_ms
+from spiralwatch.kafka.worker.partition import MOST_DECODED, Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
@@ -136,6 +136,7 @@ class Processor:
                 topics=topics,
                 outbox=self._outbox,
                 count=self._partition_count,
+                most_decoded=MOST_DECODED // len(numbers),
                 on_fault=self._faults.note,
             )
             for number in numbers

@@ -132,7 +132,7 @@ class RecordRouter:
         except InvalidEvent as refusal:
             return self._triage_non_event(record, refusal, partition, counts)
         session_id = event.session_id
-        if partition and (session_id in partition.decoded or self._is_home(session_id, partition)):
+        if partition and self._is_home(session_id, partition):
             return event
         if partition is None and event.type == "control":
             problem = f"an intake topic does not take control events; send them to {self._topics.events}"
@@ -163,7 +163,8 @@ class RecordRouter:
         return isinstance(internal, Expire | Adopt) or self._is_home(internal.session_id, partition)
 
     def _is_home(self, session_id: str, partition: Partition) -> bool:
-        return home_partition(session_id, self._partitions) == partition.number
+        is_known = session_id in partition.decoded or session_id in partition.shard.sessions
+        return is_known or home_partition(session_id, self._partitions) == partition.number
 
     def _masked(self, event: Event) -> bytes | None:
         return encode_event(masked_event(event, self._content_mask)) if self._content_mask else None
