@@ -121,6 +121,10 @@ class Partition:
         self._topics = topics
         self._outbox = outbox
 
+    @property
+    def unsaved_count(self) -> int:
+        return len(self._changed)
+
     def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
         """Those for sessions. If any are left `for_groups`, all signals wait for `apply_to_groups`."""
         tasks: list[_Task] = []

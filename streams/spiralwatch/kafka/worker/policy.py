@@ -6,13 +6,46 @@ events topic, and so at the same offset in every replay. Whoever made it writes 
 that are missing.
 """
 
+from collections.abc import Callable
+
 from spiralwatch.core import Engine
 from spiralwatch.core.engines import Engines
-from spiralwatch.formats.policy_file import usable_part
+from spiralwatch.formats.policy_file import usable_part, why_unusable
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.internal_records import Adopt, read_internal
 from spiralwatch.kafka.logs import log
+from spiralwatch.kafka.policy_log import PolicyLog
 from spiralwatch.model.live_policy import LivePolicy
+from spiralwatch.model.masking import Masking
+
+
+class LatestPolicy:
+    """What the policy topic holds. Only masking goes by it at once, since no signal depends on that."""
+
+    def __init__(self, own: Engine, mask_by: Callable[[Masking, bool], None]) -> None:
+        self.problem: str | None = None
+        """Why the worker cannot follow it."""
+        self._own = own
+        self._mask_by = mask_by
+        self._live = LivePolicy()
+        self._unusable: str | None = None
+
+    async def read(self, policy_log: PolicyLog) -> LivePolicy | None:
+        """None if there is nothing for the partitions to take up."""
+        live = (await policy_log.catch_up()).live
+        if live.revision and live != self._live:
+            self._prepare_for(live)
+        self.problem = policy_log.fault or self._unusable
+        return live if live.revision and not policy_log.fault else None
+
+    def _prepare_for(self, live: LivePolicy) -> None:
+        self._live, self._unusable = live, why_unusable(live)
+        if self._unusable:
+            log.error("Keeping to the policy before it, since %s", self._unusable)
+            return
+        engines = Engines(self._own, live)
+        self._mask_by(engines.policy.masking, engines.policy.excerpts)
+        log.info("Revision %d: judging by %s", live.revision, engines.describe())
 
 
 class PartitionPolicy:

@@ -1,17 +1,16 @@
 """The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 
 from aiokafka import ConsumerRecord, TopicPartition
 from prometheus_client import CollectorRegistry
 
 from spiralwatch.core import Engine
-from spiralwatch.core.engines import Engines
 from spiralwatch.core.status import Retention
 from spiralwatch.core.timers import Uptime
-from spiralwatch.formats.policy_file import why_unusable
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.policy_log import PolicyLog
@@ -25,14 +24,20 @@ from spiralwatch.kafka.worker.heartbeats import Heartbeats
 from spiralwatch.kafka.worker.ledger import Ledger
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import MOST_DECODED, Partition, appended_at, now_ms
+from spiralwatch.kafka.worker.policy import LatestPolicy
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
-from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.policy import Policy
+
+SLICE_SESSIONS = 64
+"""A slice of a checkpoint takes whole partitions until it has this many changed sessions."""
+SPREAD_SECONDS = 1.0
+"""After this long, the next slice takes all that are left."""
+_SLICE_PAUSE_SECONDS = 0.05
 
 
 async def _apply_to_groups(partition: Partition, counts: FetchCounts) -> None:
@@ -85,9 +90,7 @@ class Processor:
         self._otlp_senders = OtlpSenders(registry, log)
         self._faults = DetectorFaults(self._detection_metrics, log)
         self._engine = Engine(policy, on_fault=self._faults.note)
-        self._live = LivePolicy()
-        self._unusable: str | None = None
-        self._policy_problem: str | None = None
+        self._latest_policy = LatestPolicy(self._engine, self._router.mask_by)
         self._lock = asyncio.Lock()
         self._closed = False
         self._epoch: int | None = None
@@ -146,7 +149,7 @@ class Processor:
         self._watermark.drop_goal()
         self._heartbeats = Heartbeats(topics, self._outbox, self._partitions, now_ms())
         self._heartbeats.quiet_in = lambda number: self._alarms[number].for_the_servers()
-        self._heartbeats.policy_problem = lambda: self._policy_problem
+        self._heartbeats.policy_problem = lambda: self._latest_policy.problem
         self._consumer.open(epoch, sources)
         self._kafka_metrics.count_rebalance()
         self._report_sessions()
@@ -215,8 +218,24 @@ class Processor:
             raise
 
     async def checkpoint(self) -> None:
-        async with self._turn():
-            await self._checkpoint()
+        """A few partitions at a time, so that no event waits while all of a busy worker's sessions are saved."""
+        left, deadline = set(self._partitions), time.monotonic() + SPREAD_SECONDS
+        while True:
+            async with self._turn():
+                chosen = self._next_slice(left) if time.monotonic() < deadline else left
+                await self._checkpoint(chosen)
+            if not (left := left - chosen):
+                return
+            await asyncio.sleep(_SLICE_PAUSE_SECONDS)
+
+    def _next_slice(self, left: set[int]) -> set[int]:
+        chosen, sessions = set(), 0
+        for number in sorted(left):
+            chosen.add(number)
+            sessions += self._partitions[number].unsaved_count if number in self._partitions else 0
+            if sessions >= SLICE_SESSIONS:
+                break
+        return chosen
 
     async def sweep(self) -> None:
         """Ask for idle and surplus sessions to be expired."""
@@ -237,11 +256,7 @@ class Processor:
     async def follow(self, policy_log: PolicyLog) -> None:
         """Have each partition take up the latest policy. So a change that a crash cuts short is finished."""
         before = [(partition, partition.policy.engines) for partition in self._partitions.values()]
-        live = (await policy_log.catch_up()).live
-        if live.revision and live != self._live:
-            self._prepare_for(live)
-        self._policy_problem = policy_log.fault or self._unusable
-        if live.revision and not policy_log.fault:
+        if live := await self._latest_policy.read(policy_log):
             async with self._turn():
                 for partition, engines in before:
                     # What a partition has taken up since, here or under another owner, may be newer.
@@ -249,15 +264,6 @@ class Processor:
                     if is_owned and partition.policy.engines is engines:
                         partition.ask_to_adopt(live)
                 await self._outbox.flush()
-
-    def _prepare_for(self, live: LivePolicy) -> None:
-        self._live, self._unusable = live, why_unusable(live)
-        if self._unusable:
-            log.error("Keeping to the policy before it, since %s", self._unusable)
-            return
-        engines = Engines(self._engine, live)
-        self._router.mask_by(engines.policy.masking, excerpts=engines.policy.excerpts)
-        log.info("Revision %d: judging by %s", live.revision, engines.describe())
 
     async def note_uptime(self) -> None:
         """Call it from a task of its own: any other may wait from the start of an outage to its end."""
@@ -301,29 +307,35 @@ class Processor:
         self._kafka_metrics.set_lag(lag)
         heartbeats.note_lag(lag, now_ms())
 
-    async def _checkpoint(self) -> None:
+    async def _checkpoint(self, only: Collection[int] | None = None) -> None:
         """Each step is acknowledged before the next starts, so a crash between any two loses nothing."""
-        if not self._uncommitted:
+        chosen = {n: one for n, one in self._partitions.items() if only is None or n in only}
+        offsets = {
+            tp: offset
+            for tp, offset in self._uncommitted.items()
+            if tp.topic != self._topics.events or tp.partition in chosen
+        }
+        if not offsets:
             return
         # 1. Signals, forwarded events and dead letters. `process` has seen them all acknowledged.
         #    Then the statuses that could wait, since stored state does not hold their verdicts.
-        for partition in self._partitions.values():
+        for partition in chosen.values():
             partition.statuses.write_all()
         await self._outbox.flush()
         # 2. Changed sessions. From here on, a replay skips the events that they have seen.
-        for partition in self._partitions.values():
+        for partition in chosen.values():
             partition.write_changes()
         await self._outbox.flush()
-        for partition in self._partitions.values():
+        for partition in chosen.values():
             partition.confirm_changes()
         self._report_sessions()
         #    Then a new policy. Any sooner, and a replay could judge by it the events that came before it.
-        if changed := [partition for partition in self._partitions.values() if partition.policy.unsaved]:
+        if changed := [partition for partition in chosen.values() if partition.policy.unsaved]:
             await self._save_policies(changed)
         # 3. Offsets. From here on, there is no replay.
-        if await self._ledger.commit(self._uncommitted):
-            self._committed |= self._uncommitted
-            self._uncommitted.clear()
+        if await self._ledger.commit(offsets):
+            self._committed |= offsets
+            self._uncommitted = {tp: at for tp, at in self._uncommitted.items() if tp not in offsets}
 
     async def _save_policies(self, partitions: list[Partition]) -> None:
         for partition in partitions:

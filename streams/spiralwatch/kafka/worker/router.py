@@ -66,7 +66,7 @@ class RecordRouter:
         self._record_limit = record_limit
         self.mask_by(masking, excerpts=excerpts)
 
-    def mask_by(self, masking: Masking, *, excerpts: bool) -> None:
+    def mask_by(self, masking: Masking, excerpts: bool) -> None:
         self._excerpt_mask = masking.masker() if excerpts else None
         self._content_mask = masking.content_masker() if self._mask_content else None
 

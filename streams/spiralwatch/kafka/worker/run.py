@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sys
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -218,9 +219,13 @@ class _Worker:
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoReturn:
+    """A slow step shortens the pause after it, by half at most."""
+    taken = 0.0
     while True:
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(max(seconds - taken, seconds / 2))
+        start = time.monotonic()
         await step()
+        taken = time.monotonic() - start
 
 
 async def _follow(processor: Processor, policy_log: PolicyLog) -> None:
