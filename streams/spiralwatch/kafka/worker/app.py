@@ -20,13 +20,16 @@ from spiralwatch.kafka.worker.partition import Partition
 from spiralwatch.kafka.worker.processor import Processor
 from spiralwatch.kafka.worker.table import SessionStore, SessionTable
 
-QUEUED_FETCHES = 1
-
 _YEAR_SECONDS = 365 * 24 * 3600
 
 
 class _BatchTransport(Transport):
     Consumer = BatchConsumer
+
+
+class _SessionWork(NamedTuple):
+    fetch: Fetch
+    done: asyncio.Future[None]
 
 
 class _GroupWork(NamedTuple):
@@ -42,7 +45,7 @@ class _Channel(faust.Channel[Any]):
 
     @cached_property
     def queue(self) -> ThrowableQueue[Any]:
-        return ThrowableQueue(QUEUED_FETCHES, flow_control=FlowControlEvent(initially_suspended=False))
+        return ThrowableQueue(1, flow_control=FlowControlEvent(initially_suspended=False))
 
 
 class _NoProducer(BootStrategy):
@@ -119,13 +122,14 @@ class WorkerApp(faust.App):
         fetches, group_work = _Channel(self), _Channel(self)
 
         @self.agent(fetches, name="detect")
-        async def detect(stream: AsyncIterable[Fetch]) -> None:
-            async for fetch in stream:
+        async def detect(stream: AsyncIterable[_SessionWork]) -> None:
+            async for fetch, done in stream:
                 try:
                     await processor.process(fetch)
                 except Exception as error:
                     # Faust would restart the agent and go on without the fetch.
                     on_failure(error)
+                done.set_result(None)
 
         @self.agent(group_work, name="detect_in_groups")
         async def detect_in_groups(stream: AsyncIterable[_GroupWork]) -> None:
@@ -137,6 +141,12 @@ class WorkerApp(faust.App):
                 else:
                     done.set_result(None)
 
+        async def to_sessions(fetch: Fetch) -> None:
+            """The next fetch is taken once this one is done. One that waited here would only grow old."""
+            work = _SessionWork(fetch, self.loop.create_future())
+            await cast(Any, fetches).put(work)
+            await asyncio.shield(work.done)
+
         async def to_groups(partition: Partition, counts: FetchCounts) -> None:
             """Both agents' signals go to one partition in the order of their offsets, so the first waits."""
             work = _GroupWork(partition, counts, self.loop.create_future())
@@ -147,7 +157,7 @@ class WorkerApp(faust.App):
             await processor.hand_over()
 
         processor.to_groups = to_groups
-        self.batch_consumer.deliver = cast(Any, fetches).put
+        self.batch_consumer.deliver = to_sessions
         self.on_partitions_revoked.connect(hand_over)
         recovery = BulkRecovery(self, self.tables, beacon=self.tables.beacon, loop=self.loop)
         recovery.store = self.sessions.data

@@ -64,7 +64,7 @@ class BatchConsumer(OwnClientConsumer):
 
     client_options: Mapping[str, Any]
     deliver: Callable[[Fetch], Awaitable[None]]
-    """Takes each fetch of the source topics, and blocks while the agent is behind."""
+    """Takes each fetch of the source topics, and returns once the agent is done with it."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
