@@ -3,6 +3,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 LIVE ?= .cache/live
+KERNEL := $(wildcard streams/spiralwatch/kernel/*.[ch])
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
@@ -74,19 +75,19 @@ endef
 $(BIN)/pip:
 	$(call create_venv,$(VENV))
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/pip
 	@echo "Installing spiralwatch into $(VENV) ..."
 	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
 # Most of the tools' modules are never imported, and compiling them would double the wait.
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.installed-dev: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/pip
 	@echo "Installing spiralwatch and its development tools into $(VENV) ..."
 	@$(BIN)/python $(PIP_INSTALL) --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
 
 # The coding agents need Node.js 22, which comes from conda-forge if the one on the PATH is older.
-$(LIVE)/.installed: pyproject.toml tests/live/package.json tests/live/requirements.txt
+$(LIVE)/.installed: pyproject.toml $(KERNEL) tests/live/package.json tests/live/requirements.txt
 	@mkdir -p $(LIVE)/npm $(LIVE)/node/bin
 	@test -x $(LIVE)/node/bin/node || if node -e 'process.exit(+(parseInt(process.versions.node) < 22))'; \
 		then ln -s "$$(command -v node)" $(LIVE)/node/bin; \

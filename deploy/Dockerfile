@@ -1,7 +1,11 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t spiralwatch .
 FROM python:3.11.13-slim-bookworm AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
+# A kernel that does not compile then fails the build.
+ARG SPIRALWATCH_REQUIRE_KERNEL=1
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
+COPY tools/build_kernel.py tools/
 COPY streams streams
 RUN python -m venv /opt/spiralwatch \
     && /opt/spiralwatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[msk]'

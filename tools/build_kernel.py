@@ -40,7 +40,9 @@ class BuildKernel(BuildHookInterface):
         except Exception as error:  # no compiler, no headers, or a platform that the sources do not suit
             if os.environ.get("SPIRALWATCH_REQUIRE_KERNEL", "0") not in ("", "0"):
                 raise
-            self.app.display_warning(f"spiralwatch will run on pure Python; its kernel did not build: {error}")
+            self.app.display_warning(
+                f"spiralwatch will run on pure Python; its kernel did not build: {error}"
+            )
             return
         if version == "editable":
             # A new file, since a running process has the old one mapped.

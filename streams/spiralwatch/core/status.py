@@ -81,7 +81,10 @@ _MOST_MEMBERS_SHOWN = 50
 
 
 def phase_of(session: Session) -> Phase:
-    return next(phase for phase, rule in PHASES.items() if rule.holds(session))
+    for phase, rule in PHASES.items():
+        if rule.holds(session):
+            return phase
+    raise AssertionError("the last phase always holds")
 
 
 def retention_class_of(session: Session) -> RetentionClass:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from spiralwatch import kernel
 from spiralwatch.http_client import within
 from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.text.counts import plural
 from spiralwatch.views.signals import describe_duration
 
-Check = Literal["server", "broker", "token", "topics", "judging", "policy", "hooks", "source"]
+Check = Literal["server", "broker", "token", "topics", "judging", "policy", "hooks", "kernel", "source"]
 State = Literal["ok", "warning", "failed"]
 
 
@@ -34,6 +35,16 @@ def in_time(seconds: float, findings: Iterable[Finding], late: Callable[[], Find
     except TimeoutError:
         return [*found, late()]
     return found
+
+
+def kernel_in_use() -> Finding:
+    """Of this installation. A worker or a server elsewhere names its own in its log."""
+    what = f"steps are read with {kernel.describe()}"
+    if not kernel.why_unused:
+        return Finding("kernel", "ok", what)
+    cure = "install a C compiler and Python's headers, and then spiralwatch again, with --no-cache-dir"
+    cure = f"unset {kernel.SWITCH}" if kernel.SWITCH in kernel.why_unused else cure
+    return Finding("kernel", "warning", f"{what}; that is half as fast, and gives the same results", cure)
 
 
 def sending(source: str, events: int, last_event: datetime) -> Finding:

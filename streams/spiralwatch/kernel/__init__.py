@@ -39,7 +39,7 @@ _native, why_unused = _load()
 
 
 def compiled(*constants: object) -> Callable[[_Function], _Function]:
-    """Use the kernel's function of the same name. It gets `constants` before its arguments, all by position."""
+    """Use the kernel's function of the same name, which gets `constants` before its arguments."""
 
     def choose(twin: _Function) -> _Function:
         if _native is None:

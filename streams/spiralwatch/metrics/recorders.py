@@ -24,7 +24,7 @@ from spiralwatch.metrics.labels import (
     AgentLabels,
 )
 from spiralwatch.model.codec import REDACTION_MARKERS, REFUSAL_REASONS
-from spiralwatch.model.events import EVENT_TYPES, FALSE_ALARM, Event, ToolAction
+from spiralwatch.model.events import EVENT_TYPES, FALSE_ALARM, Event
 from spiralwatch.model.signals import Advice, Alert, CheckpointPlan, Converge, Signal, SpiralCleared
 
 

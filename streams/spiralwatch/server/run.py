@@ -11,6 +11,7 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client import CollectorRegistry
 
+from spiralwatch import kernel
 from spiralwatch.core.status import Retention
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.metrics.endpoint import CannotListen
@@ -114,5 +115,6 @@ async def _listen(stack: AsyncExitStack, app: web.Application, settings: ServerS
         ) from error
     store = settings.store
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    log.info("Reading steps with %s", kernel.describe())
     log.info("Serving on %s with %s", url, store if isinstance(store, Path) else f"Kafka at {store.broker}")
     return url

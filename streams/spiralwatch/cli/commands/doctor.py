@@ -46,7 +46,8 @@ def doctor(
         Format, typer.Option("--format", case_sensitive=False, help="Lines, or one JSON object.")
     ] = Format.TABLE,
 ) -> None:
-    """Check the server or broker, the token, the hooks and the sources. Exits with 1 if any check fails."""
+    """Check the server or broker, token, hooks, kernel and sources. Exits with 1 if any check fails."""
+    from spiralwatch.doctor.findings import kernel_in_use
     from spiralwatch.doctor.hooks import check_hooks
     from spiralwatch.doctor.server import check_server
     from spiralwatch.views.output import quiet_on_closed_pipe, write_json_line
@@ -62,6 +63,7 @@ def doctor(
 
         findings += check_broker(replace(kafka, role=role), timeout)
     findings += check_hooks(names or [], server.url if server else None, timeout)
+    findings.append(kernel_in_use())
     findings.sort(key=lambda finding: finding.check == "source")
     is_well = all(finding.state != "failed" for finding in findings)
     with quiet_on_closed_pipe():

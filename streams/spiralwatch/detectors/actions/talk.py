@@ -4,8 +4,8 @@ from enum import IntEnum
 
 from msgspec import Struct, field
 
-from spiralwatch.fingerprint.marks import unseen, word_marks
 from spiralwatch.detectors.meter import Meter
+from spiralwatch.fingerprint.marks import unseen, word_marks
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.fingerprint.speech import is_bare_acknowledgement
 from spiralwatch.model.thresholds import Profile

@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from spiralwatch.fingerprint.marks import word_marks
 from spiralwatch.detectors.speech import meant, stated
+from spiralwatch.fingerprint.marks import word_marks
 from spiralwatch.model.events import Message
 from spiralwatch.model.phrases import Phrasebook
 from spiralwatch.text.words import Utterance

@@ -243,6 +243,10 @@ class BatchConsumer(OwnClientConsumer):
         for tp in self._sources:
             if epoch == self.epoch and client.highwater(tp) is not None:
                 positions[tp] = await client.position(tp)
+        is_caught_up = epoch == self.epoch and all(at >= client.highwater(tp) for tp, at in positions.items())
+        if records and is_caught_up:
+            # The client would fetch ahead at once, and what came after that would wait a whole turn longer.
+            client.pause(*self._sources)
         return records, positions
 
     async def _ask(self, request: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:

@@ -229,7 +229,7 @@ class Partition:
             self.policy.unsaved = None
 
     def _apply(self, tasks: Sequence[_Task], counts: FetchCounts) -> None:
-        """All the fingerprints, and then one session at a time: that keeps code and state in the CPU's caches."""
+        """All the fingerprints, then one session at a time: code and state stay in the CPU's caches."""
         tasks, wary_of = sorted(tasks, key=lambda task: task[1].session_id), self._wary_of
         fingerprints = [
             engine.fingerprint(content)

@@ -35,9 +35,9 @@ from spiralwatch.model.policy import Policy
 
 SLICE_SESSIONS = 64
 """A slice of a checkpoint takes whole partitions until it has this many changed sessions."""
-SPREAD_SECONDS = 1.0
+SPREAD_SECONDS = 1.75
 """After this long, the next slice takes all that are left."""
-_SLICE_PAUSE_SECONDS = 0.05
+_SLICE_PAUSE_SECONDS = 0.125
 
 
 async def _apply_to_groups(partition: Partition, counts: FetchCounts) -> None:
@@ -93,6 +93,7 @@ class Processor:
         self._latest_policy = LatestPolicy(self._engine, self._router.mask_by)
         self._lock = asyncio.Lock()
         self._closed = False
+        self._has_fetched = False  # since the last slice of a checkpoint
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
         self._alarms: dict[int, Alarms] = {}
@@ -160,6 +161,7 @@ class Processor:
         async with self._turn():
             if fetch.epoch != self._epoch:
                 return
+            self._has_fetched = True
             await self._ledger.open()
             # The topic that these came from may just have been recreated, and so read from its middle.
             if forwarded := {tp.topic for tp in fetch.records} - {self._topics.events}:
@@ -218,11 +220,12 @@ class Processor:
             raise
 
     async def checkpoint(self) -> None:
-        """A few partitions at a time, so that no event waits while all of a busy worker's sessions are saved."""
+        """While events keep coming, a slice at a time, so that none waits for every session to be saved."""
         left, deadline = set(self._partitions), time.monotonic() + SPREAD_SECONDS
         while True:
             async with self._turn():
-                chosen = self._next_slice(left) if time.monotonic() < deadline else left
+                is_spread = self._has_fetched and time.monotonic() < deadline
+                chosen, self._has_fetched = self._next_slice(left) if is_spread else left, False
                 await self._checkpoint(chosen)
             if not (left := left - chosen):
                 return

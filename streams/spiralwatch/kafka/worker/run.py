@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
+from spiralwatch import kernel
 from spiralwatch.core.status import Retention
 from spiralwatch.kafka.errors import KafkaProblem, TopicChanged
 from spiralwatch.kafka.logs import log
@@ -25,7 +26,7 @@ from spiralwatch.kafka.worker.cluster import NOTICE_SECONDS, ClusterWatch, open_
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.health import Watchdog, explain_denial
 from spiralwatch.kafka.worker.outbox import Outbox, open_outbox
-from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.processor import SPREAD_SECONDS, Processor
 from spiralwatch.kafka.worker.takeover import open_takeover
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.metrics.recorders import new_registry
@@ -143,6 +144,7 @@ class _Worker:
             outbox.muted.add(settings.kafka.topics.status)
             self._spawn(_await_status_topic(cluster, outbox))
         log.info("Judging by the policy with digest %s", settings.policy.digest)
+        log.info("Reading steps with %s", kernel.describe())
         policy_log = await enter(open_policy_log(settings.kafka, log.warning))
         await _follow(processor, policy_log)
         await self._serve_metrics()
@@ -152,7 +154,7 @@ class _Worker:
         self._spawn(_every(CLUSTER_CHECK_SECONDS, cluster.check))
         self._spawn(cluster.follow(app.batch_consumer.rejoin))
         self._spawn(_every(UPKEEP_SECONDS, app.batch_consumer.check_client))
-        self._spawn(_every(CHECKPOINT_SECONDS, processor.checkpoint))
+        self._spawn(_checkpoint_steadily(processor))
         self._spawn(_every(UPKEEP_SECONDS, processor.report_lag))
         self._spawn(_every(UPKEEP_SECONDS, processor.sweep))
         self._spawn(_every(ALARM_SECONDS, processor.note_uptime))
@@ -219,13 +221,18 @@ class _Worker:
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> NoReturn:
-    """A slow step shortens the pause after it, by half at most."""
-    taken = 0.0
     while True:
-        await asyncio.sleep(max(seconds - taken, seconds / 2))
-        start = time.monotonic()
+        await asyncio.sleep(seconds)
         await step()
-        taken = time.monotonic() - start
+
+
+async def _checkpoint_steadily(processor: Processor) -> NoReturn:
+    """The time that one is spread over counts towards the next."""
+    await asyncio.sleep(CHECKPOINT_SECONDS)
+    while True:
+        start = time.monotonic()
+        await processor.checkpoint()
+        await asyncio.sleep(CHECKPOINT_SECONDS - min(SPREAD_SECONDS, time.monotonic() - start))
 
 
 async def _follow(processor: Processor, policy_log: PolicyLog) -> None:
