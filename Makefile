@@ -11,7 +11,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 # The tests start hundreds of processes, and with this set each would compile the package afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test soak live lint bench check-install kafka schemas patterns weights constraints
+.PHONY: help install demo test soak fuzz live lint bench check-install kafka schemas patterns weights constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,10 @@ check-install: $(VENV)/.installed-dev ## Build the wheel, install it in a clean 
 
 soak: $(VENV)/.installed-dev ## Kill, freeze and cut off workers and brokers for some minutes, and count the damage
 	$(BIN)/python -m pytest -m soak --verbose tests/faults
+
+fuzz: $(VENV)/.installed-dev ## Hold the kernel to its twins under AddressSanitizer; Linux only; options in FUZZ_ARGS
+	$(BIN)/python -m pytest -m soak tests/kernel
+	$(BIN)/python -m tests.kernel.fuzz $(FUZZ_ARGS)
 
 live: $(VENV)/.installed-dev $(LIVE)/.installed ## Run real agents on a scripted model, cut off from the network; Linux only
 	SPIRALWATCH_TEST_PROGRAMS=$(abspath $(LIVE)) $(BIN)/python -m tests.live $(PYTEST_ARGS)

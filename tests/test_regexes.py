@@ -13,6 +13,7 @@ from re import _parser
 import pytest
 
 import spiralwatch
+from spiralwatch.fingerprint import noise
 
 SAFE_BODIES = (ops.ATOMIC_GROUP, ops.LITERAL, ops.NOT_LITERAL, ops.IN, ops.ANY)
 
@@ -33,7 +34,9 @@ def test_the_check(pattern, expected):
 
 
 def test_no_pattern_repeats_a_plain_group_possessively():
-    patterns = set()
+    patterns = set(
+        map(re.compile, [*noise._KINDS.values(), *noise._PLACES.values()])
+    )  # compiled at first use
     for module in pkgutil.walk_packages(spiralwatch.__path__, "spiralwatch."):
         try:
             reached = list(vars(import_module(module.name)).values())

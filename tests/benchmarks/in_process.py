@@ -1,5 +1,6 @@
-"""The guard beside unwedge, the cost of a large result, and the size of stored state."""
+"""The guard beside unwedge, the kernel beside its twins, a large result, and the size of stored state."""
 
+import gc
 import json
 import statistics
 import time
@@ -12,12 +13,38 @@ from spiralwatch import Guard
 from spiralwatch.core import Engine, Session
 from spiralwatch.kafka.worker.stored import StoredSession, pack
 from tests.benchmarks.workload import listing
+from tests.kernel.judging import judge, on_the_twins
 
 _GUARDED_RUNS = 300
 _TURNS = 15
 
 
-def measure(runs):
+def measure(runs, agent):
+    figures = _beside_unwedge(runs) | {"100 KB ms": _one_result(100_000), "1 MB ms": _one_result(1_000_000)}
+    if agent:
+        own = _beside_unwedge([run for run in runs if run[0].agent == agent])
+        figures |= {f"one agent's {name}": figure for name, figure in own.items()}
+    return figures
+
+
+def beside_the_twins(runs):
+    """Judged in full on each, with no broker."""
+    (ours, seconds), (theirs, their_seconds) = _timed_judging(runs), on_the_twins(_timed_judging, runs)
+    events = sum(map(len, runs))
+    return {
+        "runs unlike the twins'": sum(one != other for one, other in zip(ours, theirs, strict=True)),
+        "kernel µs": seconds / events * 1e6,
+        "twins µs": their_seconds / events * 1e6,
+    }
+
+
+def _timed_judging(runs):
+    gc.freeze()
+    start = time.process_time()
+    return judge(runs), time.process_time() - start
+
+
+def _beside_unwedge(runs):
     sample = Random(0).sample(runs, min(len(runs), _GUARDED_RUNS))
     calls = [[event for event in run if event.type == "tool_action"] for run in sample]
     as_text = [[(_command(call), _text(call.result), call.success) for call in run] for run in calls]
@@ -27,12 +54,7 @@ def measure(runs):
     for turn in range(_TURNS):
         ours += _cpu_seconds(_guard, calls[turn::_TURNS])
         theirs += _cpu_seconds(_unwedge, as_text[turn::_TURNS])
-    return {
-        "guard µs": ours / count * 1e6,
-        "unwedge µs": theirs / count * 1e6,
-        "100 KB ms": _one_result(100_000),
-        "1 MB ms": _one_result(1_000_000),
-    }
+    return {"guard µs": ours / count * 1e6, "unwedge µs": theirs / count * 1e6}
 
 
 def state_p99_bytes(runs):

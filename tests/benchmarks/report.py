@@ -14,9 +14,9 @@ _WORKER = "spiralwatch events per CPU-second"
 
 # What is measured, our figure, the peer's figure, and the bar on ours divided by theirs.
 _ROWS = [
-    ("Events per CPU-second; a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 8),
-    ("Events per CPU-second; a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 6),
-    ("Events per CPU-second; Quix Streams", _WORKER, "quix events per CPU-second", "≥", 1.2),
+    ("Events per CPU-second; a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 7),
+    ("Events per CPU-second; a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 8),
+    ("Events per CPU-second; Quix Streams", _WORKER, "quix events per CPU-second", "≥", 2),
     (
         "Events per CPU-second; the first release",
         _WORKER,
@@ -25,6 +25,9 @@ _ROWS = [
         2 / 3,
     ),
     ("Guard, µs an action; unwedge", "guard µs", "unwedge µs", "≤", 1 / 25),
+    ("The same, on the runs of `--agent`", "one agent's guard µs", "one agent's unwedge µs", "≤", 1 / 20),
+    ("Two workers, events a second; one", "two workers' full load", "full load", "≥", 1.6),
+    ("Cores that those two use; the broker", "two workers' cores", "broker's cores", None, None),
     ("Event to alert, p50 ms; a bare echo", "spiralwatch p50 ms", "echo p50 ms", "≤", 3),
     ("Event to alert, p99 ms; a bare echo", "spiralwatch p99 ms", "echo p99 ms", "≤", 10),
     (
@@ -36,6 +39,7 @@ _ROWS = [
     ),
     (f"{MANY:,} sessions, GB resident", "resident GB", None, "≤", 2),
     ("Changelog bytes per event, before compression", "changelog bytes per event", None, None, None),
+    ("The same, as the broker stores them", "compressed changelog bytes per event", None, "≤", 1200),
     ("Stored bytes per session, p99", "state p99 bytes", None, "≤", 12_000),
     (f"Recovery of {MANY:,} sessions, s; a bare read", "recovery seconds", "bare read seconds", "≤", 4),
     ("A 1 MB result, ms; a 100 KB result", "1 MB ms", "100 KB ms", "≤", 12),
@@ -104,7 +108,8 @@ _ROWS = [
     ),
     ("Different tasks, most stored; `--max-sessions`", "tasks most stored", "tasks cap", None, None),
     ("Different tasks, runs per CPU-second", "task runs per CPU-second", None, None, None),
-    ("Full load, events a second", "full load", None, None, None),
+    ("Judging on the kernel, µs an event; on its twins", "kernel µs", "twins µs", None, None),
+    ("Runs whose signals, signs or state differ between them", "runs unlike the twins'", None, "≤", 0),
 ]
 
 

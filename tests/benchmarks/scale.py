@@ -15,7 +15,7 @@ from spiralwatch.kafka.wire import home_partition, offset_header
 from spiralwatch.kafka.worker.stored import StoredSession, pack
 from tests.benchmarks.stage import PARTITIONS, WORKER, as_records
 
-FEW, MANY = 10_000, 100_000
+FEW, MANY = 10_000, 150_000
 _WAVES = 2
 
 
@@ -30,13 +30,16 @@ def measure(new_stage, runs):
             if f"Ready, with {sessions} stored sessions" not in stage.log.read_text():
                 raise RuntimeError(f"the worker did not recover every session:\n{stage.log.read_text()}")
             # A wave has one event for each session, and is committed before the next, so none share a write.
-            cpu_seconds = sum(stage.drain(wave)[0] for wave in waves)
+            seeded_on_disk = stage.bytes_on_disk(stage.topics.state)
+            cpu_seconds = sum(stage.drain(wave).cpu for wave in waves)
+            compressed = stage.bytes_on_disk(stage.topics.state) - seeded_on_disk
             resident = stage.process.memory_info().rss
             written = uvloop.run(_read_changelog(stage))[1] - seeded_bytes
         figures[f"{sessions} sessions, events per CPU-second"] = sessions * _WAVES / cpu_seconds
     return figures | {
         "resident GB": resident / 1e9,
         "changelog bytes per event": written / (MANY * _WAVES),
+        "compressed changelog bytes per event": compressed / (MANY * _WAVES),
         "recovery seconds": _recovery_seconds(stage.log.read_text()),
         "bare read seconds": bare_seconds,
     }
@@ -52,9 +55,10 @@ def _seed(stage, runs, sessions):
             for event in run[:done]:
                 engine.apply(session, event)
             caught.append((session, run[done : done + _WAVES]))
+    chance.shuffle(caught)  # runs of one agent, side by side, would compress better than a fleet does
     producer = Producer(
         stage.client
-        | {"partitioner": "murmur2_random", "compression.type": "snappy", "queue.buffering.max.messages": 0}
+        | {"partitioner": "murmur2_random", "compression.type": "zstd", "queue.buffering.max.messages": 0}
     )
     waves = [[] for _ in range(_WAVES)]
     appended = _write_offset_zero(stage)

@@ -1,4 +1,4 @@
-"""Events per CPU-second over a backlog."""
+"""Events per CPU-second over a backlog, and events a second with one worker and with two."""
 
 from spiralwatch.core import InMemorySessions
 from tests.benchmarks.stage import FIRST_RELEASE, WORKER, as_records
@@ -6,22 +6,25 @@ from tests.support.tools import wait_until
 
 
 def measure(new_stage, events):
-    figures = {}
-    for contender in ("ceiling", WORKER, FIRST_RELEASE, "quix", "plain_faust"):
-        with new_stage().running(contender) as stage:
-            cpu_seconds, seconds = stage.drain(as_records(events))
+    fleet, records = InMemorySessions(), as_records(events)
+    signals = sum(len(fleet.apply(event).signals) for event in events)
+
+    def drain(contender, copies=1):
+        with new_stage().running(contender, copies=copies) as stage:
+            taken = stage.drain(records)
             if contender not in ("ceiling", FIRST_RELEASE):
-                _check_signals(stage, events, contender)
-        figures[f"{contender} events per CPU-second"] = len(events) / cpu_seconds
-        if contender == WORKER:
-            figures["full load"] = len(events) / seconds
-    return figures
+                wait_until(
+                    lambda: stage.count(stage.topics.alerts) + stage.count(stage.topics.advice) == signals,
+                    f"{contender} to have published {signals} signals",
+                )
+        return taken
 
-
-def _check_signals(stage, events, contender):
-    fleet = InMemorySessions()
-    expected = sum(len(fleet.apply(event).signals) for event in events)
-    wait_until(
-        lambda: stage.count(stage.topics.alerts) + stage.count(stage.topics.advice) == expected,
-        f"{contender} to have published {expected} signals",
-    )
+    # The worker goes last, next to the two workers and the delays that are set beside it.
+    taken = {name: drain(name) for name in ("plain_faust", FIRST_RELEASE, "quix", "ceiling", WORKER)}
+    two = drain(WORKER, copies=2)
+    return {f"{name} events per CPU-second": len(events) / one.cpu for name, one in taken.items()} | {
+        "full load": len(events) / taken[WORKER].wall,
+        "two workers' full load": len(events) / two.wall,
+        "two workers' cores": two.cpu / two.wall,
+        "broker's cores": two.brokers_cpu / two.wall,
+    }

@@ -61,9 +61,10 @@ async def test_no_request_is_over_the_limit_and_compression_is_as_set(settings, 
     async with EventSender(replace(settings, compression="gzip")) as sender, open_outbox(settings) as outbox:
         await sender.send(event_of(1000))
         await sender.flush()
-        outbox.add(settings.topics.state, 0, b"key", b"x" * 1000)
-        await outbox.flush()
-    assert [codec for _, codec in writes] == ["gzip", "snappy"]
+        for topic in (settings.topics.alerts, settings.topics.state):
+            outbox.add(topic, 0, b"key", b"x" * 1000)
+            await outbox.flush()
+    assert [codec for _, codec in writes] == ["gzip", "snappy", "zstd"]
 
 
 async def test_an_event_over_the_limit_is_refused_before_anything_is_sent(settings, writes):

@@ -159,6 +159,10 @@ class KafkaBroker:
                 raise RuntimeError(f"Kafka could not format its storage:\n{self.log.read_text()}")
         self._process = self._spawn("kafka.Kafka", config)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def wait(self):
         return self._process.wait()
 
