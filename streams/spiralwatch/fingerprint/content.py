@@ -18,9 +18,7 @@ _PER_CALL_NAME = re.compile(
     r"(?i)(?:x[-_]?)?(?:(?:request|req|trace|span|correlation|call|tool[-_]?(?:call|use))[-_]?id"
     r"|nonce|idempotency[-_]?(?:key|token)|traceparent)"
 )
-_may_have_per_call_name = searcher(
-    '(?i)(?:(?:req|request|trace|span|correlation|call|use)[-_]?id|nonce|key|token|parent)":'
-)
+_may_have_per_call_name = searcher(_PER_CALL_NAME.pattern + '":')
 _names_a_time = searcher("(?i)duration|time|wait|delay|seconds|_ms$")
 _names_a_handle = searcher("(?i:(?:^|_)p?id|session|shell|terminal)$|Id$")
 _COMMAND_KEYS = ("command", "cmd", "script", "keystrokes")

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from spiralwatch.text.search import searcher
+from spiralwatch.text.search import screened_searcher
 
 _SHORT_RESULT_BYTES = 400
 _COMMAND_REACH = 400
@@ -18,24 +18,23 @@ _READ_VERBS = frozenset({"check", "find", "get", "list", "read", "search", "show
 _SLEEP_VERBS = frozenset({"sleep", "wait", "poll"})
 _BARE_SLEEPS = ({"sleep"}, {"wait"}, {"pause"}, {"delay"})
 
-_EDITING_COMMAND = re.compile(
+_is_an_edit = screened_searcher(
     r"\b(?:(?:sed|perl) -\w*i|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|apply_patch) "
     r"|git (?:apply|checkout|restore|revert|stash|commit|merge|reset))"
     r"|(?<![2&=>-])>>? ?(?!/dev/)[\w.~-]{0,80}?(?:/\w|\.[a-z])|\.write(?:_text)?\("
 )
-_may_edit = searcher(r"(?:sed|perl) -|(?:tee|patch|mv|cp|rm|mkdir|touch|chmod|ln|install|git) |>|\.write")
 _SLEEP = re.compile(r"(?i)(?:^|[;&|\n'\"] ?|\bdo |\bthen )(?:start-)?sleep (?:-s\w* )?[\d.]++[smh]?")
 _SLEEP_LENGTH = re.compile(rb"(?<=leep )[\d.]++")
 
 _STATUS_LINE = re.compile(rb"(?i)\W{0,3}+(?:status|state)\W{1,4}+([\w ]{1,30}+)")
-_OUTAGE = re.compile(
+_says_outage = screened_searcher(
     r"(?:^|http(?:/[\d.]+)?|status|code|error|returned)[\"':= (]{0,4}(?:429|50[234])(?![\w.,]\d|\w)"
     r"|(?<![\w/])(?:rate.?limit(?:ed|s|_?error|_?exceeded)?|throttl(?:ed|ing(?:exception)?))(?!\w|\.[a-z])"
     r"|too many requests|(?:service|temporarily|currently) unavailable|bad gateway|gateway time-?out"
     r"|try again (?:later|in )|overloaded(?:_error|\W*$|[.,])"
     r"|vorübergehend nicht|temporairement indisponible|временно недоступ|请求过于频繁|暂时不可用|稍后重试"
 )
-_PENDING = re.compile(
+_says_pending = screened_searcher(
     r"(?<![\w./-])(?<!not )(?<!no )(?<!\b0 )(?:queued|pending|in[ _-]progress|not (?:yet )?ready|please wait"
     r"|waiting (?:for|on)|still (?:running|processing|working|building)"
     r"|(?:running|processing|building|starting|provisioning|waiting|working)"
@@ -43,14 +42,6 @@ _PENDING = re.compile(
     r"|läuft|ausstehend|in bearbeitung|en cours|en attente|pendiente|en curso|em andamento"
     r"|в очереди|выполняется"
     r")(?![\w/(-]|\.\w)|处理中|运行中|排队|进行中|処理中|実行中|待機中|진행 중"
-)
-
-# Every alternative of the two patterns above holds one of these.
-_may_be_waiting = searcher(
-    "429|50[234]|limit|throttl|too many|unavailable|gateway|try again|overloaded|indisponible",
-    "queued|pendi|wait",
-    r"progress|ready|running|processing|working|building|starting|provisioning|ausstehend|bearbeitung",
-    r"en cours|attente|en curso|andamento|[^\x00-\x7f]",
 )
 
 
@@ -66,8 +57,7 @@ def edits(tool: str, command: str) -> bool:
     if not words.isdisjoint(_EDIT_VERBS):
         # One tool often both views and edits, by its `command`.
         return words.isdisjoint(_READ_VERBS) and command not in _READ_VERBS
-    start = command[:_COMMAND_REACH]
-    return _may_edit(start) and bool(_EDITING_COMMAND.search(start))
+    return _is_an_edit(command[:_COMMAND_REACH])
 
 
 def sleeps(tool: str, command: str) -> bool:
@@ -94,12 +84,10 @@ def waiting_for(result: bytes, failed: bool, edit: bool) -> Waiting:
             return Waiting.NO
         result = status[1]
     text = result.decode(errors="replace").lower()
-    if not _may_be_waiting(text):
-        return Waiting.NO
-    if (failed or not edit) and _OUTAGE.search(text):
+    if (failed or not edit) and _says_outage(text):
         return Waiting.OUTAGE
     # Sending the same thing again and again is a loop, even if each is answered with "queued".
-    if not failed and not edit and _PENDING.search(text):
+    if not failed and not edit and _says_pending(text):
         return Waiting.PENDING
     return Waiting.NO
 
