@@ -20,7 +20,7 @@ def compile_kernel(sources: Path, folder: Path) -> Path:
     checksum = runpy.run_path(str(sources / "checksum.py"))["checksum_of_sources"]()
     extension = Extension(
         "_native",
-        sorted(map(str, sources.glob("*.c"))),
+        sorted(map(str, sources.glob("[a-z]*.c"))),
         define_macros=[("CHECKSUM", f"{checksum}ul")],
         extra_compile_args=_FLAGS,
     )

@@ -3,6 +3,7 @@ import uuid
 import pytest
 
 from spiralwatch.fingerprint.action import fingerprint
+from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.model.codec import parse_event
 from spiralwatch.model.policy import ToolHints
 
@@ -108,3 +109,7 @@ def test_arguments(first, second, same):
 def test_the_policy_can_name_noisy_arguments():
     hints = {"noise_args": ["salt"]}
     assert read({"q": 1, "salt": 1}, hints=hints).call == read({"q": 1, "salt": 2}, hints=hints).call
+
+
+def test_a_shape_is_no_address():
+    assert denoise(b"cannot multiply 1x150528 at 0x7f3a9c10") == b"cannot multiply 1x150528 at #"

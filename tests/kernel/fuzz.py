@@ -31,7 +31,7 @@ def under_sanitizers(cases, seed, sources=SOURCES):
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "_native.so")
         options = [*_FLAGS.split(), f"-DCHECKSUM={checksum}ul", f"-I{sysconfig.get_path('include')}"]
-        subprocess.run(["gcc", *options, *sources.glob("*.c"), "-o", library], check=True)
+        subprocess.run(["gcc", *options, *sources.glob("[a-z]*.c"), "-o", library], check=True)
         command = [sys.executable, "-m", "tests.kernel.fuzz", f"--cases={cases}", f"--seed={seed}", library]
         return subprocess.run(command, cwd=ROOT, env=os.environ | settings, capture_output=True, text=True)
 

@@ -15,6 +15,7 @@ _ASK = "from spiralwatch import kernel; print(kernel.describe())"
     ("pattern", "spoil", "said"),
     [
         ("*.[ch]", lambda path: path.unlink(), "the native kernel"),
+        ("noise.c", lambda path: path.with_name(".#noise.c").symlink_to("an editor"), "the native kernel"),
         ("*.so", lambda path: path.unlink(), "since it was not built for this Python"),
         ("*.so", lambda path: path.write_bytes(b"no library"), "since it cannot be loaded: "),
         ("text.h", lambda path: path.write_text("/* newer */"), "since its sources have changed"),

@@ -97,9 +97,7 @@ def _flags(
     ] = None,
     compression: Annotated[
         str | None,
-        _option(
-            "compression", "NAME", "none, gzip, snappy, lz4 or zstd. Else only workers compress, by snappy."
-        ),
+        _option("compression", "NAME", "none, gzip, snappy, lz4 or zstd. By default, only workers compress."),
     ] = None,
     max_request_bytes: Annotated[
         int | None,

@@ -44,7 +44,7 @@ def kernel_in_use() -> Finding:
         return Finding("kernel", "ok", what)
     cure = "install a C compiler and Python's headers, and then spiralwatch again, with --no-cache-dir"
     cure = f"unset {kernel.SWITCH}" if kernel.SWITCH in kernel.why_unused else cure
-    return Finding("kernel", "warning", f"{what}; that is half as fast, and gives the same results", cure)
+    return Finding("kernel", "warning", f"{what}; the results are the same, but slower to get", cure)
 
 
 def sending(source: str, events: int, last_event: datetime) -> Finding:

@@ -81,7 +81,7 @@ class KafkaSettings:
     min_insync_replicas: int | None = None
     """For new topics. None means 2 with three copies or more, and otherwise 1."""
     compression: str | None = None
-    """One of COMPRESSIONS. None means snappy for workers, and none for senders."""
+    """One of COMPRESSIONS. None means none, but for workers: zstd for state, and else snappy."""
     max_request_bytes: int | None = None
     """No write to a broker is larger. None means that only the size of an event is limited."""
     security: Security = field(default_factory=Security)

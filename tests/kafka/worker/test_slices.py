@@ -13,6 +13,7 @@ from spiralwatch.kafka.wire import home_partition
 from spiralwatch.kafka.worker import processor as module
 from spiralwatch.kafka.worker.cluster import Shape
 from spiralwatch.kafka.worker.consumer import Fetch
+from spiralwatch.kafka.worker.slices import SLICE_SESSIONS
 from spiralwatch.kafka.worker.stored import summarise
 from spiralwatch.kafka.worker.table import Shard
 from spiralwatch.model.codec import encode_event, parse_event
@@ -43,7 +44,7 @@ class Busy(Kafka):
     def assignment(self):
         return set(PARTITIONS)
 
-    async def judge(self, sessions):
+    async def judge(self, sessions, is_caught_up=True):
         """One event for each of so many sessions of each partition."""
         fetched = {}
         for tp in PARTITIONS:
@@ -54,7 +55,7 @@ class Busy(Kafka):
                 for offset, event in enumerate(events, self.ends[tp])
             ]
             self.ends[tp] += sessions
-        await self.processor.process(Fetch(self.epoch, fetched))
+        await self.processor.process(Fetch(self.epoch, fetched, {}, is_caught_up))
 
     async def commit_offsets(self, offsets):
         for tp, (offset, _) in offsets.items():
@@ -72,11 +73,15 @@ async def checkpoint(monkeypatch, sessions, in_a_pause):
     await kafka.processor.take_over(1)
     await kafka.judge(sessions)
     await kafka.processor.checkpoint()
-    return kafka.slices()
+    return kafka
 
 
 async def one_more_event(kafka):
     await kafka.judge(1)
+
+
+async def a_backlog(kafka):
+    await kafka.judge(1, is_caught_up=False)
 
 
 async def nothing(_):
@@ -91,17 +96,29 @@ async def a_rebalance(kafka):
 @pytest.mark.parametrize(
     ("sessions", "in_a_pause", "spread", "slices"),
     [
-        (module.SLICE_SESSIONS, one_more_event, 600, [[0], [1], [2]]),
-        (module.SLICE_SESSIONS // 2, one_more_event, 600, [[0, 1], [2]]),
+        (SLICE_SESSIONS, one_more_event, 600, [[0], [1], [2]]),
+        (SLICE_SESSIONS // 2, one_more_event, 600, [[0, 1], [2]]),
         (3, one_more_event, 600, [[0, 1, 2]]),
-        (module.SLICE_SESSIONS, nothing, 600, [[0], [1, 2]]),
-        (module.SLICE_SESSIONS, one_more_event, 0, [[0, 1, 2]]),
-        (module.SLICE_SESSIONS, a_rebalance, 600, [[0], [0, 1, 2]]),
+        (SLICE_SESSIONS, nothing, 600, [[0], [1, 2]]),
+        (SLICE_SESSIONS, a_backlog, 600, [[0], [1, 2]]),
+        (SLICE_SESSIONS, one_more_event, 0, [[0, 1, 2]]),
+        (SLICE_SESSIONS, a_rebalance, 600, [[0], [0, 1, 2]]),
     ],
 )
 async def test_a_checkpoint_is_spread_while_events_come(monkeypatch, sessions, in_a_pause, spread, slices):
-    monkeypatch.setattr(module, "SPREAD_SECONDS", spread)
-    assert await checkpoint(monkeypatch, sessions, in_a_pause) == slices
+    monkeypatch.setattr("spiralwatch.kafka.worker.slices.SPREAD_SECONDS", spread)
+    assert (await checkpoint(monkeypatch, sessions, in_a_pause)).slices() == slices
+
+
+async def test_expiry_then_waits_for_no_checkpoint_and_spares_what_has_changed(monkeypatch):
+    monkeypatch.setattr("spiralwatch.kafka.worker.slices.SPREAD_SECONDS", 600)
+    kafka = await checkpoint(monkeypatch, SLICE_SESSIONS, nothing)
+    await kafka.judge(2)
+    kafka.acknowledged.clear()
+    kafka.commits = kafka.ends
+    await kafka.processor.sweep()
+    assert kafka.acknowledged == [{TOPICS.events}]
+    assert [len(one.expiring) for one in kafka.processor._partitions.values()] == [SLICE_SESSIONS - 2] * 3
 
 
 async def test_sessions_past_the_cap_are_kept_as_bytes_and_judged_alike(monkeypatch):

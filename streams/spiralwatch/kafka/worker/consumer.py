@@ -9,7 +9,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -38,6 +38,8 @@ class Fetch:
     records: Records
     positions: Mapping[TopicPartition, int] = field(default_factory=dict)
     """Where reading goes on, if that has moved. A transaction's marker moves it with no record."""
+    is_caught_up: bool = False
+    """It has all that the brokers had."""
 
 
 class _EpochListener(ConsumerRebalanceListener):
@@ -116,12 +118,12 @@ class BatchConsumer(OwnClientConsumer):
         self.progress += self.is_open
         if self.is_open and self._sources:
             epoch = self._sources_epoch
-            records, positions = await self._ask(lambda client: self._read_sources(client, epoch))
-            moved = {tp: at for tp, at in positions.items() if at != self._positions.get(tp, 0)}
-            if (records or moved) and epoch == self.epoch:
+            fetch = await self._ask(lambda client: self._read_sources(client, epoch))
+            moved = {tp: at for tp, at in fetch.positions.items() if at != self._positions.get(tp, 0)}
+            if (fetch.records or moved) and epoch == self.epoch:
                 self._positions |= moved
-                self._unprocessed.update({tp: len(batch) for tp, batch in records.items()})
-                await self.deliver(Fetch(epoch, records, moved))
+                self._unprocessed.update({tp: len(batch) for tp, batch in fetch.records.items()})
+                await self.deliver(replace(fetch, positions=moved))
         else:
             self._sources_opened.clear()
             with suppress(TimeoutError):
@@ -235,9 +237,8 @@ class BatchConsumer(OwnClientConsumer):
         records: Records = await client.getmany(*tps, timeout_ms=FETCH_WAIT_MS)
         return records
 
-    async def _read_sources(
-        self, client: AIOKafkaConsumer, epoch: int
-    ) -> tuple[Records, dict[TopicPartition, int]]:
+    async def _read_sources(self, client: AIOKafkaConsumer, epoch: int) -> Fetch:
+        """With the position of every partition."""
         records = await self._read(client, epoch, self._sources)
         positions = {}
         for tp in self._sources:
@@ -245,9 +246,9 @@ class BatchConsumer(OwnClientConsumer):
                 positions[tp] = await client.position(tp)
         is_caught_up = epoch == self.epoch and all(at >= client.highwater(tp) for tp, at in positions.items())
         if records and is_caught_up:
-            # The client would fetch ahead at once, and what came after that would wait a whole turn longer.
+            # Until the next `_read`. Or it would fetch ahead now, and later events would wait a turn more.
             client.pause(*self._sources)
-        return records, positions
+        return Fetch(epoch, records, positions, is_caught_up)
 
     async def _ask(self, request: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
         # Faust's own bridge to the thread runs two calls at a time, and cannot cancel one.

@@ -47,7 +47,7 @@ from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import ALERT_TYPES, Signal, group_of
 
 MOST_DECODED = 25_000
-"""In a worker. A decoded session takes seven times the memory of its bytes."""
+"""After a checkpoint, shared equally by a worker's partitions. Decoded, a session is 7 times as large."""
 
 Entry = tuple[ConsumerRecord, Event | Internal]
 _Task = tuple[ConsumerRecord, Event | Expire | Overdue | Release | PostedMemo, Engine]
@@ -99,7 +99,7 @@ class Partition:
         self.number = number
         self.shard = shard
         self.decoded: dict[str, StoredSession] = {}
-        """Sessions in use, the last saved last. The others are only in the shard until an event comes."""
+        """Sessions in use, least recently saved first. The others are in the shard alone, as bytes."""
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
         self.spared: set[str] = set()
@@ -124,6 +124,10 @@ class Partition:
     @property
     def unsaved_count(self) -> int:
         return len(self._changed)
+
+    def is_unsaved(self, session_id: str) -> bool:
+        """Whether the shard is out of date about it."""
+        return session_id in self._changed or session_id in self._tombstones
 
     def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
         """Those for sessions. If any are left `for_groups`, all signals wait for `apply_to_groups`."""

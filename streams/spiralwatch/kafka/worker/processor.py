@@ -1,7 +1,6 @@
 """The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 
@@ -26,18 +25,13 @@ from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import MOST_DECODED, Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.policy import LatestPolicy
 from spiralwatch.kafka.worker.router import RecordRouter
+from spiralwatch.kafka.worker.slices import Slices
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
 from spiralwatch.model.policy import Policy
-
-SLICE_SESSIONS = 64
-"""A slice of a checkpoint takes whole partitions until it has this many changed sessions."""
-SPREAD_SECONDS = 1.75
-"""After this long, the next slice takes all that are left."""
-_SLICE_PAUSE_SECONDS = 0.125
 
 
 async def _apply_to_groups(partition: Partition, counts: FetchCounts) -> None:
@@ -93,7 +87,7 @@ class Processor:
         self._latest_policy = LatestPolicy(self._engine, self._router.mask_by)
         self._lock = asyncio.Lock()
         self._closed = False
-        self._has_fetched = False  # since the last slice of a checkpoint
+        self._slices = Slices()
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
         self._alarms: dict[int, Alarms] = {}
@@ -161,7 +155,7 @@ class Processor:
         async with self._turn():
             if fetch.epoch != self._epoch:
                 return
-            self._has_fetched = True
+            self._slices.note_fetch(fetch)
             await self._ledger.open()
             # The topic that these came from may just have been recreated, and so read from its middle.
             if forwarded := {tp.topic for tp in fetch.records} - {self._topics.events}:
@@ -220,25 +214,9 @@ class Processor:
             raise
 
     async def checkpoint(self) -> None:
-        """While events keep coming, a slice at a time, so that none waits for every session to be saved."""
-        left, deadline = set(self._partitions), time.monotonic() + SPREAD_SECONDS
-        while True:
+        async for numbers in self._slices.of_one_checkpoint(self._partitions):
             async with self._turn():
-                is_spread = self._has_fetched and time.monotonic() < deadline
-                chosen, self._has_fetched = self._next_slice(left) if is_spread else left, False
-                await self._checkpoint(chosen)
-            if not (left := left - chosen):
-                return
-            await asyncio.sleep(_SLICE_PAUSE_SECONDS)
-
-    def _next_slice(self, left: set[int]) -> set[int]:
-        chosen, sessions = set(), 0
-        for number in sorted(left):
-            chosen.add(number)
-            sessions += self._partitions[number].unsaved_count if number in self._partitions else 0
-            if sessions >= SLICE_SESSIONS:
-                break
-        return chosen
+                await self._checkpoint(numbers)
 
     async def sweep(self) -> None:
         """Ask for idle and surplus sessions to be expired."""
@@ -247,12 +225,14 @@ class Processor:
         await self._watermark.advance()
         async with self._turn():
             # The choice is made from the shards, which only a checkpoint brings up to date.
-            await self._checkpoint()
+            if not self._slices.are_in_use:
+                await self._checkpoint()
             chosen = list(due(self._retention, self._partitions.values(), self._watermark.reached))
             for (_, session_id, offset, partition), cause in chosen:
                 committed = self._committed.get(TopicPartition(self._topics.events, partition.number), 0)
                 alarms = self._alarms[partition.number]
-                if offset < committed and not alarms.spare(session_id, cause, self._retention.idle_timeout):
+                is_settled = offset < committed and not partition.is_unsaved(session_id)
+                if is_settled and not alarms.spare(session_id, cause, self._retention.idle_timeout):
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()
 

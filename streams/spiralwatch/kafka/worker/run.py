@@ -26,7 +26,8 @@ from spiralwatch.kafka.worker.cluster import NOTICE_SECONDS, ClusterWatch, open_
 from spiralwatch.kafka.worker.consumer import BatchConsumer
 from spiralwatch.kafka.worker.health import Watchdog, explain_denial
 from spiralwatch.kafka.worker.outbox import Outbox, open_outbox
-from spiralwatch.kafka.worker.processor import SPREAD_SECONDS, Processor
+from spiralwatch.kafka.worker.processor import Processor
+from spiralwatch.kafka.worker.slices import SPREAD_SECONDS
 from spiralwatch.kafka.worker.takeover import open_takeover
 from spiralwatch.metrics.endpoint import serve_monitoring
 from spiralwatch.metrics.recorders import new_registry
