@@ -42,7 +42,7 @@ def kernel_in_use() -> Finding:
     what = f"steps are read with {kernel.describe()}"
     if not kernel.why_unused:
         return Finding("kernel", "ok", what)
-    cure = "install a C compiler and Python's headers, and then spiralwatch again, with --no-cache-dir"
+    cure = "with a C compiler and Python's headers, install again: --force-reinstall --no-cache-dir"
     cure = f"unset {kernel.SWITCH}" if kernel.SWITCH in kernel.why_unused else cure
     return Finding("kernel", "warning", f"{what}; the results are the same, but slower to get", cure)
 

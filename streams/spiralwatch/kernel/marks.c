@@ -83,7 +83,8 @@ static bool has_mark(PyObject *marks, Py_UCS4 mark) {
     /* In blocks with no way out, which a compiler turns into a few wide comparisons. */
     for (; kind == PyUnicode_2BYTE_KIND && mark <= 0xFFFF && at + 64 <= length; at += 64) {
         uint16_t matches = 0;
-        for (int index = 0; index < 64; index++) matches += ((const Py_UCS2 *)data)[at + index] == (Py_UCS2)mark;
+        for (int index = 0; index < 64; index++)
+            matches += ((const Py_UCS2 *)data)[at + index] == (Py_UCS2)mark;
         if (matches) return true;
     }
     for (; at < length; at++)
@@ -98,7 +99,8 @@ KERNEL_FUNCTION(unseen) {
     if (!marks) return NULL;
     for (Py_ssize_t index = 0; index < length; index++)
         if (!has_mark(args[1], marks[index])) marks[kept++] = marks[index];
-    PyObject *new = kept == length ? Py_NewRef(args[0]) : PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, marks, kept);
+    PyObject *new =
+        kept == length ? Py_NewRef(args[0]) : PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, marks, kept);
     PyMem_Free(marks);
     return new;
 }

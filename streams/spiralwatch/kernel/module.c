@@ -11,7 +11,8 @@ KERNEL_FUNCTION(sketch_result);
 KERNEL_FUNCTION(recurring_spans);
 KERNEL_FUNCTION(most_recurrences);
 
-#define EXPORT(name) {#name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
+#define EXPORT(name) \
+    { #name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL }
 
 static PyMethodDef functions[] = {
     EXPORT(denoise),

@@ -66,7 +66,8 @@ static Cursor timestamp(Cursor at) {
 }
 
 static Cursor time_of_day(Cursor at) {
-    return take_run(&at, DIGIT, 1, 2) && take(&at, ":DD") && looking_at(at, ":DD") ? rest_of_a_clock(at) : NULL;
+    return take_run(&at, DIGIT, 1, 2) && take(&at, ":DD") && looking_at(at, ":DD") ? rest_of_a_clock(at)
+                                                                                   : NULL;
 }
 
 static Cursor address(Cursor at) { return take(&at, "0x") && take_run(&at, HEX, 6, ANY) ? at : NULL; }
@@ -80,8 +81,8 @@ static Cursor day_and_time(Cursor at) {
 
 static Cursor process_id(Cursor at) {
     if (!take_run(&at, DIGIT, 3, 7)) return NULL;
-    bool has_ended = looking_at(at, " killed") || looking_at(at, " aborted") || looking_at(at, " terminated") ||
-                     looking_at(at, " segmentation");
+    bool has_ended = looking_at(at, " killed") || looking_at(at, " aborted") ||
+                     looking_at(at, " terminated") || looking_at(at, " segmentation");
     return has_ended || looking_at(at, "]:") ? at : NULL;
 }
 
@@ -171,10 +172,12 @@ static bool comes_soon(Cursor at, int wanted, int skipped, Py_ssize_t most) {
 static Cursor temporary_name(Cursor name) {
     const int in_a_file_name = WORD | DOT | DASH;
     Cursor at = name;
-    bool is_marked = take(&at, "tmp") || (take(&at, "pytest-of-") && take_run(&at, WORD, 1, ANY) && take(&at, "/"));
+    bool is_marked =
+        take(&at, "tmp") || (take(&at, "pytest-of-") && take_run(&at, WORD, 1, ANY) && take(&at, "/"));
     if (is_marked && take_run(&at, in_a_file_name, 4, ANY)) return at;
     at = name;
-    if (comes_soon(at, DIGIT, in_a_file_name & ~DIGIT, 60) && take_run(&at, in_a_file_name, 8, ANY)) return at;
+    if (comes_soon(at, DIGIT, in_a_file_name & ~DIGIT, 60) && take_run(&at, in_a_file_name, 8, ANY))
+        return at;
     bool has_suffix = take_run(&at, LETTER, 1, ANY) && take_one_of(&at, "_.-") && take_run(&at, WORD, 6, ANY);
     return has_suffix && !is(*at, DOT | DASH) ? at : NULL;
 }
@@ -222,9 +225,10 @@ static Cursor behind(Cursor end, const char *word) {
 static bool call_id(Cursor id, const Vocabulary *vocabulary, Match *match) {
     Cursor value = value_of_id(id, ":= "), at = value, start;
     if (!value) return false;
-    bool is_named = (start = behind(id, "request")) || (start = behind(id, "trace")) ||
-                    (id[-1] != '\n' && ((start = behind(id - 1, "request")) || (start = behind(id - 1, "trace")) ||
-                                        (start = behind(id - 1, "correlation"))));
+    bool is_named =
+        (start = behind(id, "request")) || (start = behind(id, "trace")) ||
+        (id[-1] != '\n' && ((start = behind(id - 1, "request")) || (start = behind(id - 1, "trace")) ||
+                            (start = behind(id - 1, "correlation"))));
     return is_named && take_run(&at, WORD | DASH, 1, ANY) && found(match, start, value, at);
 }
 
@@ -345,8 +349,8 @@ static bool is_word_list(PyObject *words) {
 
 KERNEL_FUNCTION(denoise) {
     Span given;
-    if (!(has_arguments(count, 4) && is_word_list(args[0]) && is_word_list(args[1]) && is_word_list(args[2]) &&
-          read_bytes(args[3], &given)))
+    if (!(has_arguments(count, 4) && is_word_list(args[0]) && is_word_list(args[1]) &&
+          is_word_list(args[2]) && read_bytes(args[3], &given)))
         return NULL;
     Py_ssize_t size = length_of(given);
     Byte *text = copy_of(given), *room = PyMem_Malloc(2 * (MARGIN + size));

@@ -91,8 +91,7 @@ static void read_values(Text *values, Span args) {
     read_ends(values, args, ARGS_REACH);
     Cursor end = values->bytes + remove_all(values->bytes, values->size, '"', key);
     Byte *kept = (Byte *)find_byte(values->bytes, end, '\\');
-    for (Cursor at = kept; at < end;)
-        *kept++ = take(&at, "\\\"") ? '\'' : take(&at, "\\n") ? ' ' : *at++;
+    for (Cursor at = kept; at < end;) *kept++ = take(&at, "\\\"") ? '\'' : take(&at, "\\n") ? ' ' : *at++;
     *kept = 0;
     values->size = kept - values->bytes;
 }
@@ -203,7 +202,8 @@ static void take_out_echoes(Words *words, Digests *vocabulary, Digests *echoes, 
         }
         if (kept) spaced->bytes[spaced->size++] = ' ';
         words->starts[kept++] = size;
-        for (Cursor at = word.start; at < word.end; at++) words->bytes[size++] = spaced->bytes[spaced->size++] = *at;
+        for (Cursor at = word.start; at < word.end; at++)
+            words->bytes[size++] = spaced->bytes[spaced->size++] = *at;
     }
     words->starts[kept] = size;
     words->count = kept;
