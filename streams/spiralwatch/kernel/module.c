@@ -25,7 +25,7 @@ static PyMethodDef functions[] = {
     EXPORT(sketch_result),
     EXPORT(recurring_spans),
     EXPORT(most_recurrences),
-    {NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = functions};

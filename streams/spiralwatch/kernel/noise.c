@@ -3,6 +3,7 @@
 #include "text.h"
 
 #define MOST_PIECES 250000
+#define BLOCK 512 /* bytes whose anchors are found at once */
 #define MARGIN 16 /* of NULs on each side of the text, and more than any pattern looks behind or skips */
 
 /* Tuples of bytes, as the twin lists them. */
@@ -241,6 +242,7 @@ typedef struct {
 
 typedef struct {
     Vocabulary vocabulary;
+    Progress of[10]; /* each kind */
     Span *spans;
     size_t count, room;
     bool has_failed;
@@ -279,28 +281,31 @@ static void mark_anchors(Cursor restrict text, Py_ssize_t size, Byte *restrict i
     }
 }
 
-static void find_noise(Search *search, Span text, Byte *is_anchor) {
-    Progress of[10];
-    for (size_t kind = 0; kind < Py_ARRAY_LENGTH(of); kind++) of[kind] = (Progress){text.start, 0};
-    mark_anchors(text.start, length_of(text), is_anchor);
-    Cursor end = is_anchor + length_of(text);
-    for (Cursor mark = is_anchor; (mark = find_byte(mark, end, true)) < end; mark++) {
-        Cursor at = text.start + (mark - is_anchor);
-        switch (*at) {
-        case 'i':
-            try_kind(search, generated_id, &of[0], at);
-            try_kind(search, call_id, &of[1], at);
-            break;
-        case '-': try_kind(search, uuid, &of[2], at); break;
-        case ':': try_kind(search, shell_line, &of[3], at); break;
-        case '[': try_kind(search, background_job, &of[4], at); break;
-        case '/': try_kind(search, temporary_file, &of[5], at); break;
-        case '\\': try_kind(search, windows_temporary_file, &of[6], at); break;
-        default:
-            try_kind(search, noisy_number, &of[7], at);
-            try_kind(search, unix_time, &of[8], at);
-            try_kind(search, named_number, &of[9], at);
-        }
+static inline void try_kinds(Search *search, Cursor at) {
+    switch (*at) {
+    case 'i':
+        try_kind(search, generated_id, &search->of[0], at);
+        try_kind(search, call_id, &search->of[1], at);
+        break;
+    case '-': try_kind(search, uuid, &search->of[2], at); break;
+    case ':': try_kind(search, shell_line, &search->of[3], at); break;
+    case '[': try_kind(search, background_job, &search->of[4], at); break;
+    case '/': try_kind(search, temporary_file, &search->of[5], at); break;
+    case '\\': try_kind(search, windows_temporary_file, &search->of[6], at); break;
+    default:
+        try_kind(search, noisy_number, &search->of[7], at);
+        try_kind(search, unix_time, &search->of[8], at);
+        try_kind(search, named_number, &search->of[9], at);
+    }
+}
+
+static void find_noise(Search *search, Span text) {
+    Byte is_anchor[BLOCK];
+    for (size_t kind = 0; kind < Py_ARRAY_LENGTH(search->of); kind++) search->of[kind].resume = text.start;
+    for (Py_ssize_t size; (size = Py_MIN(BLOCK, length_of(text))); text.start += size) {
+        mark_anchors(text.start, size, is_anchor);
+        for (Cursor mark = is_anchor, end = mark + size; (mark = find_byte(mark, end, true)) < end; mark++)
+            try_kinds(search, text.start + (mark - is_anchor));
     }
 }
 
@@ -353,7 +358,7 @@ KERNEL_FUNCTION(denoise) {
           is_word_list(args[2]) && read_bytes(args[3], &given)))
         return NULL;
     Py_ssize_t size = length_of(given);
-    Byte *text = copy_of(given), *room = PyMem_Malloc(2 * (MARGIN + size));
+    Byte *text = copy_of(given), *room = PyMem_Malloc(MARGIN + size + MARGIN);
     Search search = {{args[0], args[1], args[2]}, .has_failed = !text || !room};
     if (!search.has_failed) {
         size = remove_all(text, size, '\x1b', colour_code);
@@ -361,8 +366,8 @@ KERNEL_FUNCTION(denoise) {
         Byte *lowered = (Byte *)memset(room, 0, MARGIN) + MARGIN;
         /* No pattern tells a NUL from a 1, so a NUL is left to mark the ends. */
         for (Py_ssize_t index = 0; index < size; index++) lowered[index] = lower(text[index]) | !text[index];
-        Byte *is_anchor = (Byte *)memset(lowered + size, 0, MARGIN) + MARGIN;
-        find_noise(&search, (Span){lowered, lowered + size}, is_anchor);
+        memset(lowered + size, 0, MARGIN);
+        find_noise(&search, (Span){lowered, lowered + size});
         size = replace_spans(text, (Span){lowered, lowered + size}, &search);
     }
     PyObject *clean = search.has_failed ? PyErr_NoMemory() : stripped(text, text + size);

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator, Mapping
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.partition import Partition
 
-SLICE_SESSIONS = 64
-"""A slice takes whole partitions until it has this many changed sessions."""
+SLICE_SESSIONS = 300
+"""A slice takes whole partitions until it has this many changed sessions. Smaller ones delay more events."""
 SPREAD_SECONDS = 1.75
 """After this long, the next slice takes all that are left."""
 _SHORTEST_PAUSE_SECONDS = 0.125
-_PAUSE_FACTOR = 3  # times the slice before, so that slow brokers get fewer
+_PAUSE_FACTOR = 5  # times the slice before, so that slow brokers get fewer
 
 
 class Slices:
