@@ -114,7 +114,7 @@ class Past(Struct, array_like=True):
         if not call.same_call:
             call.new_words = self._learn(sketch.words) * call.word_count
             call.numbers = sketch.numbers
-            call.new_numbers = bool(sketch.numbers and self._learn(sketch.number_marks))
+            call.new_numbers = bool(self._learn(sketch.number_marks))
         if step.has_new_lines and not (call.same_call or sentence) and action.is_page:
             step.gist, step.size, call.old_phrases = step.result, _PAGE_SIZE, 0.0
             step.news = _news(call)

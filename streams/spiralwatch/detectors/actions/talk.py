@@ -5,7 +5,7 @@ from enum import IntEnum
 from msgspec import Struct, field
 
 from spiralwatch.detectors.meter import Meter
-from spiralwatch.fingerprint.marks import unseen, word_marks
+from spiralwatch.fingerprint.marks import shared_marks, unseen, word_marks
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.fingerprint.speech import is_bare_acknowledgement
 from spiralwatch.model.thresholds import Profile
@@ -130,7 +130,7 @@ class Talk(Struct, array_like=True):
         *earlier, remark = self.remarks
         if prompt is Prompt.NEW_WORDS:
             return False
-        if prompt is Prompt.NEW_NUMBERS and any(mark in self.prompt_marks for mark in remark.numbers):
+        if prompt is Prompt.NEW_NUMBERS and shared_marks(remark.numbers, self.prompt_marks):
             return False  # it answers for one item after another
         said = "".join(old.words + old.numbers for old in earlier)
         new_words, new_numbers = unseen(remark.words, said), unseen(remark.numbers, said)
