@@ -59,6 +59,12 @@ def is_same_server(one: str, other: str) -> bool:
     return len(spellings) == 1
 
 
+def is_transient(status: int) -> bool:
+    """Whether a reply with this status tells of an outage, which may pass by itself."""
+    is_busy = status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+    return is_busy or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
 class HttpClient:
     """Keeps one connection open. It follows no redirect, so the token goes to that server alone.
 

@@ -12,12 +12,11 @@ from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.failure import mentions_failure
 from spiralwatch.fingerprint.gist import gist_of
-from spiralwatch.model.outcomes import read_outcome
+from spiralwatch.model.outcomes import OUTCOME_REACH, read_outcome
 from spiralwatch.text.shortener import ends
 
 _TASK_REACH = 20_000
 _FAILURE_REACH = 600
-_OUTCOME_REACH = 200
 _LAST_STEPS = 4
 _TRY_COUNTER = re.compile(r"\b(?:attempt|retry|try)[ :=#]{1,3}\d{1,6}(?: ?(?:/|of) ?\d{1,6})?\b")
 _COUNT = re.compile(r"\b\d{1,9}\b")
@@ -48,7 +47,7 @@ class Run(Struct, omit_defaults=True):
 
     def why_failed(self, outcome: str | None, steps: int) -> Failure | None:
         """None if it did not."""
-        text = (outcome or "")[:_OUTCOME_REACH].casefold()
+        text = (outcome or "")[:OUTCOME_REACH].casefold()
         call = self.failure if steps - self.failed_at < _LAST_STEPS else None
         is_last = bool(call) and steps == self.failed_at
         if not says_it_failed(text, otherwise=is_last):

@@ -5,17 +5,19 @@ import string
 from collections.abc import Iterable
 from zlib import crc32
 
+from spiralwatch.fingerprint.noise import LINE_NUMBER
 from spiralwatch.kernel import compiled
 from spiralwatch.text.shortener import ends
 
 _MOST_LINES = 400
 _MOST_WORDS = 64
+_ALIKE_SHARE = 0.75
 # From a long result only one line in four is kept, chosen by content so that it is the same ones each time.
 _SAMPLE_FROM = 24
 _SAMPLED_BELOW = 2**30
 
 _FIRST_MARK, _MARKS = 0x800, 0xD000  # up to the surrogates, which cannot be stored
-_LINE_START = re.compile(rb"\n[ \t]*+(?>\d++(?:[:\t|]|\xe2\x86\x92)[ \t]*+)?+")
+_LINE_START = re.compile(rb"\n[ \t]*+(?>" + LINE_NUMBER + rb"[ \t]*+)?+")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
@@ -45,6 +47,12 @@ def unseen(marks: str, seen: str, /) -> str:
 @compiled()
 def shared_marks(ours: str, theirs: str, /) -> int:
     return len(set(ours) & set(theirs))
+
+
+def are_alike(ours: str, theirs: str) -> bool:
+    """Whether two sets of marks are nearly the same."""
+    one, other = set(ours), set(theirs)
+    return len(one & other) >= _ALIKE_SHARE * len(one | other)
 
 
 def _marks(digests: Iterable[int]) -> str:

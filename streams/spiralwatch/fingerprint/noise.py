@@ -58,8 +58,10 @@ _KINDS = {
 _MOST_PIECES = 250_000  # of one kind; the rest stay, so a result with more of them may look new
 
 _COLOUR_CODES = [escape + rb"\[[0-9;?]{0,40}+[A-Za-z]" for escape in (rb"\x1b", rb"\\u001b")]
+LINE_NUMBER = rb"\d++(?:[:\t|]|\xe2\x86\x92)"
+"""As a listing puts it before each line."""
 _PLACES = {
-    "listed_line": rb"\n *+\d++(?:[:\t|]|\xe2\x86\x92)[^\n]*+",
+    "listed_line": rb"\n *+" + LINE_NUMBER + rb"[^\n]*+",
     "line_number": rb"line \d++",
     "place_in_a_file": rb"\.[a-z]{1,4}:\d++(?>:\d++)?+",
 }

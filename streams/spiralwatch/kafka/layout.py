@@ -9,6 +9,9 @@ from spiralwatch.model.codec import MAX_EVENT_BYTES
 MAX_RECORD_BYTES = MAX_EVENT_BYTES + 64 * 1024
 """The largest event, with room for its key, headers and batch."""
 
+WRAPPING_BYTES = 4096
+"""More than a key, spiralwatch's own headers and a batch add to an event."""
+
 MIN_RECORD_BYTES = 900_000
 """What a worker may have to write at once: a full batch, or a full session with all its origins."""
 

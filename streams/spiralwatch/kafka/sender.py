@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.errors import KafkaProblem
+from spiralwatch.kafka.layout import WRAPPING_BYTES
 from spiralwatch.kafka.producer import new_producer, record_limit
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.topics import ensure_topics
@@ -21,8 +22,6 @@ from spiralwatch.model.events import Event
 PATIENCE_SECONDS = 30
 _REQUEST_SECONDS = 5
 _BATCH_BYTES = 256 * 1024
-_WRAPPING_BYTES = 4096
-"""More than a key, a header and a batch add to an event."""
 
 
 class EventTooLarge(InvalidEvent, KafkaProblem):
@@ -82,7 +81,7 @@ class EventSender:
 
     def _encode(self, event: Event) -> bytes:
         value = encode_event(event)
-        limit = min(MAX_EVENT_BYTES, record_limit(self._settings) - _WRAPPING_BYTES)
+        limit = min(MAX_EVENT_BYTES, record_limit(self._settings) - WRAPPING_BYTES)
         if len(value) > limit:
             cause = "" if limit == MAX_EVENT_BYTES else ", because of --max-request-bytes"
             raise EventTooLarge(

@@ -4,6 +4,9 @@ from typing import Literal
 
 Outcome = Literal["success", "failure", "unknown"]
 
+OUTCOME_REACH = 200
+"""How many characters of an outcome are read, by the core and by a guard that sends only digests."""
+
 _OUTCOME_WORDS: dict[Outcome, str] = {
     "success": "success successful succeeded ok pass passed resolved solved completed done true yes 1",
     "failure": "failure failed fail error unresolved unsolved timeout timedout false no 0",

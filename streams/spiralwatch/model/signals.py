@@ -268,3 +268,7 @@ def group_of(signal: Signal) -> str | None:
     if isinstance(signal, Alert | SpiralCleared) and signal.group:
         return signal.group.address
     return signal.session_id if is_address(signal.session_id) else None
+
+
+def is_silence(alert: Alert) -> bool:
+    return [match.pattern for match in alert.patterns] == ["SILENT"]

@@ -6,7 +6,15 @@ from typing import Literal, NamedTuple, Self
 
 from xxhash import xxh3_64_hexdigest
 
-from spiralwatch.model.signals import DROPPED_UNANSWERED, Alert, ClearReason, Severity, Signal, group_of
+from spiralwatch.model.signals import (
+    DROPPED_UNANSWERED,
+    Alert,
+    ClearReason,
+    Severity,
+    Signal,
+    group_of,
+    is_silence,
+)
 from spiralwatch.text.terminal import printable
 
 Occasion = Literal["opened", "grew", "reminder", "cleared", "false_alarm", "lapsed", "dropped", "expired"]
@@ -70,10 +78,6 @@ def patterns_of(alert: Alert) -> str:
 def subject_of(signal: Signal) -> str:
     """The session or group that it is about. A group's signals have a member's `session_id`."""
     return group_of(signal) or signal.session_id
-
-
-def is_silence(alert: Alert) -> bool:
-    return patterns_of(alert) == SILENT
 
 
 def is_drop(alert: Alert) -> bool:

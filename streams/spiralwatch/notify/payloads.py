@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from spiralwatch.model.groups import is_address, kind_and_name
-from spiralwatch.model.signals import GroupSummary
+from spiralwatch.model.signals import GroupSummary, is_silence
 from spiralwatch.notify.dispatcher import REMIND_SECONDS
-from spiralwatch.notify.notice import SILENT, Notice, is_drop, is_silence, patterns_of, short, subject_of
+from spiralwatch.notify.notice import SILENT, Notice, is_drop, patterns_of, short, subject_of
 from spiralwatch.text.money import describe_cost
 
 Json = dict[str, Any]

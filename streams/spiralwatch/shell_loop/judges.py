@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from http import HTTPStatus
 from http.client import HTTPException
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -19,6 +18,7 @@ from spiralwatch.http_client import (
     TOKEN_VARIABLE,
     HttpClient,
     header_token,
+    is_transient,
     is_web_address,
     trimmed,
     within,
@@ -87,7 +87,7 @@ class ServerJudge:
             if isinstance(error, ssl.SSLError) and not isinstance(error, _TLS_CUT_OFF):
                 raise LoopError(f"the server's certificate or TLS setup was refused: {error}") from None
             return self._unjudged(str(error))
-        if status >= 500 or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+        if is_transient(status):
             return self._unjudged(f"HTTP {status}")
         receipt = _read_receipt(status, body)
         if not receipt.verdicts:

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from http.client import HTTPException
 
 from spiralwatch.client.fleet.over_http import Server
-from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient, within
+from spiralwatch.http_client import TOKEN_VARIABLE, HttpClient, is_transient, within
 from spiralwatch.model.api import MAX_BODY_BYTES, SessionReport, session_path
 from spiralwatch.supervisor import RunError
 from spiralwatch.supervisor.process import signals_held
@@ -23,7 +23,6 @@ END_OF_TURN: Fields = {"type": "message", "role": "assistant"}
 _PATIENCE_SECONDS = 5
 _WAIT_SECONDS = 20  # less than proxies let a request lie idle
 _RETRY_SECONDS = 0.5
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 class Unreachable(Exception):
@@ -126,7 +125,7 @@ class Watch:
             raise Unreachable(f"cannot reach {url} ({error})") from None
         if status == HTTPStatus.OK:
             return reply
-        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _PASSING:
+        if is_transient(status):
             raise Unreachable(f"{url} answered HTTP {status}")
         if status == HTTPStatus.UNAUTHORIZED:
             raise RunError(f"{url} needs a token that it knows; set {TOKEN_VARIABLE} to an agent's")

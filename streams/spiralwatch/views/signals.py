@@ -17,6 +17,7 @@ from spiralwatch.model.signals import (
     SpiralCleared,
     Wasted,
     group_of,
+    is_silence,
 )
 from spiralwatch.text.counts import plural
 from spiralwatch.text.money import describe_cost
@@ -92,10 +93,6 @@ def describe_members(group: GroupSummary) -> str:
     names = [member.session_id for member in group.members]
     more = f" and {len(names) - _MEMBERS_LISTED} more" if names[_MEMBERS_LISTED:] else ""
     return printable(f"members: {', '.join(names[:_MEMBERS_LISTED])}{more}")
-
-
-def is_silence(alert: Alert) -> bool:
-    return [match.pattern for match in alert.patterns] == ["SILENT"]
 
 
 def describe_waste(wasted: Wasted) -> str:

@@ -8,7 +8,16 @@ from rich.text import Text
 
 from spiralwatch.model.events import FALSE_ALARM
 from spiralwatch.model.groups import is_address
-from spiralwatch.model.signals import Advice, Alert, Severity, Signal, SpiralCleared, Wasted, group_of
+from spiralwatch.model.signals import (
+    Advice,
+    Alert,
+    Severity,
+    Signal,
+    SpiralCleared,
+    Wasted,
+    group_of,
+    is_silence,
+)
 from spiralwatch.model.status import OpenEpisode, SessionSummary
 from spiralwatch.text.counts import plural
 from spiralwatch.text.terminal import printable

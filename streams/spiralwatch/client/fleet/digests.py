@@ -22,7 +22,7 @@ from spiralwatch.model.events import (
     Stage,
     ToolAction,
 )
-from spiralwatch.model.outcomes import read_outcome
+from spiralwatch.model.outcomes import OUTCOME_REACH, read_outcome
 from spiralwatch.model.policy import Policy
 from spiralwatch.text.words import words_of
 
@@ -41,7 +41,6 @@ _PLAIN_FIELDS = frozenset(
     | {"stopped", "group_id", "parent_session_id", "task_id", "recipient"}
 )
 _DEEPEST_STATED = 999_999  # A longer number would count among a brief's words, and make all briefs alike.
-_OUTCOME_REACH = 200
 
 
 def without_content(event: Event, policy: Policy, signs: Mapping[str, float] | None = None) -> Event | None:
@@ -61,7 +60,7 @@ def without_content(event: Event, policy: Policy, signs: Mapping[str, float] | N
     elif isinstance(event, SessionStart):
         fields |= _digest_start(event, Brief.of(event, policy.phrases))
     elif isinstance(event, SessionEnd):
-        fields["outcome"] = _digest_outcome((event.outcome or "")[:_OUTCOME_REACH].casefold())
+        fields["outcome"] = _digest_outcome((event.outcome or "")[:OUTCOME_REACH].casefold())
     elif isinstance(event, Planning):
         fields["section"] = _name(event.section)
     elif isinstance(event, Exploration):

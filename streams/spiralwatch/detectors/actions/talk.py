@@ -5,14 +5,13 @@ from enum import IntEnum
 from msgspec import Struct, field
 
 from spiralwatch.detectors.meter import Meter
-from spiralwatch.fingerprint.marks import shared_marks, unseen, word_marks
+from spiralwatch.fingerprint.marks import are_alike, shared_marks, unseen, word_marks
 from spiralwatch.fingerprint.noise import denoise
 from spiralwatch.fingerprint.speech import is_bare_acknowledgement
 from spiralwatch.model.thresholds import Profile
 from spiralwatch.text.shortener import ends
 
 _REACH = 2000
-_ALIKE_SHARE = 0.75
 _SHORT_WORDS = 10
 BRIEF_REPLY_LENGTH = 400
 _RESTATED_SHARE = 0.6
@@ -29,9 +28,7 @@ class Remark(Struct, array_like=True, gc=False):
 
     def is_like(self, other: "Remark") -> bool:
         """Nearly the same words. A changed number is progress."""
-        ours, theirs = set(self.words), set(other.words)
-        shared = len(ours & theirs)
-        return self.numbers == other.numbers and shared >= _ALIKE_SHARE * len(ours | theirs)
+        return self.numbers == other.numbers and are_alike(self.words, other.words)
 
 
 class Prompt(IntEnum):

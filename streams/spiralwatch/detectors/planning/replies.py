@@ -3,13 +3,12 @@
 from msgspec import Struct, field
 
 from spiralwatch.detectors.speech import meant, stated
-from spiralwatch.fingerprint.marks import word_marks
+from spiralwatch.fingerprint.marks import are_alike, word_marks
 from spiralwatch.model.events import Message
 from spiralwatch.model.phrases import Phrasebook
 from spiralwatch.text.words import Utterance
 
 _MOST_FEEDBACK = 16
-_ALIKE_SHARE = 0.75
 
 
 class Feedback(Struct, array_like=True, gc=False):
@@ -37,17 +36,14 @@ class Feedback(Struct, array_like=True, gc=False):
         )
 
     def repeats(self, other: "Feedback") -> bool:
-        return (self.leanings, self.negated) == (other.leanings, other.negated) and self._same_topic(other)
+        leans_alike = (self.leanings, self.negated) == (other.leanings, other.negated)
+        return leans_alike and are_alike(self.topic, other.topic)
 
     def contradicts(self, other: "Feedback") -> bool:
         if any(-leaning in other.leanings and -leaning not in self.leanings for leaning in self.leanings):
             smaller, larger = sorted((set(self.topic), set(other.topic)), key=len)
             return not larger or len(smaller & larger) * 2 > len(smaller)
-        return self.negated != other.negated and len(self.topic) > 1 and self._same_topic(other)
-
-    def _same_topic(self, other: "Feedback") -> bool:
-        ours, theirs = set(self.topic), set(other.topic)
-        return len(ours & theirs) >= _ALIKE_SHARE * len(ours | theirs)
+        return self.negated != other.negated and len(self.topic) > 1 and are_alike(self.topic, other.topic)
 
 
 class Replies(Struct, array_like=True):

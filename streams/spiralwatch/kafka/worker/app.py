@@ -47,6 +47,11 @@ class _Channel(faust.Channel[Any]):
     def queue(self) -> ThrowableQueue[Any]:
         return ThrowableQueue(1, flow_control=FlowControlEvent(initially_suspended=False))
 
+    async def submit(self, work: _SessionWork | _GroupWork) -> None:
+        """Returns once the channel's agent has done it."""
+        await self.put(cast(Any, work))
+        await asyncio.shield(work.done)
+
 
 class _NoProducer(BootStrategy):
     """Faust's producer only logs a failed write, so the outbox does all the writing."""
@@ -143,15 +148,11 @@ class WorkerApp(faust.App):
 
         async def to_sessions(fetch: Fetch) -> None:
             """The next fetch is taken once this one is done. One that waited here would only grow old."""
-            work = _SessionWork(fetch, self.loop.create_future())
-            await cast(Any, fetches).put(work)
-            await asyncio.shield(work.done)
+            await fetches.submit(_SessionWork(fetch, self.loop.create_future()))
 
         async def to_groups(partition: Partition, counts: FetchCounts) -> None:
             """Both agents' signals go to one partition in the order of their offsets, so the first waits."""
-            work = _GroupWork(partition, counts, self.loop.create_future())
-            await cast(Any, group_work).put(work)
-            await asyncio.shield(work.done)
+            await group_work.submit(_GroupWork(partition, counts, self.loop.create_future()))
 
         async def hand_over(*_: Any, **__: Any) -> None:
             await processor.hand_over()

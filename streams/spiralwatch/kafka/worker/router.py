@@ -9,6 +9,7 @@ from spiralwatch.formats.spans import NotOtlp
 from spiralwatch.formats.spans.otlp_proto import read_otlp
 from spiralwatch.kafka.framing import event_in, payload_of, why_unread
 from spiralwatch.kafka.internal_records import Adopt, Expire, Internal, PostedMemo, read_internal
+from spiralwatch.kafka.layout import WRAPPING_BYTES
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.kafka.wire import (
@@ -30,8 +31,6 @@ from spiralwatch.text.secrets import reach
 _LONGEST_CHARACTER = 4
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _BUILT_IN = Masking()
-_WRAPPING_BYTES = 4096
-"""More than a key, the origin's headers and a batch add to an event."""
 _STRETCH_BYTES = 1024 * 1024
 """How much is decoded before any of it is applied, which bounds the memory that decoded events take."""
 
@@ -172,7 +171,7 @@ class RecordRouter:
     def _fits(self, session_id: str, value: bytes, origin: Iterable[Header]) -> bool:
         """A write that the broker refuses would stop the worker again at every restart."""
         return len(value) <= MAX_EVENT_BYTES and (
-            len(value) + _WRAPPING_BYTES <= self._record_limit
+            len(value) + WRAPPING_BYTES <= self._record_limit
             or size_on_broker(session_id.encode(), value, *origin) <= self._record_limit
         )
 
