@@ -8,7 +8,7 @@ import pytest
 from aiokafka import AIOKafkaProducer
 
 from spiralwatch.demo.fleet import SimulatedFleet
-from spiralwatch.kafka import merging
+from spiralwatch.kafka import event_order
 from spiralwatch.kafka.connection import connected
 from spiralwatch.kafka.event_reader import Selection, export_events
 from spiralwatch.kafka.settings import KafkaSettings
@@ -148,6 +148,6 @@ async def test_partitions_are_merged_by_arrival_in_little_memory(broker, namespa
                 settings.topics.events, encode_event(event), event.session_id.encode()
             )
             await asyncio.sleep(0.002)
-    monkeypatch.setattr(merging, "MOST_BYTES", 12_000)
+    monkeypatch.setattr(event_order, "READ_AHEAD_BYTES", 12_000)
     await export_events(settings, Selection(), exported.append)
     assert exported == sent

@@ -6,11 +6,11 @@ from aiokafka.errors import PolicyViolationError
 from typer.testing import CliRunner
 
 from spiralwatch.cli.app import build_app
-from spiralwatch.kafka.creation import create_topics
 from spiralwatch.kafka.durability import MIN_INSYNC, Durability, weaknesses
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.layout import topic_specs
 from spiralwatch.kafka.settings import KafkaSettings
+from spiralwatch.kafka.topics import create_topics
 
 
 class Cluster:

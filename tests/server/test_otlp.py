@@ -13,8 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from spiralwatch.formats.spans.record import SIGNALS
 from spiralwatch.server.access import Tokens
 from spiralwatch.server.app import build_app
-from spiralwatch.server.backend import Unavailable
-from spiralwatch.server.changes import Changes
+from spiralwatch.server.backend import Changes, Unavailable
 from tests.support.protobuf import as_protobuf
 from tests.support.servers import AGENT_TOKEN
 from tests.support.traces import (

@@ -70,7 +70,7 @@ def server_or_fail(url: str) -> "Server":
 
 def labels_or_fail(path: Path) -> "dict[str, Truth]":
     from spiralwatch.formats.labels_file import read_labels
-    from spiralwatch.text.counts import plural
+    from spiralwatch.text.quantities import plural
 
     truths, problems = read_labels(path)
     for problem in problems[:_MOST_PROBLEMS]:

@@ -14,7 +14,7 @@ from spiralwatch.evaluation.false_alarms import FalseAlarms, is_false_alarm
 from spiralwatch.evaluation.truth import Truth, combined
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 
 def read_truths(paths: Iterable[Path]) -> dict[str, Truth]:

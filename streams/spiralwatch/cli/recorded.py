@@ -7,7 +7,7 @@ import typer
 from spiralwatch.cli.common import BAD_INPUT, fail, warn
 from spiralwatch.formats import BadRecord, read_events, total_bytes
 from spiralwatch.model.events import Event
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.output import byte_progress
 

@@ -20,7 +20,7 @@ from spiralwatch.model.status import SessionStatus
 from spiralwatch.server.access import Tokens
 from spiralwatch.server.backend import Backend
 from spiralwatch.server.run import ServerSettings, serving, stop_event
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 _LOOPING_SECONDS = 3
 _HUNG = "chart-signups"

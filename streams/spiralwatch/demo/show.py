@@ -17,7 +17,7 @@ from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import CheckPassed, Signal
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.views.output import plain_console
 from spiralwatch.views.signals import print_signal
 from spiralwatch.views.spirals import SpiralReport

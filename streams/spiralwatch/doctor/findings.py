@@ -8,7 +8,7 @@ from typing import Literal
 from spiralwatch import kernel
 from spiralwatch.http_client import within
 from spiralwatch.model.live_policy import LivePolicy
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.views.signals import describe_duration
 
 Check = Literal["server", "broker", "token", "topics", "judging", "policy", "hooks", "kernel", "source"]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from spiralwatch.detectors.meter import MICRO
 from spiralwatch.history.intervals import Mean, Share, newcombe, student, welch, wilson
 from spiralwatch.model.history import Arm, Comparison, Estimate
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 FEWEST_SESSIONS = 30
 """In each arm. Waste is skewed, and the interval of its mean is too narrow with fewer."""

@@ -1,16 +1,20 @@
-"""Reads the alerts topic up to its end, and keeps a group's place in it."""
+"""Reads the alerts topic, all of it or only its end, and keeps a group's place in it."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
 from spiralwatch.kafka.reader import Reader, open_reader
+from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.signal_records import Place, SignalRecords, signal_in
 from spiralwatch.model.signals import Alert, Signal, SpiralCleared, group_of
+
+_MOST_OF_A_PARTITION = 1000
 
 
 class Entry(NamedTuple):
@@ -84,3 +88,17 @@ async def open_episodes(log: AlertLog, agent: str) -> list[Alert]:
             case Alert(episode_id=str(episode)) | SpiralCleared(episode_id=episode):
                 latest.pop((signal.session_id, episode), None)
     return list(latest.values())
+
+
+async def recent_alerts(settings: KafkaSettings, warn: Callable[[str], None]) -> list[Signal]:
+    """The end of the topic, for a command that cannot wait to read all of it.
+
+    Each session's are oldest first. Empty if the topic is missing, or hidden from this principal.
+    """
+    async with open_reader(replace(settings, role=Role.READER)) as reader:
+        if await reader.assign(settings.topics.alerts):
+            return []
+        for tp, end in (await reader.ends()).items():
+            reader.seek(tp, max(0, end - _MOST_OF_A_PARTITION))
+        records = [record async for batch in reader.read_to_end() for record in chain(*batch.values())]
+    return [signal for record in records if (signal := signal_in(record, warn))]

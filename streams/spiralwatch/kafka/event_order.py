@@ -1,17 +1,64 @@
-"""Puts events that arrived together in the order of their own times, as a group does with their facts.
+"""Reads many partitions as one log.
 
-A producer sends each partition a batch of its own, so within a moment the order of arrival says little.
+`merged` gives records in the order in which they were appended. A producer sends each partition a batch of
+its own, so within a moment that order says little. `EventOrder` therefore puts events that arrived together
+in the order of their own times, as a group does with their facts.
 """
 
 import heapq
-from collections import OrderedDict
-from collections.abc import Iterator
+from collections import OrderedDict, deque
+from collections.abc import AsyncIterator, Iterator
 
+from aiokafka import ConsumerRecord, TopicPartition
+
+from spiralwatch.kafka.reader import Offsets, Reader
 from spiralwatch.model.events import Event
 from spiralwatch.model.groups import is_address
 
+READ_AHEAD_BYTES = 64 * 1024 * 1024
+_RECORD_OVERHEAD = 1000
 _TOGETHER_MS = 2000
-_MOST_BYTES = 32 * 1024 * 1024
+_MOST_HELD_BYTES = 32 * 1024 * 1024
+
+
+def weight_of(record: ConsumerRecord) -> int:
+    """About what it takes in memory."""
+    return len(record.value or b"") + _RECORD_OVERHEAD
+
+
+async def merged(reader: Reader, starts: Offsets, ends: Offsets) -> AsyncIterator[ConsumerRecord]:
+    """Each partition keeps its own order. At least one record of each is read ahead, whatever its size."""
+    tps = sorted(tp for tp in ends if starts[tp] < ends[tp])
+    ahead: dict[TopicPartition, deque[ConsumerRecord]] = {tp: deque() for tp in tps}
+    heads: list[tuple[int, TopicPartition]] = []
+
+    async def line_up(tp: TopicPartition, offset: int) -> None:
+        if not ahead[tp]:
+            ahead[tp] = await _next_records(reader, tp, offset, ends[tp], READ_AHEAD_BYTES // len(tps))
+        if ahead[tp]:
+            heapq.heappush(heads, (ahead[tp][0].timestamp, tp))
+
+    for tp in tps:
+        await line_up(tp, starts[tp])
+    while heads:
+        _, tp = heapq.heappop(heads)
+        yield (record := ahead[tp].popleft())
+        await line_up(tp, record.offset + 1)
+
+
+async def _next_records(
+    reader: Reader, tp: TopicPartition, start: int, end: int, room: int
+) -> deque[ConsumerRecord]:
+    """Empty at the end. What there is no room for is fetched again later."""
+    records: deque[ConsumerRecord] = deque()
+    reader.seek(tp, start)
+    async for batch in reader.read_to_end({tp: end}):
+        for record in batch[tp]:
+            records.append(record)
+            if (room := room - weight_of(record)) <= 0:
+                reader.seek(tp, record.offset + 1)  # which drops what the consumer holds of it
+                return records
+    return records
 
 
 class EventOrder:
@@ -30,7 +77,7 @@ class EventOrder:
             yield event
             return
         while self._arrivals and (
-            self._weight > _MOST_BYTES or self._oldest_ms() < arrived_ms - _TOGETHER_MS
+            self._weight > _MOST_HELD_BYTES or self._oldest_ms() < arrived_ms - _TOGETHER_MS
         ):
             yield self._take()
         time_ms = event.time.timestamp() * 1000 if event.time else arrived_ms

@@ -10,9 +10,8 @@ from aiokafka.errors import KafkaTimeoutError
 
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.event_order import EventOrder
+from spiralwatch.kafka.event_order import EventOrder, merged, weight_of
 from spiralwatch.kafka.framing import event_in
-from spiralwatch.kafka.merging import merged, weight_of
 from spiralwatch.kafka.reader import Offsets, Reader, open_reader
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.kafka.wire import home_partition

@@ -11,8 +11,7 @@ from aiokafka.errors import KafkaError
 
 from spiralwatch.kafka.counting import EventCounter
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.event_order import EventOrder
-from spiralwatch.kafka.merging import merged, weight_of
+from spiralwatch.kafka.event_order import EventOrder, merged, weight_of
 from spiralwatch.kafka.reader import Offsets, Reader
 from spiralwatch.kafka.settings import TopicNames
 from spiralwatch.model.events import Event

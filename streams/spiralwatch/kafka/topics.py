@@ -5,12 +5,18 @@ import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from spiralwatch.kafka.connection import open_admin
-from spiralwatch.kafka.creation import create_topics
-from spiralwatch.kafka.durability import MIN_INSYNC, Durability, weaknesses
+from spiralwatch.kafka.durability import (
+    MIN_INSYNC,
+    Durability,
+    wanted_in_sync,
+    wanted_replication,
+    weaknesses,
+)
 from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.faults import (
     Fault,
@@ -29,6 +35,13 @@ _READY_SECONDS = 30
 _HAVE_IT_MADE = "have it created as `spiralwatch topics` prints it, or check --namespace"
 
 _worker_log = logging.getLogger("spiralwatch.worker")
+_SEGMENTS = ("segment.bytes", "segment.ms")
+_DONE = (0, errors.TopicAlreadyExistsError.errno)
+_REFUSED_SETTING = (
+    errors.InvalidConfigurationError.errno,
+    errors.InvalidRequestError.errno,
+    errors.PolicyViolationError.errno,
+)
 
 
 @dataclass(frozen=True)
@@ -188,3 +201,40 @@ async def _create(
             f"the topic {min(needed)} does not exist, and this principal may not create it; {_HAVE_IT_MADE}"
         )
     return denied
+
+
+async def create_topics(
+    admin: AIOKafkaAdminClient, settings: KafkaSettings, specs: Sequence[TopicSpec], partitions: int
+) -> dict[str, tuple[int, str]]:
+    """With as many settings as the cluster will take. Returns the error code and reason of each failure."""
+    replication = wanted_replication(settings, len((await admin.describe_cluster())["brokers"]))
+    if (in_sync := wanted_in_sync(settings, replication)) > replication:
+        raise KafkaProblem(
+            f"--min-insync-replicas is {in_sync}, and new topics would have {replication} copies; lower it"
+        )
+    configs = {spec.name: {**spec.config, MIN_INSYNC: str(in_sync)} for spec in specs}
+    # Managed clusters keep some settings to themselves. One that was asked for by name is not given up.
+    concessions: list[tuple[str, ...]] = [(), _SEGMENTS]
+    if not settings.min_insync_replicas:
+        concessions += [(MIN_INSYNC,), (MIN_INSYNC, *_SEGMENTS)]
+    counts = {spec.name: spec.partitions or partitions for spec in specs}
+    failures = {}
+    for left_out in concessions:
+        topics = [
+            NewTopic(
+                name,
+                counts[name],
+                replication,
+                topic_configs={k: v for k, v in own.items() if k not in left_out},
+            )
+            for name, own in configs.items()
+        ]
+        for name, code, detail in (await admin.create_topics(topics)).topic_errors:
+            failures[name] = code, detail or errors.for_code(code).message
+            if not code and (keys := [key for key in left_out if key in configs[name]]):
+                _worker_log.warning("The cluster keeps its own %s for %s", ", ".join(keys), name)
+            if code not in _REFUSED_SETTING:
+                del configs[name]
+        if not configs:
+            break
+    return {name: failure for name, failure in failures.items() if failure[0] not in _DONE}

@@ -11,7 +11,7 @@ from spiralwatch.model.groups import is_address, kind_and_name
 from spiralwatch.model.signals import GroupSummary, is_silence
 from spiralwatch.notify.dispatcher import REMIND_SECONDS
 from spiralwatch.notify.notice import SILENT, Notice, is_drop, patterns_of, short, subject_of
-from spiralwatch.text.money import describe_cost
+from spiralwatch.text.quantities import describe_cost
 
 Json = dict[str, Any]
 

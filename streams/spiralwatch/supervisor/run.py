@@ -20,7 +20,7 @@ from spiralwatch.model.policy import Policy
 from spiralwatch.supervisor import coding_agents, environment
 from spiralwatch.supervisor.process import AgentProcess
 from spiralwatch.supervisor.watch import END_OF_TURN, Fields, Watch
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.signals import describe_waste
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from spiralwatch.evaluation.figures import LONG_RUN_STEPS, Evaluation, Figures, Judged, PolicyResult, Rate
 from spiralwatch.model.outcomes import Outcome
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 
 _MOST_LISTED = 20

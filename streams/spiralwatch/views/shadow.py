@@ -7,7 +7,7 @@ from rich.text import Text
 
 from spiralwatch.evaluation.shadow_results import Difference, Opening, Summary
 from spiralwatch.model.signals import Wasted
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.signals import describe_subject, describe_waste
 

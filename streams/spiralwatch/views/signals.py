@@ -19,8 +19,7 @@ from spiralwatch.model.signals import (
     group_of,
     is_silence,
 )
-from spiralwatch.text.counts import plural
-from spiralwatch.text.money import describe_cost
+from spiralwatch.text.quantities import describe_cost, plural
 from spiralwatch.text.terminal import printable
 
 SEVERITY_STYLES = {"warning": "bold yellow", "critical": "bold red"}

@@ -19,7 +19,7 @@ from spiralwatch.model.signals import (
     is_silence,
 )
 from spiralwatch.model.status import OpenEpisode, SessionSummary
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.signals import (
     SEVERITY_STYLES,

@@ -70,7 +70,7 @@ def control(
     """Answer an escalation, take back a false alarm, or halt a session or a group. Waits until it holds."""
     from spiralwatch.cli.fleet_options import login_name
     from spiralwatch.model.events import FALSE_ALARM
-    from spiralwatch.text.counts import plural
+    from spiralwatch.text.quantities import plural
     from spiralwatch.views.signals import describe_subject
 
     fleet = _fleet(context, kafka, url)
@@ -175,7 +175,7 @@ def _offer_mutes(fleet: KafkaSettings | str, events: list["Control"]) -> None:
     if isinstance(fleet, str):
         signals, place = _detail(fleet, events[0].session_id).history[::-1], ["--url", fleet]
     else:
-        from spiralwatch.kafka.recent_alerts import recent_alerts
+        from spiralwatch.kafka.alert_log import recent_alerts
 
         place = ["--broker", fleet.broker, *(["--namespace", fleet.namespace] if fleet.namespace else [])]
         try:

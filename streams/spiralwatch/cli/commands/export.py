@@ -11,7 +11,7 @@ from spiralwatch.cli.destination import destination
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 _SKIPPED = {
     "invalid": "not valid as events",

@@ -196,7 +196,7 @@ def _applied(live: "LivePolicy") -> "Policy | None":
 def _print_changes(live: "LivePolicy", in_force: "Policy | None", candidate: "Policy") -> None:
     from spiralwatch.formats.policy_changes import changes_between
     from spiralwatch.model.policy import Policy
-    from spiralwatch.text.counts import plural
+    from spiralwatch.text.quantities import plural
     from spiralwatch.views.live_policy import describe_change
 
     changes = changes_between(in_force or Policy(), candidate)

@@ -22,7 +22,7 @@ from spiralwatch.cli.common import (
 )
 from spiralwatch.cli.destination import check_output, destination
 from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 if TYPE_CHECKING:
     from spiralwatch.cli.histories import Episodes

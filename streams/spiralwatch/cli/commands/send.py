@@ -36,7 +36,7 @@ def send(
     policy: PolicyOption = None,
 ) -> None:
     """Send files of events to Kafka. Bad lines are named, the rest are sent, and the exit code is 2."""
-    from spiralwatch.text.counts import plural
+    from spiralwatch.text.quantities import plural
 
     mask = policy_or_fail(policy).masking.content_masker() if mask_content else None
     sent, refused = asyncio.run(_send(kafka, files, mask))

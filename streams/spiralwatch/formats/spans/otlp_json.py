@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from spiralwatch.formats.encodings import to_utf8
 from spiralwatch.formats.spans.allowance import RECORD_BYTES, VALUE_BYTES, Allowance
-from spiralwatch.formats.spans.context import context_in
 from spiralwatch.formats.spans.record import (
     KIND_SERVER,
     SIGNALS,
@@ -16,6 +15,7 @@ from spiralwatch.formats.spans.record import (
     NotOtlp,
     Record,
     Signal,
+    context_in,
     log_record,
     service_of,
     span_id_of,

@@ -12,7 +12,6 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from spiralwatch.formats.spans.allowance import RECORD_BYTES, VALUE_BYTES, Allowance
-from spiralwatch.formats.spans.context import context_in
 from spiralwatch.formats.spans.otlp_json import read_otlp_json
 from spiralwatch.formats.spans.record import (
     KIND_SERVER,
@@ -21,6 +20,7 @@ from spiralwatch.formats.spans.record import (
     NotOtlp,
     Record,
     Signal,
+    context_in,
     log_record,
     service_of,
     span_id_of,

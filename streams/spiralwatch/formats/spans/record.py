@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from spiralwatch.model.events import MAX_NAME
+from spiralwatch.model.events import LINKS, MAX_IDENTIFIER, MAX_NAME
+from spiralwatch.text.shortener import shortened_name
 
 STATUS_ERROR = 2
 KIND_SERVER = 2
@@ -12,6 +13,7 @@ KIND_SERVER = 2
 Attributes = Mapping[str, Any]
 Signal = Literal["traces", "logs", "metrics"]
 SIGNALS: tuple[Signal, ...] = get_args(Signal)
+_CONTEXT_NAMES = {f"spiralwatch.{name}": name for name in ("session", "unattended", *LINKS)}
 
 
 class NotOtlp(ValueError):
@@ -78,3 +80,18 @@ def trace_id_of(raw: bytes) -> str:
 
 def span_id_of(raw: bytes) -> str:
     return raw.hex() if len(raw) == 8 and any(raw) else ""
+
+
+def context_in(attributes: Mapping[str, Any]) -> dict[str, str]:
+    """The `spiralwatch.*` attributes, less that prefix. They name a session and what it belongs to."""
+    if attributes.keys().isdisjoint(_CONTEXT_NAMES):
+        return {}
+    values = ((name, attributes.get(key)) for key, name in _CONTEXT_NAMES.items())
+    texts = ((name, str(value).strip()) for name, value in values if isinstance(value, str | int))
+    return {name: shortened_name(text, MAX_IDENTIFIER) for name, text in texts if text}
+
+
+def is_unattended(context: Mapping[str, str]) -> bool:
+    """As with hooks, a named session's prompts are a loop's own, unless it is said otherwise."""
+    said = context.get("unattended")
+    return said.lower() not in ("0", "false", "no") if said else "session" in context

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from spiralwatch.formats.call_ids import call_event_id
 from spiralwatch.formats.spans.agent_telemetry import agent_account
 from spiralwatch.formats.spans.allowance import CALL_BYTES, Allowance
-from spiralwatch.formats.spans.context import context_in, is_unattended
 from spiralwatch.formats.spans.conventions import library_account
-from spiralwatch.formats.spans.record import Record, Signal
+from spiralwatch.formats.spans.record import Record, Signal, context_in, is_unattended
 from spiralwatch.formats.spans.reports import Account, Call, ModelCall, Report
 from spiralwatch.formats.transcripts.values import digest, shortened
 from spiralwatch.model.codec import InvalidEvent, parse_event

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spiralwatch.history.renderers import words
 from spiralwatch.history.renderers.markup import Markup, tag
 from spiralwatch.model.history import Estimate, Period, Row, WasteReport
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 _MOST_DATES = 6
 _FEWEST_SLOTS = 5  # or one period would be a wall

@@ -8,7 +8,7 @@ from spiralwatch.history.renderers import charts, words
 from spiralwatch.history.renderers.charts import Measure
 from spiralwatch.history.renderers.markup import Content, Markup, exact, tag
 from spiralwatch.model.history import OTHERS, Comparison, Estimate, Row, WasteReport
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 _MOST_BARS = 6
 _MOST_FURTHER_ROWS = 10

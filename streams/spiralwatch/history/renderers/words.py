@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from spiralwatch.model.history import Comparison, Estimate, Row, WasteReport
-from spiralwatch.text.counts import plural
+from spiralwatch.text.quantities import plural
 
 HEADINGS = ("Episodes", "Sessions", "Steps", "Tokens", "Cost", "Recovered")
 NOTHING = "No loop was found."

@@ -7,12 +7,18 @@ from typing import Any, NamedTuple, cast
 
 import faust
 from aiokafka import TopicPartition
+from aiokafka.cluster import ClusterMetadata
 from faust.app import BootStrategy
+from faust.assignor.client_assignment import ClientMetadata
+from faust.assignor.partition_assignor import (
+    MemberAssignmentMapping,
+    MemberMetadataMapping,
+    PartitionAssignor,
+)
 from faust.transport.drivers.aiokafka import Transport
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from spiralwatch.kafka.settings import KafkaSettings
-from spiralwatch.kafka.worker.assignor import Assignor
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
 from spiralwatch.kafka.worker.counts import FetchCounts
 from spiralwatch.kafka.worker.internals import HookedRecovery, PromptTableManager
@@ -21,6 +27,22 @@ from spiralwatch.kafka.worker.processor import Processor
 from spiralwatch.kafka.worker.table import SessionStore, SessionTable
 
 _YEAR_SECONDS = 365 * 24 * 3600
+
+
+class Assignor(PartitionAssignor):
+    """Faust's assignor, for topics that may come back with fewer partitions."""
+
+    def assign(
+        self, cluster: ClusterMetadata, member_metadata: MemberMetadataMapping
+    ) -> MemberAssignmentMapping:
+        """Members keep what they had, and Faust would fail an assertion if that no longer exists."""
+        for member in member_metadata.values():
+            claims = ClientMetadata.loads(member.user_data)
+            for topic, numbers in claims.assignment.actives.items():
+                existing = cluster.partitions_for_topic(topic) or ()
+                numbers[:] = [number for number in numbers if number in existing]
+            member.user_data = claims.dumps()
+        return super().assign(cluster, member_metadata)
 
 
 class _BatchTransport(Transport):
