@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spiralwatch import Guard, Guards
-from spiralwatch.client import trouble
+from spiralwatch.client import diagnostics
 from spiralwatch.formats.policy_file import PolicyError
 from spiralwatch.model.policy import Policy
 from tests.support.scenarios import EXPECTED, scenario_events
@@ -155,7 +155,7 @@ def test_loops_are_seen_in_odd_values(name):
 
 
 def test_what_is_shortened_stays_distinct_and_is_counted_and_logged_once(caplog, monkeypatch):
-    monkeypatch.setattr(trouble, "_logged", set())
+    monkeypatch.setattr(diagnostics, "_logged", set())
     guard = Guard("s" * 600, max_action_repeats=2)
     names = [f"{'a' * 300}{middle}{'z' * 300}" for middle in (1, 2, 2)]
     assert [bool(guard.record_action(name, "x", "y", tokens=-1)) for name in names] == [False, False, True]

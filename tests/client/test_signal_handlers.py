@@ -13,7 +13,7 @@ from itertools import count
 import pytest
 
 from spiralwatch import Guard, Guards
-from spiralwatch.client import trouble
+from spiralwatch.client import diagnostics
 from spiralwatch.client.fleet import listener, sender
 from tests.support.tools import wait_until
 
@@ -147,7 +147,7 @@ def test_trouble_in_a_handler_that_interrupts_logging_is_logged_afterwards(monke
 
     def trial(interrupt):
         guard = Guard()
-        monkeypatch.setattr(trouble, "_logged", set())
+        monkeypatch.setattr(diagnostics, "_logged", set())
         with interrupt(lambda: guard.record("no event")) as here:
             log.warning("the agent's own")
         guard.end()
@@ -195,6 +195,6 @@ def test_an_exit_function_older_than_the_guard_still_has_its_end_sent(stub):
 
 
 def test_trouble_that_no_later_call_has_logged_is_logged_at_exit():
-    script = "from spiralwatch.client.trouble import note_once; note_once('kind', 'left over')"
+    script = "from spiralwatch.client.diagnostics import note_once; note_once('kind', 'left over')"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=50)
     assert done.stderr == "left over (said once; see guard.counts)\n"

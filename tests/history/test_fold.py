@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
+from spiralwatch.history.false_alarms import SKEW_SECONDS
 from spiralwatch.history.fold import forget_all_statuses, forget_status, was_folded
 from spiralwatch.history.in_memory import History
-from spiralwatch.history.marks import SKEW_SECONDS
 from spiralwatch.history.totals import choose_cost_labels, read_totals
 from spiralwatch.history.upkeep import DOUBT_SECONDS, tidy
 from spiralwatch.model.codec import decode_signal, parse_event

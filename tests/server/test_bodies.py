@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from spiralwatch.server import counting, room
+from spiralwatch.server import body_limits, memory_pool
 from spiralwatch.server.refusal import Refusal
 from tests.support.servers import Server
 
@@ -107,7 +107,7 @@ def inner_values(value):
 def test_values_are_counted_wherever_the_chunks_end(document, size):
     data = json.dumps(document).encode()
     chunks = [data[start : start + size] for start in range(0, len(data), size)]
-    assert counting.json_values(chunks) == inner_values(document)
+    assert body_limits.json_values(chunks) == inner_values(document)
 
 
 def test_protobuf_is_counted_by_its_messages(monkeypatch):
@@ -119,9 +119,9 @@ def test_protobuf_is_counted_by_its_messages(monkeypatch):
     data = export.SerializeToString()
 
     def check(records, values, data=data):
-        monkeypatch.setattr(counting, "MOST_RECORDS", records)
-        monkeypatch.setattr(counting, "MOST_VALUES", values)
-        counting.check_protobuf_export(data, TracesData.DESCRIPTOR)
+        monkeypatch.setattr(body_limits, "MOST_RECORDS", records)
+        monkeypatch.setattr(body_limits, "MOST_VALUES", values)
+        body_limits.check_protobuf_export(data, TracesData.DESCRIPTOR)
 
     check(10, 33)
     with pytest.raises(Refusal, match="over 9 records"):
@@ -133,8 +133,8 @@ def test_protobuf_is_counted_by_its_messages(monkeypatch):
 
 
 async def test_large_requests_take_turns_and_small_ones_pass_them(monkeypatch):
-    monkeypatch.setattr(room, "WAIT_SECONDS", 0.01)
-    shared = room.Room()
+    monkeypatch.setattr(memory_pool, "WAIT_SECONDS", 0.01)
+    shared = memory_pool.MemoryPool()
 
     async def enter(need):
         async with shared.taken(need):

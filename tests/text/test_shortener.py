@@ -2,7 +2,7 @@
 
 import pytest
 
-from spiralwatch.client.lenient import read_leniently
+from spiralwatch.client.coercion import read_leniently
 from spiralwatch.fingerprint.action import fingerprint
 from spiralwatch.formats.transcripts.session import Session
 from spiralwatch.hooks.shorten import shorten_payload

@@ -10,11 +10,11 @@ from os import PathLike
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from spiralwatch.client.engines import PolicySource, engine_for
+from spiralwatch.client.coercion import read_leniently, read_strictly
+from spiralwatch.client.diagnostics import Counts, Ticket, log_notes, note_once
 from spiralwatch.client.feedback import prompt_block, with_warning
-from spiralwatch.client.lenient import read_leniently, read_strictly
 from spiralwatch.client.process import new_id, renew_after_fork
-from spiralwatch.client.trouble import Counts, Ticket, log_notes, note_once
+from spiralwatch.client.settings import PolicySource, engine_for
 from spiralwatch.core import Engine, Session, Verdict
 from spiralwatch.core.limits import mode_of
 from spiralwatch.model.codec import InvalidEvent, parse_event
@@ -106,7 +106,7 @@ class Guard:
     def from_environment(cls, **settings: Any) -> Self:
         """A guard of the session, links and server that `spiralwatch run` names. If none, a plain one."""
         # Not at the top, since a local guard loads no network code.
-        from spiralwatch.client.links import links_from_environment
+        from spiralwatch.client.lineage import links_from_environment
         from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
 
         named: dict[str, Any] = {"session_id": os.environ.get(SESSION_VARIABLE)}

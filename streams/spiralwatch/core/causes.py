@@ -4,7 +4,7 @@ from collections import Counter
 
 from spiralwatch.core.episode import Episode
 from spiralwatch.core.session import Session
-from spiralwatch.detectors.actions.trail import CallExcerpt
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.failure import last_complaint
 from spiralwatch.model.policy import Policy

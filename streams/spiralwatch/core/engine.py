@@ -11,6 +11,7 @@ from typing import Any
 
 from spiralwatch.core import escalation, groups
 from spiralwatch.core.containment import contain
+from spiralwatch.core.context import EventContext, FaultHandler
 from spiralwatch.core.handlers import false_alarms, silence
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
@@ -20,7 +21,6 @@ from spiralwatch.core.handlers.oversight import on_plan_words, on_stage, start_p
 from spiralwatch.core.handlers.planning import on_planning, on_planning_reply
 from spiralwatch.core.membership import memos_of, pass_up, relay
 from spiralwatch.core.memos import Body, Memo, Memos, Order, Shortcut
-from spiralwatch.core.report import FaultHandler, Report
 from spiralwatch.core.session import Session
 from spiralwatch.core.status import PHASES, phase_of, status_of, time_at
 from spiralwatch.core.verdict import Effect, Verdict
@@ -45,44 +45,44 @@ from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
 
 
-def _on_start(report: Report, event: SessionStart) -> None:
+def _on_start(context: EventContext, event: SessionStart) -> None:
     if event.scope_baseline is not None:
-        report.session.scope = Scope.of(event.scope_baseline)
+        context.session.scope = Scope.of(event.scope_baseline)
     if event.task or event.preset:
-        report.session.brief = Brief.of(event, report.policy.phrases)
+        context.session.brief = Brief.of(event, context.policy.phrases)
     if event.pipeline:
-        start_pipeline(report, event, event.pipeline)
+        start_pipeline(context, event, event.pipeline)
 
 
-def _on_message(report: Report, event: Message) -> None:
-    session = report.session
-    on_message(report, event)
+def _on_message(context: EventContext, event: Message) -> None:
+    session = context.session
+    on_message(context, event)
     if event.role == "user" and not event.compaction:
-        report.spoken = True
+        context.spoken = True
         if session.plan:
-            on_planning_reply(report, event, session.plan)
+            on_planning_reply(context, event, session.plan)
         if session.walks:
-            on_exploration_words(report, report.read(event.text))
+            on_exploration_words(context, context.read(event.text))
         if session.progress and UNVERIFIED not in (event.tags or ()):
-            on_plan_words(report, report.read(event.text), session.progress, event.sender or "user")
+            on_plan_words(context, context.read(event.text), session.progress, event.sender or "user")
 
 
-def _on_control(report: Report, event: Control) -> None:
+def _on_control(context: EventContext, event: Control) -> None:
     if event.note:
-        report.note = {"note": report.policy.masking.masker().text(event.note)}
+        context.note = {"note": context.policy.masking.masker().text(event.note)}
     if event.command != FALSE_ALARM:
-        (groups.on_command if is_address(report.session.id) else on_control)(report, event)
-    elif report.session.is_running:
-        false_alarms.on_false_alarm(report, event)
+        (groups.on_command if is_address(context.session.id) else on_control)(context, event)
+    elif context.session.is_running:
+        false_alarms.on_false_alarm(context, event)
     else:
-        false_alarms.after_the_run(report, event)
+        false_alarms.after_the_run(context, event)
 
 
-def _on_end(report: Report, event: SessionEnd) -> None:
-    clear_episodes(report, "ended")
+def _on_end(context: EventContext, event: SessionEnd) -> None:
+    clear_episodes(context, "ended")
 
 
-_HANDLERS: dict[str, Callable[[Report, Any], None]] = {
+_HANDLERS: dict[str, Callable[[EventContext, Any], None]] = {
     "tool_action": on_action,
     "message": _on_message,
     "planning": on_planning,
@@ -95,13 +95,13 @@ _HANDLERS: dict[str, Callable[[Report, Any], None]] = {
 }
 
 
-def _handle(report: Report, event: Event) -> None:
-    session = report.session
+def _handle(context: EventContext, event: Event) -> None:
+    session = context.session
     if session.has_turn is not None or event.type == "session_start":
-        silence.on_any_event(report, event)
-    _HANDLERS[event.type](report, event)
-    if memos := memos_of(session, event, report.fingerprint, report.policy.masking):
-        report.verdict.memos = memos
+        silence.on_any_event(context, event)
+    _HANDLERS[event.type](context, event)
+    if memos := memos_of(session, event, context.fingerprint, context.policy.masking):
+        context.verdict.memos = memos
     if event.type == "session_end":
         session.end()
         if event.expired:
@@ -154,26 +154,26 @@ class Engine:
             return verdict
         if event.type == "control" and not session.is_running:
             if event.command == FALSE_ALARM:
-                _on_control(report := self._report(session, event.event_id, event.time), event)
-                return escalation.finish(report)
+                _on_control(context := self._report(session, event.event_id, event.time), event)
+                return escalation.finish(context)
             if event.if_running:
                 return self.standing_verdict(session)
         clock_ms = session.meter.ms
         is_new = session.admit(event, self.policy.masking)
-        report = Report(self.policy, session, event.event_id, event.time, self._on_fault, self._mutes)
-        report.pause_ms = session.meter.ms - clock_ms
-        if report.pause_ms:
-            session.window.note_pause(report.pause_ms, report.profile)
-        report.fingerprint, report.plug_ins = ahead, self._plug_ins
-        report.verdict.duplicate = not is_new
+        context = EventContext(self.policy, session, event.event_id, event.time, self._on_fault, self._mutes)
+        context.pause_ms = session.meter.ms - clock_ms
+        if context.pause_ms:
+            session.window.note_pause(context.pause_ms, context.profile)
+        context.fingerprint, context.plug_ins = ahead, self._plug_ins
+        context.verdict.duplicate = not is_new
         if is_new:
             try:
-                _handle(report, event)
+                _handle(context, event)
             except Exception as error:  # one odd event must not stop a partition for ever
                 self._on_fault(event.type, error)
             is_step = event.type in ("tool_action", "iteration")
             session.steps_after_halt = session.steps_after_halt + is_step if session.halted else 0
-        return escalation.finish(report)
+        return escalation.finish(context)
 
     def receive(self, session: Session, body: Body, arrived_ms: int | None = None) -> Effect:
         """Take a memo. With `arrived_ms`, a group holds a fact until `release`, to judge it in its turn."""
@@ -190,11 +190,11 @@ class Engine:
                 session.membership.ancestor = body.ancestor
             return Effect()
         # A parent whose children are at work is not silent.
-        report = self._report(session, body.event_id, time_at(body.time_ms))
-        report.cause = silence.cause(report)
-        silence.break_silence(report, "recovered")
+        context = self._report(session, body.event_id, time_at(body.time_ms))
+        context.cause = silence.cause(context)
+        silence.break_silence(context, "recovered")
         memos = relay(session, body) if isinstance(body, Fact) else pass_up(session, body)
-        return Effect(report.signals, memos, self.standing_verdict(session) if report.signals else None)
+        return Effect(context.signals, memos, self.standing_verdict(session) if context.signals else None)
 
     def deliver(
         self, memos: Memos, open_session: Callable[[str], Session]
@@ -223,10 +223,10 @@ class Engine:
         """`waited_ms` is the patience that the timer was set with, which another policy may have given."""
         if waited_ms is not None and waited_ms < (self.patience_ms(session) or 0):
             return Effect()
-        report = self._report(session, session.last_event_id, time_at(session.last_time_ms))
-        (groups.on_overdue if session.group else silence.on_overdue)(report)
-        verdict = self.standing_verdict(session) if report.signals else None
-        return Effect(report.signals, report.verdict.memos, verdict)
+        context = self._report(session, session.last_event_id, time_at(session.last_time_ms))
+        (groups.on_overdue if session.group else silence.on_overdue)(context)
+        verdict = self.standing_verdict(session) if context.signals else None
+        return Effect(context.signals, context.verdict.memos, verdict)
 
     def standing_verdict(self, session: Session) -> Verdict:
         """What holds between events: the level, and any halt or hold."""
@@ -240,13 +240,13 @@ class Engine:
         """Drop a session that has gone idle, or is one too many."""
         phase = phase_of(session)
         session.events += 1
-        report = self._report(session)
+        context = self._report(session)
         if PHASES[phase].waits_on_operator:
-            escalation.announce_drop(report, phase)
-        clear_episodes(report, "expired")
-        groups.clear_episode(report, "expired")
+            escalation.announce_drop(context, phase)
+        clear_episodes(context, "expired")
+        groups.clear_episode(context, "expired")
         session.end()
-        return report.signals
+        return context.signals
 
     def _hear(self, group: Session, fact: Fact, arrived_ms: int | None) -> Effect:
         # A session that joins a halted group must not wait for its halt.
@@ -259,13 +259,15 @@ class Engine:
         memos: list[Memo] = []
         for fact in facts:
             try:
-                report = groups.on_fact(group, fact, self._report)
+                context = groups.on_fact(group, fact, self._report)
             except Exception as error:  # as for an event
                 self._on_fault("fact", error)
             else:
-                signals += report.signals
-                memos += report.verdict.memos
+                signals += context.signals
+                memos += context.verdict.memos
         return Effect(signals, memos, self.standing_verdict(group) if facts else None)
 
-    def _report(self, session: Session, event_id: str | None = None, time: datetime | None = None) -> Report:
-        return Report(self.policy, session, event_id, time, self._on_fault, self._mutes)
+    def _report(
+        self, session: Session, event_id: str | None = None, time: datetime | None = None
+    ) -> EventContext:
+        return EventContext(self.policy, session, event_id, time, self._on_fault, self._mutes)

@@ -12,9 +12,9 @@ from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from spiralwatch.core import escalation, wording
 from spiralwatch.core.causes import failure_cause
+from spiralwatch.core.context import EventContext, Findings
 from spiralwatch.core.episode import GroupEpisode
 from spiralwatch.core.memos import Memo, Order
-from spiralwatch.core.report import Findings, Report
 from spiralwatch.core.session import HeldFact, Session
 from spiralwatch.core.status import group_summary, time_at
 from spiralwatch.detectors.groups import ON_TASK, ON_TEAM
@@ -29,7 +29,7 @@ from spiralwatch.model.thresholds import Profile
 _MOST_HELD_BYTES = 96_000
 _SETTLED_MESSAGES = 3  # more than one turn, which receives one and sends one
 
-NewReport = Callable[[Session, str | None, datetime | None], Report]
+NewReport = Callable[[Session, str | None, datetime | None], EventContext]
 
 
 def hold(session: Session, fact: Fact, arrived_ms: int) -> list[Fact]:
@@ -66,63 +66,65 @@ def patience_ms(session: Session, profile: Profile) -> int | None:
     return round(profile.silent_minutes * 60_000)
 
 
-def on_overdue(report: Report) -> None:
-    if (episode := report.session.group_episode) and patience_ms(report.session, report.profile) is not None:
-        report.cause = episode.id.encode()
-        clear_episode(report, "ended")
+def on_overdue(context: EventContext) -> None:
+    if (episode := context.session.group_episode) and patience_ms(
+        context.session, context.profile
+    ) is not None:
+        context.cause = episode.id.encode()
+        clear_episode(context, "ended")
 
 
-def on_fact(session: Session, fact: Fact, new_report: NewReport) -> Report:
+def on_fact(session: Session, fact: Fact, new_report: NewReport) -> EventContext:
     group = session.group = session.group or Group()
     _admit(session, group, fact)
-    report = new_report(session, fact.event_id, time_at(fact.time_ms))
+    context = new_report(session, fact.event_id, time_at(fact.time_ms))
     # Ids follow from the fact alone, so they do not depend on how many others came before it.
-    report.cause = f"{session.id}\0{fact.run}\0{fact.number}\0{bool(fact.end)}".encode()
-    was_stopping = is_stopping(session, report.verdict.mode)
+    context.cause = f"{session.id}\0{fact.run}\0{fact.number}\0{bool(fact.end)}".encode()
+    was_stopping = is_stopping(session, context.verdict.mode)
     is_task = kind_and_name(session.id)[0] == "task"
     latest = group.add(fact, is_task=is_task)
-    _judge(report, latest, ON_TASK if is_task else ON_TEAM)
+    _judge(context, latest, ON_TASK if is_task else ON_TEAM)
     sender = {fact.session_id: latest.member}
-    if not is_stopping(session, report.verdict.mode):
-        _order(report, "continue", group.members if was_stopping else sender)
+    if not is_stopping(session, context.verdict.mode):
+        _order(context, "continue", group.members if was_stopping else sender)
     elif (session.ladder.halted or fact.start) and not latest.member.is_halted:
-        _order(report, "halt", sender)
-    return report
+        _order(context, "halt", sender)
+    return context
 
 
-def on_command(report: Report, event: Control) -> None:
-    session = report.session
+def on_command(context: EventContext, event: Control) -> None:
+    session = context.session
     group = session.group = session.group or Group()
     if event.command not in ANSWERS:
-        report.refuse(event.command, f"A group takes only {', '.join(ANSWERS)}.")
+        context.refuse(event.command, f"A group takes only {', '.join(ANSWERS)}.")
         return
     if event.command == "halt":
         session.ladder.halted = True
     else:
-        clear_episode(report, "operator")
+        clear_episode(context, "operator")
         group.restart()
         session.ladder.halted = session.ladder.halted and event.command != "continue"
     if event.command == "halt" or not session.ladder.halted:
-        _order(report, "halt" if session.ladder.halted else "continue", group.members)
+        _order(context, "halt" if session.ladder.halted else "continue", group.members)
     message = wording.GROUP_HALTED if event.command == "halt" else wording.GROUP_ANSWERED
     message += f" {wording.SOME_FORGOTTEN}" * group.has_forgotten
-    report.confirm(event.command, message, by=event.by)
+    context.confirm(event.command, message, by=event.by)
 
 
-def take_back(report: Report) -> None:
+def take_back(context: EventContext) -> None:
     """Its episode was a false alarm. An operator's halt stands, and one that the episode caused does not."""
-    session = report.session
-    clear_episode(report, "operator", is_false=True)
+    session = context.session
+    clear_episode(context, "operator", is_false=True)
     if session.group:
         session.group.restart()
         if not session.ladder.halted:
-            _order(report, "continue", session.group.members)
+            _order(context, "continue", session.group.members)
 
 
-def clear_episode(report: Report, reason: ClearReason, *, is_false: bool = False) -> None:
-    session = report.session
+def clear_episode(context: EventContext, reason: ClearReason, *, is_false: bool = False) -> None:
+    session = context.session
     if (episode := session.group_episode) and session.group:
-        report.clear(episode, reason, is_false=is_false, group=group_summary(session, named_only=True))
+        context.clear(episode, reason, is_false=is_false, group=group_summary(session, named_only=True))
         session.group_episode = None
         session.group.close_episode()
 
@@ -137,47 +139,47 @@ def _admit(session: Session, group: Group, fact: Fact) -> None:
         session.agent, session.profile, session.labels = fact.agent, fact.start.profile, fact.start.labels
 
 
-def _judge(report: Report, latest: Latest, detectors: Sequence[GroupDetector]) -> None:
-    findings = report.detect(detectors, latest)
-    episode, fact = report.session.group_episode, latest.fact
+def _judge(context: EventContext, latest: Latest, detectors: Sequence[GroupDetector]) -> None:
+    findings = context.detect(detectors, latest)
+    episode, fact = context.session.group_episode, latest.fact
     for finding in findings.values():
         latest.group.name(cast(GroupFinding, finding).members)
     if episode:
         involved = [one for one in detectors if one.pattern in episode.patterns]
         if any(one.is_waste(latest) for one in involved):
             episode.until += fact.spent
-        if not findings and report.has_muted(episode):
-            clear_episode(report, "operator")
-        elif not findings and all(one.has_recovered(latest, report.profile) for one in involved):
-            clear_episode(report, "recovered")
-        elif not findings and _has_ended(report, episode, latest):
-            clear_episode(report, "ended")
+        if not findings and context.has_muted(episode):
+            clear_episode(context, "operator")
+        elif not findings and all(one.has_recovered(latest, context.profile) for one in involved):
+            clear_episode(context, "recovered")
+        elif not findings and _has_ended(context, episode, latest):
+            clear_episode(context, "ended")
     if findings:
-        _looping_fact(report, fact, findings)
+        _looping_fact(context, fact, findings)
 
 
-def _looping_fact(report: Report, fact: Fact, findings: Findings) -> None:
-    session = report.session
+def _looping_fact(context: EventContext, fact: Fact, findings: Findings) -> None:
+    session = context.session
     if not (episode := session.group_episode):
-        opened = escalation.open_episode(report, findings)
+        opened = escalation.open_episode(context, findings)
         episode = GroupEpisode(opened.id, opened.since, opened.until, session_id=fact.session_id)
         session.group_episode = episode
     episode.patterns, episode.idle_since_ms = list(dict.fromkeys([*episode.patterns, *findings])), None
     for finding in findings.values():
         episode.until = episode.until.at_least(cast(GroupFinding, finding).wasted)
-    if episode.count_looping_step(report.profile):
-        escalation.announce(report, findings, episode.severity)
+    if episode.count_looping_step(context.profile):
+        escalation.announce(context, findings, episode.severity)
         failure = fact.end.failure if fact.end else None
         call = failure.call if failure else None
-        cause = failure_cause(call, failure.kind, report.policy) if failure and call else None
-        recent = [call.as_recent_step(report.policy.excerpts)] if call else []
+        cause = failure_cause(call, failure.kind, context.policy) if failure and call else None
+        recent = [call.as_recent_step(context.policy.excerpts)] if call else []
         summary = group_summary(session, named_only=True)
-        escalation.alert(report, episode, 0, episode.looping_steps, recent, summary, cause)
+        escalation.alert(context, episode, 0, episode.looping_steps, recent, summary, cause)
 
 
-def _has_ended(report: Report, episode: GroupEpisode, latest: Latest) -> bool:
+def _has_ended(context: EventContext, episode: GroupEpisode, latest: Latest) -> bool:
     """At once if the loop lived in these very sessions. Otherwise, once no successor has come for a while."""
-    if (patience := patience_ms(report.session, report.profile)) is None:
+    if (patience := patience_ms(context.session, context.profile)) is None:
         return False
     fact, member = latest.fact, latest.member
     if fact.end and member.is_named:
@@ -188,13 +190,13 @@ def _has_ended(report: Report, episode: GroupEpisode, latest: Latest) -> bool:
     return since is not None and fact.time_ms is not None and fact.time_ms - since >= patience
 
 
-def _order(report: Report, command: Literal["halt", "continue"], members: dict[str, Member]) -> None:
+def _order(context: EventContext, command: Literal["halt", "continue"], members: dict[str, Member]) -> None:
     """A halt is sent again, since an operator may have let the member go meanwhile."""
     for name, member in members.items():
         if member.is_running and (command == "halt" or member.is_halted):
             member.is_halted = command == "halt"
-            order_id = xxh3_128_hexdigest(report.identity(f"{command} {name}"))
-            report.send(Memo(name, Order(command, report.session.id, order_id)))
+            order_id = xxh3_128_hexdigest(context.identity(f"{command} {name}"))
+            context.send(Memo(name, Order(command, context.session.id, order_id)))
 
 
 def _in_order(held: HeldFact) -> tuple[int, int]:

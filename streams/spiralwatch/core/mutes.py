@@ -6,7 +6,7 @@ import orjson
 
 from spiralwatch.core.limits import LIMITS
 from spiralwatch.core.session import Session
-from spiralwatch.detectors.actions.trail import CallExcerpt
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.base import Finding
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.live_policy import Mute

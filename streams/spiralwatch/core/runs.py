@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 
-from spiralwatch.detectors.actions.trail import CallExcerpt
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.groups.fact import MOST_COUNTS, Fact, Failure
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint

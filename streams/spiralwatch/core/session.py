@@ -11,8 +11,8 @@ from xxhash import xxh3_64_digest, xxh3_128_digest
 from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode, spent_in_both
 from spiralwatch.core.ladder import Ladder
 from spiralwatch.core.membership import Membership
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.actions.talk import Talk
-from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.actions.waits import Waits
 from spiralwatch.detectors.actions.window import Window
 from spiralwatch.detectors.exploration.brief import Brief

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from spiralwatch.detectors.silent import SILENT
-from spiralwatch.history.marks import apply_marks, note_mark
+from spiralwatch.history.false_alarms import apply_marks, note_mark
 from spiralwatch.history.old_alerts import cause_in
 from spiralwatch.history.stored import Episode, amounts, dated_ms, read_episodes
 from spiralwatch.model.signals import Advice, Alert, Cause, Signal, SpiralCleared, group_of

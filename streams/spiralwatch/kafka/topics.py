@@ -9,6 +9,14 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAuthorizationFailedError
 
+from spiralwatch.kafka.cluster_checks import (
+    Fault,
+    States,
+    access_faults,
+    config_faults,
+    partition_faults,
+    trust_faults,
+)
 from spiralwatch.kafka.connection import open_admin
 from spiralwatch.kafka.durability import (
     MIN_INSYNC,
@@ -18,14 +26,6 @@ from spiralwatch.kafka.durability import (
     weaknesses,
 )
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.faults import (
-    Fault,
-    States,
-    access_faults,
-    config_faults,
-    partition_faults,
-    trust_faults,
-)
 from spiralwatch.kafka.layout import TopicSpec, topic_specs
 from spiralwatch.kafka.metadata import allowed_on_group, topic_configs, topic_states
 from spiralwatch.kafka.roles import Role, grants_of

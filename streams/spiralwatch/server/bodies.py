@@ -19,8 +19,8 @@ from aiohttp.http_exceptions import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from spiralwatch.metrics import listening
+from spiralwatch.server.memory_pool import MemoryPool
 from spiralwatch.server.refusal import Refusal
-from spiralwatch.server.room import Room
 
 SMALL_BYTES = 64 * 1024
 """Up to this, a body stays in memory, and is not worth a thread."""
@@ -50,7 +50,7 @@ class Bodies:
     """What the bodies under way share."""
 
     def __init__(self) -> None:
-        self.room = Room()
+        self.memory = MemoryPool()
         self.spooled = 0
 
 
@@ -79,7 +79,7 @@ async def receive(request: web.Request, limit: Limit, count: Count, *, is_zipped
                 file.write(chunk)
             body = _Body(file, limit, is_zipped)
             need = await asyncio.to_thread(body.need, count) if spooled or is_zipped else body.need(count)
-            await request[_HELD].enter_async_context(bodies.room.taken(need))
+            await request[_HELD].enter_async_context(bodies.memory.taken(need))
             return body.read() if body.size <= SMALL_BYTES else await asyncio.to_thread(body.read)
     except OSError as error:
         raise Refusal(503, f"cannot keep the body in a temporary file: {error.strerror}") from None

@@ -25,8 +25,8 @@ from spiralwatch.server.backend import Backend
 from spiralwatch.server.intake import admit
 from spiralwatch.server.raw_input import decode_object, masker_for, read_raw
 from spiralwatch.server.refusal import Refusal
-from spiralwatch.server.report import halt_of
 from spiralwatch.server.routing import BACKEND, CALLER, respond
+from spiralwatch.server.session_report import halt_of
 from spiralwatch.server.sources import heard
 
 Sent = TypeVar("Sent", bound=BaseModel)

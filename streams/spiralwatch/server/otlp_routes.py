@@ -23,7 +23,7 @@ from spiralwatch.formats.spans.record import SIGNALS, Signal
 from spiralwatch.formats.spans.translate import Translation
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.model.api import MAX_BATCH_EVENTS, Problem
-from spiralwatch.server.counting import (
+from spiralwatch.server.body_limits import (
     check_json_export,
     check_protobuf_export,
     json_values,

@@ -10,7 +10,7 @@ from spiralwatch.formats.policy_file import PolicyError, policy_from
 from spiralwatch.model.live_policy import InvalidChange, Proposal
 from spiralwatch.model.policy import reason_for
 from spiralwatch.model.policy_api import Mutes, NewMute, NewPolicy, Revisions, Rollback, Signed
-from spiralwatch.server.counting import json_values
+from spiralwatch.server.body_limits import json_values
 from spiralwatch.server.intake import read_body
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from spiralwatch.hooks.wire import MAX_HOOK_BYTES
 from spiralwatch.server.bodies import Limit, receive
-from spiralwatch.server.counting import json_values
+from spiralwatch.server.body_limits import json_values
 from spiralwatch.server.refusal import Refusal
 from spiralwatch.server.routing import BACKEND, CALLER
 from spiralwatch.text.secrets import Masker

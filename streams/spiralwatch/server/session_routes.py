@@ -21,13 +21,13 @@ from spiralwatch.model.codec import InvalidEvent, parse_event
 from spiralwatch.model.events import FALSE_ALARM, Control
 from spiralwatch.server.backend import Backend
 from spiralwatch.server.bodies import SMALL_BYTES
-from spiralwatch.server.counting import json_values, most_json_values
+from spiralwatch.server.body_limits import json_values, most_json_values
 from spiralwatch.server.intake import admit, read_batch, read_body
 from spiralwatch.server.overview import describe_session, overview
 from spiralwatch.server.paging import Pages
 from spiralwatch.server.refusal import Refusal
-from spiralwatch.server.report import report_on
 from spiralwatch.server.routing import BACKEND, CALLER, read_query, respond
+from spiralwatch.server.session_report import report_on
 from spiralwatch.server.sources import heard
 
 _SESSION = "/v1/sessions/{id:[^/]+}"

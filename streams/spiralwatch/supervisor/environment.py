@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from spiralwatch.client.fleet.over_http import Server
-from spiralwatch.client.links import LINK_VARIABLES
+from spiralwatch.client.lineage import LINK_VARIABLES
 from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
 
 _RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"

@@ -45,7 +45,7 @@ class Logs(Kafka):
         """It looks at its timers, and then judges and commits what was in these topics."""
         self.now_ms += 500
         await self.processor.sweep()
-        await self.processor.ring_alarms()
+        await self.processor.fire_timers()
         unread = {tp: self.records[tp.topic][self.commits.get(tp, 0) :] for tp in tps}
         await self.processor.process(Fetch(1, {tp: records for tp, records in unread.items() if records}))
         await self.processor.checkpoint()

@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.worker import ledger, partition, router
+from spiralwatch.kafka.worker import commits, partition, router
 from spiralwatch.kafka.worker.cluster import Shape
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.stored import pack, unpack
@@ -115,8 +115,8 @@ def cluster(monkeypatch):
 
         return wrapped
 
-    monkeypatch.setattr(ledger, "RETRIAL_SECONDS", (0, 0))
-    monkeypatch.setattr(ledger, "SINGLES", 8)
+    monkeypatch.setattr(commits, "RETRIAL_SECONDS", (0, 0))
+    monkeypatch.setattr(commits, "SINGLES", 8)
     monkeypatch.setattr(Engine, "fingerprint", lethal(Engine.fingerprint, "unprintable", 1))
     monkeypatch.setattr(router, "event_in", lethal(router.event_in, "undecodable", 0))
     monkeypatch.setattr(router, "read_otlp", lethal(router.read_otlp, "undecodable", 0))

@@ -49,7 +49,7 @@ def iteration(
     policy: PolicyOption = None,
 ) -> None:
     """Judge a shell loop's latest pass and print text for its next prompt. Exits with 3 to stop it."""
-    from spiralwatch.client.links import links_from_environment
+    from spiralwatch.client.lineage import links_from_environment
     from spiralwatch.core import UnreadableState
     from spiralwatch.model.codec import InvalidEvent
     from spiralwatch.model.thresholds import SHELL_LOOP

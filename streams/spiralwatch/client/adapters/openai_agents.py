@@ -15,10 +15,10 @@ from spiralwatch.client.adapters.watcher import (
     used,
     warning_for_model,
 )
+from spiralwatch.client.diagnostics import log_once
 from spiralwatch.client.guard import Guard
 from spiralwatch.client.pool import Guards
 from spiralwatch.client.process import new_id
-from spiralwatch.client.trouble import log_once
 from spiralwatch.core import Verdict
 
 with needs_extra("openai-agents"):

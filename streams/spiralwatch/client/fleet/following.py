@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from spiralwatch.client.engines import engine_for
-from spiralwatch.client.trouble import note_once
+from spiralwatch.client.diagnostics import note_once
+from spiralwatch.client.settings import engine_for
 from spiralwatch.core import Engine
 from spiralwatch.core.engines import Engines
 from spiralwatch.formats.policy_file import policy_from

@@ -8,6 +8,7 @@ import time
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 
+from spiralwatch.client.diagnostics import Ticket
 from spiralwatch.client.fleet.digests import without_content
 from spiralwatch.client.fleet.following import FleetPolicy, OwnSettings
 from spiralwatch.client.fleet.inbox import Inbox, Inboxes
@@ -16,7 +17,6 @@ from spiralwatch.client.fleet.over_http import HttpTransport, Server
 from spiralwatch.client.fleet.sender import Sender
 from spiralwatch.client.fleet.transport import AnswerSource, Writer
 from spiralwatch.client.process import renew_after_fork
-from spiralwatch.client.trouble import Ticket
 from spiralwatch.core import Engine
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.model.codec import encode_event

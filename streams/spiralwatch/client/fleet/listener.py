@@ -3,11 +3,11 @@
 import threading
 import time
 
+from spiralwatch.client.diagnostics import log_notes, log_once
 from spiralwatch.client.fleet.following import FleetPolicy
 from spiralwatch.client.fleet.inbox import Inbox, Inboxes
 from spiralwatch.client.fleet.transport import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, AnswerSource
 from spiralwatch.client.fleet.waiting import Bell, wait_for
-from spiralwatch.client.trouble import log_notes, log_once
 
 _BUSY_SECONDS = 1.0
 _IDLE_SECONDS = 30.0

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import chain, count
 from typing import NamedTuple
 
+from spiralwatch.client.diagnostics import Ticket, log_once, note_once
 from spiralwatch.client.fleet.transport import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, Writer
 from spiralwatch.client.fleet.waiting import Bell, wait_for
-from spiralwatch.client.trouble import Ticket, log_once, note_once
 
 MOST_EVENTS = 10_000
 MOST_BYTES = 32 * 1024 * 1024

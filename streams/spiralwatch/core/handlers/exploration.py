@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from spiralwatch.core.report import Report
+from spiralwatch.core.context import EventContext
 from spiralwatch.detectors.base import proposed
 from spiralwatch.detectors.exploration import NUDGES, REASONS
 from spiralwatch.detectors.exploration.brief import Brief
 from spiralwatch.detectors.exploration.walk import Walk
-from spiralwatch.detectors.speech import meant, stated
+from spiralwatch.detectors.utterances import meant, stated
 from spiralwatch.model.events import EXPLORATION_COMMANDS, Exploration, ExplorationCommand
 from spiralwatch.model.planning import Reach
 from spiralwatch.model.signals import Converge
@@ -17,61 +17,61 @@ from spiralwatch.text.words import Utterance
 _STANDARD = Brief()
 
 
-def on_exploration(report: Report, event: Exploration) -> None:
-    session, brief = report.session, report.session.brief or _STANDARD
+def on_exploration(context: EventContext, event: Exploration) -> None:
+    session, brief = context.session, context.session.brief or _STANDARD
     walks = session.walks = session.walks or []
     walk = next((walk for walk in walks if walk.mode == event.mode), None)
-    walk = walk or Walk.start(event.mode, brief, getattr(report.policy.exploration, event.mode))
+    walk = walk or Walk.start(event.mode, brief, getattr(context.policy.exploration, event.mode))
     walks[:] = [*(other for other in walks if other is not walk), walk]
-    stride = walk.add(event, brief, report.policy, report.profile)
+    stride = walk.add(event, brief, context.policy, context.profile)
     if walk.converged:
         return
-    reason, finding = next(iter(report.detect(REASONS, stride).items()), (None, None))
+    reason, finding = next(iter(context.detect(REASONS, stride).items()), (None, None))
     passes = (
-        report.profile.ultrathink_passes if (brief.preset, walk.mode) == ("ultrathink", "integration") else 1
+        context.profile.ultrathink_passes if (brief.preset, walk.mode) == ("ultrathink", "integration") else 1
     )
     if reason == "depth_limit" and walk.passes_done + 1 < passes:
         walk.passes_done += 1
         walk.forget_ground()
         message = f"Integration pass {walk.passes_done} of {passes} is done."
-        report.advise("next_pass", "integrate_again", message, done=walk.passes_done, passes=passes)
+        context.advise("next_pass", "integrate_again", message, done=walk.passes_done, passes=passes)
     elif reason and finding:
-        _converge(report, walk, reason, finding.summary, proposed(finding).options)
+        _converge(context, walk, reason, finding.summary, proposed(finding).options)
         return
-    nudges = report.detect(NUDGES, stride)
+    nudges = context.detect(NUDGES, stride)
     walk.told_budget_near |= "budget_near" in nudges
-    report.advise_on(nudges)
+    context.advise_on(nudges)
 
 
-def on_exploration_words(report: Report, said: Utterance) -> None:
-    book = report.policy.phrases
+def on_exploration_words(context: EventContext, said: Utterance) -> None:
+    book = context.policy.phrases
     alone = {"enough": book.enough_alone, "keep_going": book.keep_going_alone}
     as_meant, as_stated = meant(said, book), stated(said, book)
     for command in EXPLORATION_COMMANDS:
         heard = as_stated if command == "enough" else as_meant
         is_all = command in alone and heard.without(book.bare_replies).is_only(alone[command])
         if is_all or heard.says(getattr(book, command)):
-            steer(report, command)
+            steer(context, command)
 
 
-def steer(report: Report, command: ExplorationCommand) -> None:
-    if not report.session.walks:
-        report.refuse(command, "This session has sent no exploration event.")
+def steer(context: EventContext, command: ExplorationCommand) -> None:
+    if not context.session.walks:
+        context.refuse(command, "This session has sent no exploration event.")
         return
-    walk = report.session.walks[-1]
+    walk = context.session.walks[-1]
     if command == "summarise":
-        report.advise("summary", "continue", _summary(walk), **_account(report, walk))
+        context.advise("summary", "continue", _summary(walk), **_account(context, walk))
     elif command == "enough" and walk.converged:
-        report.refuse(command, "The exploration has already converged.")
+        context.refuse(command, "The exploration has already converged.")
     elif command == "enough":
         _converge(
-            report, walk, "requested", "A person has said that this is enough.", ["Sum up what was found."]
+            context, walk, "requested", "A person has said that this is enough.", ["Sum up what was found."]
         )
-    elif ceiling := _extend(walk, command, getattr(report.policy.exploration, walk.mode)):
-        report.refuse(command, f"The {walk.mode} mode is at its ceiling of {ceiling}.", ceiling=ceiling)
+    elif ceiling := _extend(walk, command, getattr(context.policy.exploration, walk.mode)):
+        context.refuse(command, f"The {walk.mode} mode is at its ceiling of {ceiling}.", ceiling=ceiling)
     else:
         walk.reopen()
-        tokens = walk.budget(report.session.brief or _STANDARD, report.profile)
+        tokens = walk.budget(context.session.brief or _STANDARD, context.profile)
         limits: dict[str, Any] = {
             "depth_limit": walk.depth_limit,
             "breadth_limit": walk.breadth_limit,
@@ -80,7 +80,7 @@ def steer(report: Report, command: ExplorationCommand) -> None:
         message = (
             f"The exploration goes on ({command.replace('_', ' ')}), to depth {walk.depth_limit} at most."
         )
-        report.confirm(command, message, exploration_mode=walk.mode, **limits)
+        context.confirm(command, message, exploration_mode=walk.mode, **limits)
 
 
 def _extend(walk: Walk, command: ExplorationCommand, reach: Reach) -> int | None:
@@ -102,18 +102,18 @@ def _extend(walk: Walk, command: ExplorationCommand, reach: Reach) -> int | None
     return None
 
 
-def _converge(report: Report, walk: Walk, reason: str, why: str, next_steps: Sequence[str]) -> None:
+def _converge(context: EventContext, walk: Walk, reason: str, why: str, next_steps: Sequence[str]) -> None:
     walk.converged = True
     summary = f"{why} {_summary(walk)}"
     message = " ".join([summary, *next_steps])
-    report.publish(
+    context.publish(
         Converge,
         "converge",
         message,
         reason=reason,
         summary=summary,
         next_steps=next_steps,
-        **_account(report, walk),
+        **_account(context, walk),
     )
 
 
@@ -124,8 +124,8 @@ def _summary(walk: Walk) -> str:
     )
 
 
-def _account(report: Report, walk: Walk) -> dict[str, Any]:
-    ceiling = getattr(report.policy.exploration, walk.mode).depth[-1]
+def _account(context: EventContext, walk: Walk) -> dict[str, Any]:
+    ceiling = getattr(context.policy.exploration, walk.mode).depth[-1]
     return {
         "exploration_mode": walk.mode,
         "concepts": [name for row in walk.log for name in row.new_names],

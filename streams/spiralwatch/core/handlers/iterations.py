@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from spiralwatch.core import escalation
+from spiralwatch.core.context import EventContext, Findings
 from spiralwatch.core.handlers.actions import check_budget
-from spiralwatch.core.report import Findings, Report
 from spiralwatch.detectors.iterations import ON_ITERATION
 from spiralwatch.detectors.iterations.history import History
 from spiralwatch.detectors.iterations.scope import Scope
@@ -12,8 +12,8 @@ from spiralwatch.model.events import Iteration
 from spiralwatch.model.signals import CheckPassed
 
 
-def on_iteration(report: Report, event: Iteration) -> None:
-    session = report.session
+def on_iteration(context: EventContext, event: Iteration) -> None:
+    session = context.session
     if event.scope_baseline is not None:
         session.scope = Scope.of(event.scope_baseline)
     if event.success is False:
@@ -23,44 +23,44 @@ def on_iteration(report: Report, event: Iteration) -> None:
     own = before.plus(1, round(event.time_spent_ms or 0), None, None)
     session.iteration_meter = replace(session.meter, steps=own.steps, ms=own.ms, turns=0)
     history = session.history = session.history or History()
-    latest = history.add(event, before, session.scope, report.profile, report.policy)
-    findings = report.detect(ON_ITERATION, latest) | report.ask_plug_ins(event, before)
+    latest = history.add(event, before, session.scope, context.profile, context.policy)
+    findings = context.detect(ON_ITERATION, latest) | context.ask_plug_ins(event, before)
     if not session.meter.steps:  # otherwise the tool calls answer for the budget
         session.meter = session.meter.plus(0, 0 if event.time else own.ms - before.ms, None, None)
-        findings |= check_budget(report, before)
+        findings |= check_budget(context, before)
     if findings:
         history.has_oscillated |= "OSCILLATION" in findings
-        if report.profile.judge_by_progress and "SCOPE_CREEP" in findings:
-            history.strays.tell(latest.out_of_scope(report.profile))
-        _alert(report, event, findings, history)
+        if context.profile.judge_by_progress and "SCOPE_CREEP" in findings:
+            history.strays.tell(latest.out_of_scope(context.profile))
+        _alert(context, event, findings, history)
     else:
         # Otherwise slips far apart add up, and stop a long run that is getting its work done.
-        is_getting_on = report.profile.judge_by_progress and latest.made_progress
-        if (episode := session.iteration_episode) and (is_getting_on or report.has_muted(episode)):
-            escalation.forgive(report, episode)
-        _pass(report, event)
+        is_getting_on = context.profile.judge_by_progress and latest.made_progress
+        if (episode := session.iteration_episode) and (is_getting_on or context.has_muted(episode)):
+            escalation.forgive(context, episode)
+        _pass(context, event)
 
 
-def _alert(report: Report, event: Iteration, findings: Findings, history: History) -> None:
-    session = report.session
+def _alert(context: EventContext, event: Iteration, findings: Findings, history: History) -> None:
+    session = context.session
     episode = session.iteration_episode = session.iteration_episode or escalation.open_episode(
-        report, findings
+        context, findings
     )
     episode.until = session.iteration_meter
     session.ladder.passes_running = 0
     delta = escalation.climb(
-        report, episode, escalation.worst(*(finding.severity for finding in findings.values()))
+        context, episode, escalation.worst(*(finding.severity for finding in findings.values()))
     )
-    escalation.warn(report, findings, "warning", episode.action)
-    escalation.alert(report, episode, delta, event.iteration, history.recent_steps())
+    escalation.warn(context, findings, "warning", episode.action)
+    escalation.alert(context, episode, delta, event.iteration, history.recent_steps())
 
 
-def _pass(report: Report, event: Iteration) -> None:
-    session = report.session
+def _pass(context: EventContext, event: Iteration) -> None:
+    session = context.session
     message = f"Iteration {event.iteration} shows no sign of a spiral."
-    report.publish(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
+    context.publish(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
     episode = session.iteration_episode
-    report.clear(episode, "operator" if report.has_muted(episode) else "recovered")
+    context.clear(episode, "operator" if context.has_muted(episode) else "recovered")
     session.iteration_episode = None
-    session.ladder.count_pass(report.profile)
+    session.ladder.count_pass(context.profile)
     session.settle_past_levels()

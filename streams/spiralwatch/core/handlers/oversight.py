@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec.structs import asdict
 
 from spiralwatch.core import escalation
-from spiralwatch.core.report import Report
+from spiralwatch.core.context import EventContext
 from spiralwatch.detectors.oversight import BREACHES, SURPRISES
 from spiralwatch.detectors.oversight.progress import Progress, StageReport, in_order, spelled
 from spiralwatch.detectors.oversight.tiering import assess
-from spiralwatch.detectors.speech import stated
+from spiralwatch.detectors.utterances import stated
 from spiralwatch.model.events import PlanCommand, SessionStart, Stage
 from spiralwatch.model.pipeline import Pipeline
 from spiralwatch.model.signals import CheckpointPlan, CheckpointRequired
@@ -21,58 +21,58 @@ _ANSWERS_AN_OFFER = ("add", "add_other", "keep_plan")
 _MOST_SPOKEN_STAGES = 8
 
 
-def start_pipeline(report: Report, event: SessionStart, name: str) -> None:
-    pipeline = report.policy.pipelines.get(name)
+def start_pipeline(context: EventContext, event: SessionStart, name: str) -> None:
+    pipeline = context.policy.pipelines.get(name)
     if pipeline is None:
-        _refuse_event(report, "pipeline", "The policy has no such pipeline.", report.policy.pipelines)
+        _refuse_event(context, "pipeline", "The policy has no such pipeline.", context.policy.pipelines)
         return
-    task = report.read(event.task).without(report.policy.phrases.lookalikes)
+    task = context.read(event.task).without(context.policy.phrases.lookalikes)
     tier, confidence, rationale, checkpoints = assess(event, task, pipeline)
     gates = in_order((gate.stage for gate in pipeline.gates if tier in gate.tiers), pipeline)
     progress = Progress(name, tier, confidence, rationale, in_order(checkpoints, pipeline), gates)
-    report.session.progress = progress
-    report.leave_hold_out()
-    publish_plan(report, progress)
+    context.session.progress = progress
+    context.leave_hold_out()
+    publish_plan(context, progress)
 
 
-def on_stage(report: Report, event: Stage) -> None:
-    progress = report.session.progress
-    pipeline = report.policy.pipelines.get(progress.pipeline) if progress else None
+def on_stage(context: EventContext, event: Stage) -> None:
+    progress = context.session.progress
+    pipeline = context.policy.pipelines.get(progress.pipeline) if progress else None
     if not progress or not pipeline:
         problem = "A stage needs a session_start that names a pipeline."
-        _refuse_event(report, "pipeline", problem, report.policy.pipelines)
+        _refuse_event(context, "pipeline", problem, context.policy.pipelines)
         return
     stage = spelled(event.stage, pipeline)
     if stage is None:
-        _refuse_event(report, "stage", f"{progress.pipeline} has no such stage.", pipeline.stages)
+        _refuse_event(context, "stage", f"{progress.pipeline} has no such stage.", pipeline.stages)
         return
     progress.furthest = max(progress.furthest, stage, key=pipeline.position)
     seen = StageReport(progress, pipeline, event, stage)
 
-    breaches = report.detect(BREACHES, seen)
+    breaches = context.detect(BREACHES, seen)
     if skip := breaches.get("CHECKPOINT_SKIPPED"):
         progress.skipped += skip.evidence["skipped"]
         progress.waiting = in_order(progress.waiting + progress.skipped, pipeline)
-    escalation.hold(report, breaches)
+    escalation.hold(context, breaches)
 
-    surprises = report.detect(SURPRISES, seen)
-    report.advise_on(surprises)
+    surprises = context.detect(SURPRISES, seen)
+    context.advise_on(surprises)
     if offer := surprises.get("adaptation"):
         progress.offers += 1
         progress.offered = offer.evidence["stage"]
     if gate := surprises.get("gate_required"):
         progress.gates = in_order([*progress.gates, gate.evidence["stage"]], pipeline)
         progress.note("gate_required", gate.evidence["stage"], event.time, None)
-        publish_plan(report, progress)
+        publish_plan(context, progress)
 
     if seen.completed and stage in progress.checkpoints:
-        _require_approval(report, progress, pipeline, stage)
+        _require_approval(context, progress, pipeline, stage)
 
 
-def publish_plan(report: Report, progress: Progress) -> None:
+def publish_plan(context: EventContext, progress: Progress) -> None:
     stages = ", ".join(progress.checkpoints)
     approval = f"A person approves after stage {stages}." if stages else "No stage waits for a person."
-    report.publish(
+    context.publish(
         CheckpointPlan,
         "checkpoint_plan",
         f"The tier of this {progress.pipeline} is {progress.tier}. {approval}",
@@ -87,19 +87,19 @@ def publish_plan(report: Report, progress: Progress) -> None:
     )
 
 
-def _require_approval(report: Report, progress: Progress, pipeline: Pipeline, stage: str) -> None:
+def _require_approval(context: EventContext, progress: Progress, pipeline: Pipeline, stage: str) -> None:
     # A stage that is done again needs approval again.
     progress.approved = [other for other in progress.approved if other != stage]
     progress.waiting = in_order([*progress.waiting, stage], pipeline)
     purpose = pipeline.purposes.get(stage, f"the work of stage {stage}")
     message = f"Stage {stage} is complete. A person must approve {purpose} before a later stage starts."
-    report.publish(CheckpointRequired, "checkpoint_required", message, stage=stage, purpose=purpose)
+    context.publish(CheckpointRequired, "checkpoint_required", message, stage=stage, purpose=purpose)
 
 
-def _refuse_event(report: Report, field: str, problem: str, allowed: Iterable[str]) -> None:
+def _refuse_event(context: EventContext, field: str, problem: str, allowed: Iterable[str]) -> None:
     """What is allowed depends on the policy and the session, so this could not be refused sooner."""
     allowed = list(allowed)
-    report.advise(
+    context.advise(
         "event_refused", "none", f"{problem} Use one of {', '.join(allowed)}.", field=field, allowed=allowed
     )
 
@@ -108,8 +108,8 @@ class _Refused(Exception):
     pass
 
 
-def on_plan_words(report: Report, said: Utterance, progress: Progress, by: str) -> None:
-    book = report.policy.phrases
+def on_plan_words(context: EventContext, said: Utterance, progress: Progress, by: str) -> None:
+    book = context.policy.phrases
     said = stated(said, book)
     spoken: list[tuple[PlanCommand, str | None]] = []
     spoken += [
@@ -131,32 +131,34 @@ def on_plan_words(report: Report, said: Utterance, progress: Progress, by: str) 
     elif said.says(book.accept_plan) or (agrees and progress.furthest is None):
         spoken.append(("accept_plan", None))
     for command, stage in spoken:
-        on_plan_command(report, command, stage, by)
+        on_plan_command(context, command, stage, by)
 
 
-def on_plan_command(report: Report, command: PlanCommand, given_stage: str | None, by: str | None) -> None:
-    progress = report.session.progress
-    pipeline = report.policy.pipelines.get(progress.pipeline) if progress else None
+def on_plan_command(
+    context: EventContext, command: PlanCommand, given_stage: str | None, by: str | None
+) -> None:
+    progress = context.session.progress
+    pipeline = context.policy.pipelines.get(progress.pipeline) if progress else None
     if not progress or not pipeline:
-        report.refuse(command, "This session has no pipeline.")
+        context.refuse(command, "This session has no pipeline.")
         return
     stage = spelled(given_stage, pipeline)
     if stage is None and (given_stage or command in _NEEDS_A_STAGE):
         problem = f"It needs one of the stages {', '.join(pipeline.stages)}."
-        report.refuse(command, problem, allowed=list(pipeline.stages))
+        context.refuse(command, problem, allowed=list(pipeline.stages))
         return
     try:
         if command == "approve":
-            _approve(report, progress, stage, by)
+            _approve(context, progress, stage, by)
         else:
             stage = _change_plan(progress, pipeline, command, stage)
-            progress.note(command, stage, report.time, by)
-            publish_plan(report, progress)
+            progress.note(command, stage, context.time, by)
+            publish_plan(context, progress)
     except _Refused as refusal:
-        report.refuse(command, str(refusal), stage=stage)
+        context.refuse(command, str(refusal), stage=stage)
 
 
-def _approve(report: Report, progress: Progress, stage: str | None, by: str | None) -> None:
+def _approve(context: EventContext, progress: Progress, stage: str | None, by: str | None) -> None:
     stages = [waiting for waiting in progress.waiting if stage in (None, waiting)]
     if not stages:
         raise _Refused(
@@ -165,10 +167,10 @@ def _approve(report: Report, progress: Progress, stage: str | None, by: str | No
     progress.approved = list(dict.fromkeys(progress.approved + stages))
     _stop_waiting(progress, stages)
     for approved in stages:
-        progress.note("approve", approved, report.time, by)
+        progress.note("approve", approved, context.time, by)
     if not progress.skipped:
-        report.session.ladder.release("CHECKPOINT_SKIPPED")
-    report.confirm("approve", f"A person has approved stage {', '.join(stages)}.", by=by, stage=stage)
+        context.session.ladder.release("CHECKPOINT_SKIPPED")
+    context.confirm("approve", f"A person has approved stage {', '.join(stages)}.", by=by, stage=stage)
 
 
 def _change_plan(

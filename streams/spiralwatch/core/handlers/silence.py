@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 
 from spiralwatch.core import escalation
+from spiralwatch.core.context import EventContext
 from spiralwatch.core.membership import parent_of, presume_dead
 from spiralwatch.core.mutes import muted_among
-from spiralwatch.core.report import Report
 from spiralwatch.core.session import Session
 from spiralwatch.detectors.base import Finding
 from spiralwatch.detectors.silent import SILENT
@@ -16,23 +16,23 @@ from spiralwatch.model.thresholds import Profile
 _MINUTE_MS = 60_000
 
 
-def on_any_event(report: Report, event: Event) -> None:
+def on_any_event(context: EventContext, event: Event) -> None:
     """For a session that has announced its start."""
-    session = report.session
+    session = context.session
     is_false_alarm = event.type == "control" and event.command == FALSE_ALARM
     if event.type != "session_end" and not is_false_alarm:  # which clear it themselves
-        break_silence(report, "operator" if event.type == "control" else "recovered")
-    session.has_turn = _has_turn(event, bool(session.has_turn), report.profile)
+        break_silence(context, "operator" if event.type == "control" else "recovered")
+    session.has_turn = _has_turn(event, bool(session.has_turn), context.profile)
 
 
-def break_silence(report: Report, reason: ClearReason) -> None:
-    report.clear(report.session.silence, reason, is_silence=True)
-    report.session.silence = None
+def break_silence(context: EventContext, reason: ClearReason) -> None:
+    context.clear(context.session.silence, reason, is_silence=True)
+    context.session.silence = None
 
 
-def cause(report: Report) -> bytes:
+def cause(context: EventContext) -> bytes:
     """For the ids of signals that no event causes. They count as none, so later ids are the same without."""
-    return report.identity(f"silence {report.session.pattern_counts.get(SILENT.pattern, 0)}")
+    return context.identity(f"silence {context.session.pattern_counts.get(SILENT.pattern, 0)}")
 
 
 def is_awaited(session: Session) -> bool:
@@ -42,41 +42,41 @@ def is_awaited(session: Session) -> bool:
     return not (session.silence and session.silence.criticals)
 
 
-def patience_ms(report: Report) -> int | None:
-    session, profile = report.session, report.profile
+def patience_ms(context: EventContext) -> int | None:
+    session, profile = context.session, context.profile
     if not is_awaited(session) or SILENT.pattern in profile.disabled:
         return None
-    if report.mutes and muted_among({SILENT.pattern: Finding("", {})}, report.mutes, session, None):
+    if context.mutes and muted_among({SILENT.pattern: Finding("", {})}, context.mutes, session, None):
         return None
     waited = profile.silent_minutes if session.silence else 0
     return round((_minutes_when_due(session, profile) - waited) * _MINUTE_MS)
 
 
-def on_overdue(report: Report) -> None:
-    session, profile = report.session, report.profile
-    if patience_ms(report) is None:
+def on_overdue(context: EventContext) -> None:
+    session, profile = context.session, context.profile
+    if patience_ms(context) is None:
         return
     minutes = _minutes_when_due(session, profile)
-    if findings := report.detect([SILENT], minutes):
+    if findings := context.detect([SILENT], minutes):
         severity = findings[SILENT.pattern].severity
-        report.cause = cause(report)
-        report.time = _later(report, minutes)
+        context.cause = cause(context)
+        context.time = _later(context, minutes)
         if not session.silence:
-            report.verdict.memos = presume_dead(session)
-        episode = session.silence = session.silence or escalation.open_episode(report, findings)
+            context.verdict.memos = presume_dead(session)
+        episode = session.silence = session.silence or escalation.open_episode(context, findings)
         episode.criticals += severity == "critical"
-        recent = [excerpt.as_recent_step(report.policy.excerpts) for excerpt in session.trail]
-        escalation.announce(report, findings, severity)
-        escalation.alert(report, episode, 0, session.meter.steps, recent)
+        recent = [excerpt.as_recent_step(context.policy.excerpts) for excerpt in session.trail]
+        escalation.announce(context, findings, severity)
+        escalation.alert(context, episode, 0, session.meter.steps, recent)
 
 
 def _minutes_when_due(session: Session, profile: Profile) -> float:
     return profile.silent_minutes * (profile.silent_critical_multiplier if session.silence else 1)
 
 
-def _later(report: Report, minutes: float) -> datetime | None:
+def _later(context: EventContext, minutes: float) -> datetime | None:
     try:
-        return report.time and report.time + timedelta(minutes=minutes)
+        return context.time and context.time + timedelta(minutes=minutes)
     except OverflowError:
         return None
 

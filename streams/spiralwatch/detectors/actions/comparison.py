@@ -7,7 +7,7 @@ from zlib import crc32
 from msgspec import Struct, field
 
 from spiralwatch.detectors.actions.novelty import News, Step
-from spiralwatch.detectors.actions.points import Points
+from spiralwatch.detectors.actions.screen_points import Points
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.marks import unseen
 from spiralwatch.fingerprint.sketch import likeness, sketch_call, sketch_result

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from spiralwatch.detectors.actions.trail import CallExcerpt
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.fingerprint.intent import Waiting

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from msgspec import Struct, field
 
 from spiralwatch.detectors.actions import signs
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.actions.comparison import Past
 from spiralwatch.detectors.actions.counters import Counters
 from spiralwatch.detectors.actions.memory import Memory
 from spiralwatch.detectors.actions.novelty import Step, classify
 from spiralwatch.detectors.actions.talk import Prompt
-from spiralwatch.detectors.actions.trail import CallExcerpt
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.action import Fingerprint
 from spiralwatch.model.thresholds import Profile

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct, field
 
 from spiralwatch.detectors.exploration.brief import Brief
-from spiralwatch.detectors.speech import stated
+from spiralwatch.detectors.utterances import stated
 from spiralwatch.fingerprint.content import digest
 from spiralwatch.model.events import Exploration
 from spiralwatch.model.planning import ExplorationMode, Reach

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from spiralwatch.detectors.actions.trail import CallExcerpt
+from spiralwatch.detectors.actions.call_excerpts import CallExcerpt
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.gist import Gist
 from spiralwatch.model.events import MAX_IDENTIFIER, MAX_LABELS

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from spiralwatch.detectors.speech import meant, stated
+from spiralwatch.detectors.utterances import meant, stated
 from spiralwatch.fingerprint.marks import are_alike, word_marks
 from spiralwatch.model.events import Message
 from spiralwatch.model.phrases import Phrasebook

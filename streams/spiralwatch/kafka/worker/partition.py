@@ -9,8 +9,8 @@ from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from spiralwatch.core import Engine, Session
+from spiralwatch.core.context import FaultHandler
 from spiralwatch.core.memos import Memos
-from spiralwatch.core.report import FaultHandler
 from spiralwatch.core.status import retention_class_of
 from spiralwatch.core.verdict import Effect
 from spiralwatch.fingerprint.action import Fingerprint

@@ -14,13 +14,12 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.policy_log import PolicyLog
 from spiralwatch.kafka.settings import TopicNames
-from spiralwatch.kafka.worker.alarms import Alarms
 from spiralwatch.kafka.worker.cluster import ClusterWatch
+from spiralwatch.kafka.worker.commits import Committer
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
 from spiralwatch.kafka.worker.counts import FetchCounts
 from spiralwatch.kafka.worker.expiry import due
 from spiralwatch.kafka.worker.heartbeats import Heartbeats
-from spiralwatch.kafka.worker.ledger import Ledger
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.partition import MOST_DECODED, Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.policy import LatestPolicy
@@ -28,6 +27,7 @@ from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.slices import Slices
 from spiralwatch.kafka.worker.table import SessionStore
 from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
+from spiralwatch.kafka.worker.timers import PartitionTimers
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.metrics.otlp_senders import OtlpSenders
 from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
@@ -65,7 +65,7 @@ class Processor:
         self._partition_count = partition_count
         self._consumer = consumer
         self._cluster = cluster
-        self._ledger = Ledger(consumer, cluster)
+        self._committer = Committer(consumer, cluster)
         self._store = store
         self._outbox = outbox
         self._takeover = takeover
@@ -90,7 +90,7 @@ class Processor:
         self._slices = Slices()
         self._epoch: int | None = None
         self._partitions: dict[int, Partition] = {}
-        self._alarms: dict[int, Alarms] = {}
+        self._timers: dict[int, PartitionTimers] = {}
         self._heartbeats = Heartbeats(topics, outbox, {}, now_ms())
         self._uncommitted: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
@@ -105,8 +105,8 @@ class Processor:
         sources = [TopicPartition(*tp) for tp in self._consumer.assignment() if tp.topic != topics.state]
         numbers = sorted(tp.partition for tp in sources if tp.topic == topics.events)
         await self._cluster.refresh()
-        ledger = Ledger(self._consumer, self._cluster)
-        await ledger.load(epoch, sources)
+        committer = Committer(self._consumer, self._cluster)
+        await committer.load(epoch, sources)
         outputs = (topics.alerts, topics.advice)
         last = await self._takeover.last_published(
             [TopicPartition(topic, n) for topic in outputs for n in numbers]
@@ -139,11 +139,11 @@ class Processor:
             )
             for number in numbers
         }
-        self._alarms = {n: Alarms(one, topics.state) for n, one in self._partitions.items()}
-        self._epoch, self._ledger = epoch, ledger
+        self._timers = {n: PartitionTimers(one, topics.state) for n, one in self._partitions.items()}
+        self._epoch, self._committer = epoch, committer
         self._watermark.drop_goal()
         self._heartbeats = Heartbeats(topics, self._outbox, self._partitions, now_ms())
-        self._heartbeats.quiet_in = lambda number: self._alarms[number].for_the_servers()
+        self._heartbeats.quiet_in = lambda number: self._timers[number].for_the_servers()
         self._heartbeats.policy_problem = lambda: self._latest_policy.problem
         self._consumer.open(epoch, sources)
         self._kafka_metrics.count_rebalance()
@@ -156,18 +156,18 @@ class Processor:
             if fetch.epoch != self._epoch:
                 return
             self._slices.note_fetch(fetch)
-            await self._ledger.open()
+            await self._committer.open()
             # The topic that these came from may just have been recreated, and so read from its middle.
             if forwarded := {tp.topic for tp in fetch.records} - {self._topics.events}:
                 await self._cluster.refresh(forwarded)
             counts = FetchCounts()
             for tp, records in fetch.records.items():
-                if self._ledger.holds(tp) and not await self._process_partition(tp, records, counts):
+                if self._committer.holds(tp) and not await self._process_partition(tp, records, counts):
                     self._epoch = None  # the rest is the next owner's
                     break
             else:
                 self._uncommitted.update(fetch.positions)
-            await self._ledger.end()
+            await self._committer.end()
             await self._outbox.flush()
             counts.report(self._detection_metrics, self._content_metrics, self._kafka_metrics)
             self._otlp_senders.note(counts.otlp_passed_over, counts.otlp_senders)
@@ -180,16 +180,16 @@ class Processor:
         partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
         if partition and records[0].offset < self._uncommitted.get(tp, self._committed.get(tp, 0)):
             raise log_replaced(self._topics, tp.partition, f"went back to offset {records[0].offset}")
-        for step in self._ledger.steps(tp, records):
-            is_replay = self._ledger.is_replay(tp, step)
+        for step in self._committer.steps(tp, records):
+            is_replay = self._committer.is_replay(tp, step)
             if is_replay and len(step) == 1:
                 # If this worker dies here, the next starts here, so no earlier work can be the cause twice.
-                await self._ledger.end()
+                await self._committer.end()
                 await self._outbox.flush()
                 await self._checkpoint()
-            if self._ledger.is_fatal(tp, step):
+            if self._committer.is_fatal(tp, step):
                 self._router.set_aside(step[0], partition, counts)
-            elif await self._ledger.begin(tp, step, lambda: self.ready and not self._closed):
+            elif await self._committer.begin(tp, step, lambda: self.ready and not self._closed):
                 await self._route(step, partition, counts)
                 if partition and is_replay:
                     partition.rehearse_saving(step[0].offset)
@@ -210,7 +210,7 @@ class Processor:
             if partition and partition.for_groups:
                 await self.to_groups(partition, counts)
         except KafkaProblem:  # such as state in a newer format, which is no fault of the record's
-            await self._ledger.end()
+            await self._committer.end()
             raise
 
     async def checkpoint(self) -> None:
@@ -230,9 +230,9 @@ class Processor:
             chosen = list(due(self._retention, self._partitions.values(), self._watermark.reached))
             for (_, session_id, offset, partition), cause in chosen:
                 committed = self._committed.get(TopicPartition(self._topics.events, partition.number), 0)
-                alarms = self._alarms[partition.number]
+                timers = self._timers[partition.number]
                 is_settled = offset < committed and not partition.is_unsaved(session_id)
-                if is_settled and not alarms.spare(session_id, cause, self._retention.idle_timeout):
+                if is_settled and not timers.spare(session_id, cause, self._retention.idle_timeout):
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()
 
@@ -252,17 +252,17 @@ class Processor:
         """Call it from a task of its own: any other may wait from the start of an outage to its end."""
         self._uptime.note(now_ms(), is_up=self._cluster.available)
 
-    async def ring_alarms(self) -> None:
+    async def fire_timers(self) -> None:
         """Ask for silent sessions to be announced, and for groups to judge the facts that they hold."""
-        for alarms in self._alarms.values():
-            alarms.follow_policy()
-        if not any(alarms.is_any_due(now_ms()) for alarms in self._alarms.values()):
+        for timers in self._timers.values():
+            timers.follow_policy()
+        if not any(timers.is_any_due(now_ms()) for timers in self._timers.values()):
             return
         await self._watermark.advance()
         async with self._turn():
             await self.note_uptime()  # after a freeze, this task may be the first to wake
-            for alarms in self._alarms.values():
-                alarms.ring(self._watermark, self._uptime.since)
+            for timers in self._timers.values():
+                timers.fire(self._watermark, self._uptime.since)
             await self._outbox.flush()
 
     async def beat(self) -> None:
@@ -272,13 +272,13 @@ class Processor:
 
     async def _confirm_ownership(self) -> bool:
         tp = TopicPartition(self._topics.events, min(self._partitions))
-        return self.ready and await self._ledger.confirm_ownership(tp)
+        return self.ready and await self._committer.confirm_ownership(tp)
 
     async def hand_over(self) -> None:
         """Save everything and keep nothing: the next owner may change any of it."""
         async with self._turn():
             await self._checkpoint()
-            await self._ledger.close()
+            await self._committer.close()
             self._forget()
 
     async def close(self) -> None:
@@ -316,7 +316,7 @@ class Processor:
         if changed := [partition for partition in chosen.values() if partition.policy.unsaved]:
             await self._save_policies(changed)
         # 3. Offsets. From here on, there is no replay.
-        if await self._ledger.commit(offsets):
+        if await self._committer.commit(offsets):
             self._committed |= offsets
             self._uncommitted = {tp: at for tp, at in self._uncommitted.items() if tp not in offsets}
 
@@ -341,8 +341,8 @@ class Processor:
 
     def _forget(self) -> None:
         self._epoch = None
-        self._ledger = Ledger(self._consumer, self._cluster)
-        self._partitions, self._alarms = {}, {}
+        self._committer = Committer(self._consumer, self._cluster)
+        self._partitions, self._timers = {}, {}
         self._uncommitted = {}
         self._committed = {}
         self._report_sessions()

@@ -36,7 +36,7 @@ from spiralwatch.model.policy import Policy
 # A busy session is written whole at each checkpoint, so this trades work against the length of a replay.
 CHECKPOINT_SECONDS = 2.0
 UPKEEP_SECONDS = 1.0
-ALARM_SECONDS = 0.5
+TIMER_SECONDS = 0.5
 STATUS_SECONDS = 0.25
 CLUSTER_CHECK_SECONDS = 3.0
 DRAIN_SECONDS = 20
@@ -158,8 +158,8 @@ class _Worker:
         self._spawn(_checkpoint_steadily(processor))
         self._spawn(_every(UPKEEP_SECONDS, processor.report_lag))
         self._spawn(_every(UPKEEP_SECONDS, processor.sweep))
-        self._spawn(_every(ALARM_SECONDS, processor.note_uptime))
-        self._spawn(_every(ALARM_SECONDS, processor.ring_alarms))
+        self._spawn(_every(TIMER_SECONDS, processor.note_uptime))
+        self._spawn(_every(TIMER_SECONDS, processor.fire_timers))
         self._spawn(_every(STATUS_SECONDS, processor.beat))
         self._spawn(_every(UPKEEP_SECONDS, lambda: _follow(processor, policy_log)))
         self._spawn(_outlive(app))

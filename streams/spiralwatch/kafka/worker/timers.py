@@ -27,7 +27,7 @@ def _may_hear_from_afar(session: Session) -> bool:
     return bool(session.membership and (session.membership.is_root or session.membership.group_id))
 
 
-class Alarms:
+class PartitionTimers:
     """Times are the brokers', in Unix milliseconds."""
 
     def __init__(self, partition: Partition, state_topic: str) -> None:
@@ -49,7 +49,7 @@ class Alarms:
     def is_any_due(self, now: int) -> bool:
         return self._timers.is_any_due(now)
 
-    def ring(self, watermark: CommitWatermark, listening_since: int) -> None:
+    def fire(self, watermark: CommitWatermark, listening_since: int) -> None:
         for name, _ in list(islice(self._timers.take_due(watermark.reached), _AT_ONCE)):
             if not (stored := self._peek(name)) or (due := self._due(stored, listening_since)) is None:
                 continue

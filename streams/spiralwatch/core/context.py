@@ -37,7 +37,7 @@ FaultHandler = Callable[[str, Exception], None]
 _NO_NOTE: Mapping[str, str] = {}
 
 
-class Report:
+class EventContext:
     __slots__ = (
         "_event_id",
         "_on_fault",

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from spiralwatch.client.trouble import note_fault
+from spiralwatch.client.diagnostics import note_fault
 from spiralwatch.core import Engine
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Mode

@@ -1,6 +1,6 @@
 import pytest
 
-from spiralwatch.kafka.faults import config_faults
+from spiralwatch.kafka.cluster_checks import config_faults
 from spiralwatch.kafka.layout import MAX_RECORD_BYTES, MIN_RECORD_BYTES, topic_specs
 from spiralwatch.kafka.settings import KafkaSettings
 

@@ -1,4 +1,4 @@
-"""Trouble is counted and logged, never raised into the agent."""
+"""What goes wrong in a guard is counted and logged, never raised into the agent."""
 
 import atexit
 import logging

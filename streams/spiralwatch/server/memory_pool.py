@@ -32,7 +32,7 @@ class _Lane:
         self._freed.set()
 
 
-class Room:
+class MemoryPool:
     def __init__(self) -> None:
         self._lanes = {most: _Lane(size) for most, size in _LANES}
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from aiokafka import ConsumerRecord, TopicPartition
 
 from spiralwatch.kafka.worker.cluster import ClusterWatch
+from spiralwatch.kafka.worker.commit_notes import Note, Span
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Commits
-from spiralwatch.kafka.worker.notes import Note, Span
 
 SINGLES = 100
 """After a death, how many records are replayed one by one on no other evidence. Each costs a checkpoint."""
@@ -34,7 +34,7 @@ class _Entry:
     singles: int = 0
 
 
-class Ledger:
+class Committer:
     def __init__(self, consumer: BatchConsumer, cluster: ClusterWatch) -> None:
         self._consumer = consumer
         self._cluster = cluster
