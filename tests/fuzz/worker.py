@@ -36,7 +36,7 @@ class Worker:
     def take_event(self, raw):
         """The most that one event can need: its session is loaded before it, and saved after it."""
         partition, self._written = self._partition, []
-        partition.decoded.clear()
+        partition.cache.decoded.clear()
         self._router.route([record(raw, offset=next(self._offsets))], partition, FetchCounts())
         partition.statuses.write_all()
         partition.write_changes()

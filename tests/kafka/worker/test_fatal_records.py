@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 
 from spiralwatch.core import Engine
 from spiralwatch.kafka.errors import KafkaProblem
-from spiralwatch.kafka.worker import commits, partition, router
+from spiralwatch.kafka.worker import cache, commits, router
 from spiralwatch.kafka.worker.cluster import Shape
 from spiralwatch.kafka.worker.consumer import Fetch
 from spiralwatch.kafka.worker.stored import pack, unpack
@@ -164,7 +164,7 @@ async def test_a_record_whose_session_cannot_be_saved_is_fatal_too(cluster, monk
             raise Death
         return raw
 
-    monkeypatch.setattr(partition, "pack", pack_or_die)
+    monkeypatch.setattr(cache, "pack", pack_or_die)
     cluster.append(EVENTS, event(), event("unsavable"), event())
     assert await cluster.deaths() == 3
     assert (cluster.set_aside(), cluster.steps()) == ([(TOPICS.events, 1)], 2)

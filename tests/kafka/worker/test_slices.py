@@ -130,6 +130,6 @@ async def test_sessions_past_the_cap_are_kept_as_bytes_and_judged_alike(monkeypa
             logs.send(name, fields)
             expected += fleet.apply(parse_event({"session_id": name, **fields})).signals
         await logs.trip(EVENTS)
-        assert list(logs.processor._partitions[0].decoded) == ["b", "a"]
+        assert list(logs.processor._partitions[0].cache.decoded) == ["b", "a"]
     assert len(expected) >= 5
     assert logs.read(TOPICS.alerts) == [signal.model_dump(mode="json") for signal in expected]

@@ -1,14 +1,13 @@
 """One partition of the events topic, for as long as this worker owns it without a break."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
 from msgspec import Struct
 
-from spiralwatch.core import Engine, Session
+from spiralwatch.core import Engine
 from spiralwatch.core.context import FaultHandler
 from spiralwatch.core.memos import Memos
 from spiralwatch.core.status import retention_class_of
@@ -33,6 +32,7 @@ from spiralwatch.kafka.wire import (
     read_origin_time,
     source_header,
 )
+from spiralwatch.kafka.worker.cache import MOST_DECODED, SessionCache
 from spiralwatch.kafka.worker.counts import FetchCounts
 from spiralwatch.kafka.worker.outbox import Outbox
 from spiralwatch.kafka.worker.policy import PartitionPolicy
@@ -45,9 +45,6 @@ from spiralwatch.model.events import Event, ToolAction
 from spiralwatch.model.groups import ADDRESS_PREFIXES
 from spiralwatch.model.live_policy import LivePolicy
 from spiralwatch.model.signals import ALERT_TYPES, Signal, group_of
-
-MOST_DECODED = 25_000
-"""After a checkpoint, shared equally by a worker's partitions. Decoded, a session is 7 times as large."""
 
 Entry = tuple[ConsumerRecord, Event | Internal]
 _Task = tuple[ConsumerRecord, Event | Expire | Overdue | Release | PostedMemo, Engine]
@@ -98,8 +95,7 @@ class Partition:
         """`published` is the high-water mark of each output topic, and `count` the number of partitions."""
         self.number = number
         self.shard = shard
-        self.decoded: dict[str, StoredSession] = {}
-        """Sessions in use, least recently saved first. The others are in the shard alone, as bytes."""
+        self.cache = SessionCache(shard, most_decoded)
         self.expiring: set[str] = set()
         """Sessions whose `expire` record has been appended, and not yet read back."""
         self.spared: set[str] = set()
@@ -108,26 +104,13 @@ class Partition:
         self.statuses = StatusWriter(topics.status, number, self.policy.engines.unmuted, outbox)
         self.for_groups: list[_Task] = []
         """What `apply` has left for the group agent."""
-        self.on_saved: Callable[[StoredSession], None] = lambda _stored: None
         self._on_fault = on_fault
         self._outputs: list[_Output] = []
         self._count = count
-        self._most_decoded = most_decoded
         self._wary_of: set[str] = set()
-        self._changed: set[str] = set()
-        self._tombstones: dict[str, int] = {}
-        self._unacknowledged: dict[str, bytes] = {}
         self._published = published
         self._topics = topics
         self._outbox = outbox
-
-    @property
-    def unsaved_count(self) -> int:
-        return len(self._changed)
-
-    def is_unsaved(self, session_id: str) -> bool:
-        """Whether the shard is out of date about it."""
-        return session_id in self._changed or session_id in self._tombstones
 
     def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
         """Those for sessions. If any are left `for_groups`, all signals wait for `apply_to_groups`."""
@@ -159,10 +142,6 @@ class Partition:
         if self.policy.should_ask_for(live):
             self.append(Adopt.of(live, self._topics.state, replaces=self.policy.engines.live.revision))
 
-    def peek(self, session_id: str) -> StoredSession | None:
-        """Its state, without keeping it decoded. Raises `KafkaProblem` if that cannot be read."""
-        return self.decoded.get(session_id) or self._load(session_id)
-
     def pass_over(self, record: ConsumerRecord, counts: FetchCounts) -> None:
         """The deaths that a forwarded event caused may have had it forwarded again. Those copies go too."""
         session_id = (record.key or b"").decode(errors="replace")
@@ -172,10 +151,8 @@ class Partition:
 
     def rehearse_saving(self, offset: int) -> None:
         """If what the records from `offset` on did cannot be saved, fail now, while they are the suspects."""
-        for session_id in self._changed:
-            if (stored := self.decoded[session_id]).offset >= offset:
-                pack(stored)
-                self.statuses.rehearse(session_id)
+        for session_id in self.cache.rehearse_packing(offset):
+            self.statuses.rehearse(session_id)
 
     def ask_to_expire(self, session_id: str, last_offset: int, cause: Cause) -> None:
         """`last_offset` must be committed, so that no replay reaches back past the tombstone."""
@@ -190,7 +167,7 @@ class Partition:
     def restate(self, session_id: str) -> bool:
         """Publish a session's status again. False if its state cannot be read."""
         try:
-            stored = self.peek(session_id)
+            stored = self.cache.peek(session_id)
         except KafkaProblem:  # which ends the worker only once an event needs that state
             return False
         if stored:
@@ -199,28 +176,12 @@ class Partition:
 
     def write_changes(self) -> None:
         """Put every changed session in the outbox, bound for the changelog."""
-        for session_id, offset in self._tombstones.items():
-            self._write_state(session_id, None, offset)
-        for session_id in sorted(self._changed, key=lambda name: self.decoded[name].offset):
-            stored = self.decoded[session_id]
-            raw = self._unacknowledged[session_id] = pack(stored)
-            self._write_state(session_id, raw, stored.offset)
-        self._changed.clear()
+        for session_id, raw, offset in self.cache.take_changes():
+            self._outbox.add(self._topics.state, self.number, session_id.encode(), raw, offset_header(offset))
 
     def confirm_changes(self) -> None:
-        """The changelog has what `write_changes` wrote, so the table may have it too."""
-        for session_id, offset in self._tombstones.items():
-            self.shard.drop(session_id, up_to=offset)
-        self._tombstones.clear()
-        for session_id, raw in self._unacknowledged.items():
-            self.shard.put(session_id, raw)
-            self.on_saved(stored := self.decoded.pop(session_id))
-            if not (stored.session.ended or (stored.session.group and not stored.session.held_facts)):
-                self.decoded[session_id] = stored
-        self._unacknowledged.clear()
-        saved = (session_id for session_id in self.decoded if session_id not in self._changed)
-        for session_id in list(islice(saved, max(0, len(self.decoded) - self._most_decoded))):
-            del self.decoded[session_id]
+        """The changelog has what `write_changes` wrote."""
+        self.cache.confirm_changes()
 
     def write_policy(self) -> None:
         if self.policy.unsaved:
@@ -254,14 +215,14 @@ class Partition:
 
     def _admit(self, session_id: str, record: ConsumerRecord, counts: FetchCounts) -> StoredSession | None:
         """Move the session on to this record. None if it has seen the record, or another copy of it."""
-        stored = self.decoded.get(session_id) or self._open(session_id)
+        stored = self.cache.decoded.get(session_id) or self.cache.open(session_id)
         if record.offset <= stored.offset:
             return None
         is_repeated = is_second_copy(stored.origins, record, stored.appended_at)
         # Even a second copy moves the offset, or a replay could find it behind the session's tombstone.
         stored.offset = record.offset
         stored.appended_at = appended_at(record)
-        self._changed.add(session_id)
+        self.cache.changed.add(session_id)
         if is_repeated:
             counts.redeliveries += 1
             return None
@@ -300,7 +261,7 @@ class Partition:
         counts: FetchCounts,
     ) -> None:
         if not isinstance(internal, PostedMemo):  # a timer, which may have been overtaken
-            known = self.peek(internal.session_id)
+            known = self.cache.peek(internal.session_id)
             if not known or (isinstance(internal, Overdue) and known.offset != internal.last_offset):
                 return
         if (stored := self._admit(internal.session_id, record, counts)) is None:
@@ -324,7 +285,7 @@ class Partition:
     def _expire(self, engine: Engine, record: ConsumerRecord, expire: Expire, counts: FetchCounts) -> None:
         session_id = expire.session_id
         self.expiring.discard(session_id)
-        stored = self.peek(session_id)
+        stored = self.cache.peek(session_id)
         if stored is None or not stored.offset == expire.last_offset < record.offset:
             return
         kept_as = retention_class_of(stored.session)
@@ -333,22 +294,7 @@ class Partition:
         counts.expiries.append((expire.cause, kept_as))
         self.statuses.delete(session_id, record.offset)
         self._outputs.append(_Output(record, engine.expire(stored.session), (), 0))
-        self.decoded.pop(session_id, None)
-        self._changed.discard(session_id)
-        self._tombstones[session_id] = record.offset
-
-    def _write_state(self, session_id: str, raw: bytes | None, offset: int) -> None:
-        self._outbox.add(self._topics.state, self.number, session_id.encode(), raw, offset_header(offset))
-
-    def _open(self, session_id: str) -> StoredSession:
-        stored = self.decoded[session_id] = self._load(session_id) or StoredSession(Session(session_id))
-        # A session that starts again before its tombstone is written replaces the old one instead.
-        self._tombstones.pop(session_id, None)
-        return stored
-
-    def _load(self, session_id: str) -> StoredSession | None:
-        raw = None if session_id in self._tombstones else self.shard.sessions.get(session_id)
-        return unpack(raw) if raw else None
+        self.cache.delete(session_id, record.offset)
 
     def _publish(self, counts: FetchCounts) -> None:
         """In the order of the records, since signals and memos are known for repeats by their offsets."""

@@ -14,6 +14,7 @@ from spiralwatch.kafka.errors import KafkaProblem
 from spiralwatch.kafka.logs import log
 from spiralwatch.kafka.policy_log import PolicyLog
 from spiralwatch.kafka.settings import TopicNames
+from spiralwatch.kafka.worker.cache import MOST_DECODED
 from spiralwatch.kafka.worker.cluster import ClusterWatch
 from spiralwatch.kafka.worker.commits import Committer
 from spiralwatch.kafka.worker.consumer import BatchConsumer, Fetch
@@ -21,7 +22,7 @@ from spiralwatch.kafka.worker.counts import FetchCounts
 from spiralwatch.kafka.worker.expiry import due
 from spiralwatch.kafka.worker.heartbeats import Heartbeats
 from spiralwatch.kafka.worker.outbox import Outbox
-from spiralwatch.kafka.worker.partition import MOST_DECODED, Partition, appended_at, now_ms
+from spiralwatch.kafka.worker.partition import Partition, appended_at, now_ms
 from spiralwatch.kafka.worker.policy import LatestPolicy
 from spiralwatch.kafka.worker.router import RecordRouter
 from spiralwatch.kafka.worker.slices import Slices
@@ -231,7 +232,7 @@ class Processor:
             for (_, session_id, offset, partition), cause in chosen:
                 committed = self._committed.get(TopicPartition(self._topics.events, partition.number), 0)
                 timers = self._timers[partition.number]
-                is_settled = offset < committed and not partition.is_unsaved(session_id)
+                is_settled = offset < committed and not partition.cache.is_unsaved(session_id)
                 if is_settled and not timers.spare(session_id, cause, self._retention.idle_timeout):
                     partition.ask_to_expire(session_id, offset, cause)
             await self._outbox.flush()

@@ -27,7 +27,7 @@ class Restatement:
         self._waiting.extend(
             (partition, session_id)
             for partition in partitions.values()
-            for session_id in partition.decoded.keys() - partition.shard.sessions.keys()
+            for session_id in partition.cache.decoded.keys() - partition.shard.sessions.keys()
         )
 
     def advance(self) -> bool:

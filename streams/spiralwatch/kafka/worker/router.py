@@ -162,7 +162,7 @@ class RecordRouter:
         return isinstance(internal, Expire | Adopt) or self._is_home(internal.session_id, partition)
 
     def _is_home(self, session_id: str, partition: Partition) -> bool:
-        is_known = session_id in partition.decoded or session_id in partition.shard.sessions
+        is_known = session_id in partition.cache.decoded or session_id in partition.shard.sessions
         return is_known or home_partition(session_id, self._partitions) == partition.number
 
     def _masked(self, event: Event) -> bytes | None:

@@ -46,7 +46,7 @@ class Slices:
         chosen, sessions = set(), 0
         for number in sorted(left):
             chosen.add(number)
-            sessions += partitions[number].unsaved_count
+            sessions += len(partitions[number].cache.changed)
             if is_spread and sessions >= SLICE_SESSIONS:
                 break
         return chosen

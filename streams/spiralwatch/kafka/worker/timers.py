@@ -37,7 +37,7 @@ class PartitionTimers:
         self._quiet: dict[str, QuietSession] = {}
         self._engine = partition.policy.engines.at(now_ms())
         self._set_all()
-        partition.on_saved = self._reset
+        partition.cache.on_saved = self._reset
 
     def follow_policy(self) -> None:
         """A change of policy, or the end of a mute, may move any timer or call for one."""
@@ -103,7 +103,7 @@ class PartitionTimers:
 
     def _peek(self, name: str) -> StoredSession | None:
         try:
-            return self._partition.peek(name)
+            return self._partition.cache.peek(name)
         except KafkaProblem:  # which ends the worker only once an event needs that state
             return None
 
