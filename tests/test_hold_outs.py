@@ -8,7 +8,7 @@ from spiralwatch import Guard, Policy
 from tests.gateway.conftest import Gateway
 from tests.server.events import failing
 from tests.server.test_hooks import fail
-from tests.server.test_report import report
+from tests.server.test_session_report import report
 from tests.shell_loop.conftest import repo  # noqa: F401
 from tests.shell_loop.test_command import stray
 from tests.support.conversations import ChatCompletions

@@ -1,6 +1,6 @@
 """Seeded arguments for each function of the kernel: text that is nearly noise, and sizes at its limits."""
 
-from spiralwatch.fingerprint import marks, message, noise, sketch
+from spiralwatch.fingerprint import marks, noise, sketch, speech
 
 NOISE = [
     sample.encode()
@@ -71,6 +71,6 @@ ARGUMENTS = {
     marks.shared_marks: lambda chance: [_characters(chance), _characters(chance)],
     sketch.sketch_call: lambda chance: [chance.randrange(2**16), _text(chance)],
     sketch.sketch_result: lambda chance: [chance.randrange(2**16), _text(chance), _text(chance)],
-    message.recurring_spans: lambda chance: [_chant(chance)],
-    message.most_recurrences: lambda chance: [_chant(chance).encode()],
+    speech.recurring_spans: lambda chance: [_chant(chance)],
+    speech.most_recurrences: lambda chance: [_chant(chance).encode()],
 }

@@ -1,8 +1,8 @@
 """Wraps a plug-in's check, so that the core can run it as it runs its own.
 
 Its state is opened before each event and stored after it, so a restart changes nothing. Its finding is
-checked and masked. A fault is raised to `Report.detect`, and costs the plug-in its state. Only an error's
-type is logged, so each fault has its own.
+checked and masked. A fault is raised to `EventContext.detect`, and costs the plug-in its state. Only an
+error's type is logged, so each fault has its own.
 """
 
 from collections.abc import Sequence

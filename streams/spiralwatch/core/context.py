@@ -1,4 +1,7 @@
-"""Collects what one event gives rise to: its signals, and the verdict on it."""
+"""What a handler works with while it judges one event, much as a processor has its context in Kafka Streams.
+
+It holds the session and the policy, runs detectors, and collects the signals and the verdict.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime

@@ -1,4 +1,9 @@
-"""Applies events to sessions under one policy."""
+"""Applies events to sessions under one policy. This is the way into the core.
+
+`Engine.apply` drops an event that the session has seen, and gives any other to the handler for its type, in
+`handlers`. The handler changes the session and runs its detectors. An `EventContext` collects the signals,
+which come back in the verdict.
+"""
 
 import logging
 import traceback
@@ -154,7 +159,7 @@ class Engine:
             return verdict
         if event.type == "control" and not session.is_running:
             if event.command == FALSE_ALARM:
-                _on_control(context := self._report(session, event.event_id, event.time), event)
+                _on_control(context := self._context(session, event.event_id, event.time), event)
                 return escalation.finish(context)
             if event.if_running:
                 return self.standing_verdict(session)
@@ -190,7 +195,7 @@ class Engine:
                 session.membership.ancestor = body.ancestor
             return Effect()
         # A parent whose children are at work is not silent.
-        context = self._report(session, body.event_id, time_at(body.time_ms))
+        context = self._context(session, body.event_id, time_at(body.time_ms))
         context.cause = silence.cause(context)
         silence.break_silence(context, "recovered")
         memos = relay(session, body) if isinstance(body, Fact) else pass_up(session, body)
@@ -214,23 +219,23 @@ class Engine:
     def patience_ms(self, session: Session) -> int | None:
         """How long after it was last heard from, or last `overdue`, it is so next. None for never."""
         if session.group_episode:
-            return groups.patience_ms(session, self._report(session).profile)
+            return groups.patience_ms(session, self._context(session).profile)
         if not session.has_turn:
             return None
-        return silence.patience_ms(self._report(session))
+        return silence.patience_ms(self._context(session))
 
     def overdue(self, session: Session, waited_ms: int | None = None) -> Effect:
         """`waited_ms` is the patience that the timer was set with, which another policy may have given."""
         if waited_ms is not None and waited_ms < (self.patience_ms(session) or 0):
             return Effect()
-        context = self._report(session, session.last_event_id, time_at(session.last_time_ms))
+        context = self._context(session, session.last_event_id, time_at(session.last_time_ms))
         (groups.on_overdue if session.group else silence.on_overdue)(context)
         verdict = self.standing_verdict(session) if context.signals else None
         return Effect(context.signals, context.verdict.memos, verdict)
 
     def standing_verdict(self, session: Session) -> Verdict:
         """What holds between events: the level, and any halt or hold."""
-        return escalation.finish(self._report(session))
+        return escalation.finish(self._context(session))
 
     def status(self, session: Session, verdict: Verdict | None = None) -> SessionStatus:
         """`verdict` is the one on the latest event that counted, which stored state does not hold."""
@@ -240,7 +245,7 @@ class Engine:
         """Drop a session that has gone idle, or is one too many."""
         phase = phase_of(session)
         session.events += 1
-        context = self._report(session)
+        context = self._context(session)
         if PHASES[phase].waits_on_operator:
             escalation.announce_drop(context, phase)
         clear_episodes(context, "expired")
@@ -259,7 +264,7 @@ class Engine:
         memos: list[Memo] = []
         for fact in facts:
             try:
-                context = groups.on_fact(group, fact, self._report)
+                context = groups.on_fact(group, fact, self._context)
             except Exception as error:  # as for an event
                 self._on_fault("fact", error)
             else:
@@ -267,7 +272,7 @@ class Engine:
                 memos += context.verdict.memos
         return Effect(signals, memos, self.standing_verdict(group) if facts else None)
 
-    def _report(
+    def _context(
         self, session: Session, event_id: str | None = None, time: datetime | None = None
     ) -> EventContext:
         return EventContext(self.policy, session, event_id, time, self._on_fault, self._mutes)

@@ -1,4 +1,7 @@
-"""Turns findings into a warning in the verdict, a climb of the ladder and an alert."""
+"""Turns detectors' findings into a warning in the verdict and, when one is due, an alert.
+
+The `episode` says whether an alert is due, and the `ladder`, which each alert climbs, what it recommends.
+"""
 
 from collections.abc import Sequence
 

@@ -29,7 +29,7 @@ from spiralwatch.model.thresholds import Profile
 _MOST_HELD_BYTES = 96_000
 _SETTLED_MESSAGES = 3  # more than one turn, which receives one and sends one
 
-NewReport = Callable[[Session, str | None, datetime | None], EventContext]
+NewContext = Callable[[Session, str | None, datetime | None], EventContext]
 
 
 def hold(session: Session, fact: Fact, arrived_ms: int) -> list[Fact]:
@@ -74,10 +74,10 @@ def on_overdue(context: EventContext) -> None:
         clear_episode(context, "ended")
 
 
-def on_fact(session: Session, fact: Fact, new_report: NewReport) -> EventContext:
+def on_fact(session: Session, fact: Fact, new_context: NewContext) -> EventContext:
     group = session.group = session.group or Group()
     _admit(session, group, fact)
-    context = new_report(session, fact.event_id, time_at(fact.time_ms))
+    context = new_context(session, fact.event_id, time_at(fact.time_ms))
     # Ids follow from the fact alone, so they do not depend on how many others came before it.
     context.cause = f"{session.id}\0{fact.run}\0{fact.number}\0{bool(fact.end)}".encode()
     was_stopping = is_stopping(session, context.verdict.mode)

@@ -33,8 +33,6 @@ from spiralwatch.kafka.settings import KafkaSettings
 
 _READY_SECONDS = 30
 _HAVE_IT_MADE = "have it created as `spiralwatch topics` prints it, or check --namespace"
-
-_worker_log = logging.getLogger("spiralwatch.worker")
 _SEGMENTS = ("segment.bytes", "segment.ms")
 _DONE = (0, errors.TopicAlreadyExistsError.errno)
 _REFUSED_SETTING = (
@@ -42,6 +40,8 @@ _REFUSED_SETTING = (
     errors.InvalidRequestError.errno,
     errors.PolicyViolationError.errno,
 )
+
+_worker_log = logging.getLogger("spiralwatch.worker")
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,6 @@ from spiralwatch.views.signals import (
     describe_members,
     describe_subject,
     describe_waste,
-    is_silence,
 )
 
 _OUTCOMES = {

@@ -1,4 +1,8 @@
-"""Judges tool calls, messages and the budget. All their patterns share one episode."""
+"""Judges tool calls, messages and the budget. All their patterns share one episode.
+
+A call's fingerprint joins the session's window of recent calls, which each detector then reads. Their
+findings go to `escalation`. Enough steps without one clear the episode.
+"""
 
 from spiralwatch.core import escalation, wording
 from spiralwatch.core.causes import cause_of

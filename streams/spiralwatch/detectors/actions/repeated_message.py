@@ -3,7 +3,7 @@ from itertools import takewhile
 from spiralwatch.detectors.actions.talk import LatestRemark
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.detectors.meter import Meter
-from spiralwatch.fingerprint.message import chant_repeats
+from spiralwatch.fingerprint.speech import chant_repeats
 from spiralwatch.model.thresholds import Profile
 
 

@@ -6,8 +6,8 @@ from msgspec import Struct, field
 
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.fingerprint.marks import are_alike, shared_marks, unseen, word_marks
-from spiralwatch.fingerprint.message import is_bare_acknowledgement
 from spiralwatch.fingerprint.noise import denoise
+from spiralwatch.fingerprint.speech import is_bare_acknowledgement
 from spiralwatch.model.thresholds import Profile
 from spiralwatch.text.shortener import ends
 

@@ -1,11 +1,20 @@
 """The Kafka worker: a Faust app that runs the core over whole fetches.
 
-`run` starts and stops it, and `app` is its part in Faust. `consumer` fetches, `processor` checkpoints,
-`router` decides where a record belongs, `partition` applies it and `outbox` writes. `table` keeps the
-sessions in the format of `stored`, `status` says where they stand, and `expiry` chooses those to delete.
-`alarms` keeps the timers of silences and groups, which like expiry go by the `watermark`, and `counts` what
-Prometheus is to hear.
-`heartbeats` vouches for the statuses, `assignor` shares out partitions, `takeover` prepares for a new
-assignment, `ledger` commits offsets with the `notes` that find a fatal record, `cluster` notices changes to
-the topics, and `health` ends a worker that cannot go on.
+An event passes through these, in order:
+
+    consumer      fetches it
+    app           hands the fetch to a Faust agent
+    processor     takes the fetch a partition at a time, and checkpoints
+    router        decodes it, and applies, forwards or refuses it
+    partition     gives it to the core, with its session
+    outbox        writes the signals
+
+The rest, by job:
+
+    state         `cache` of decoded sessions, over the `table`, in the format of `stored`; `policy`
+    checkpoints   `slices` spreads one out; `commits` ends it, with `commit_notes` that find a fatal record
+    time          `timers` and `expiry`, which go by the `watermark`
+    statuses      `status` writes them, `restatement` again after a `takeover`; `heartbeats` vouches for them
+    the process   `run` starts and stops it, `cluster` watches the topics, `health` ends one that is stuck
+    libraries     `counts` for Prometheus; `internals`, the private names of Faust
 """

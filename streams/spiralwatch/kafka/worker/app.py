@@ -1,4 +1,9 @@
-"""The Faust app: the group, the session table with its recovery, and the agents of sessions and of groups."""
+"""The Faust app: the consumer group, the session table with its recovery, and two agents.
+
+The consumer hands each whole fetch to the agent `detect`, which has the processor apply it. Records that are
+keyed by a group of sessions go on to `detect_in_groups`. Faust's own producer and commits are not used, since
+a checkpoint must wait for each acknowledgement.
+"""
 
 import asyncio
 from collections.abc import AsyncIterable, Awaitable, Callable

@@ -1,4 +1,9 @@
-"""One partition of the events topic, for as long as this worker owns it without a break."""
+"""One partition of the events topic, for as long as this worker owns it without a break.
+
+It gives each record to the engine with its session, and puts the signals, memos and statuses in the outbox.
+Records are read again after a crash, and two offsets make that harmless: a session skips the records that it
+has seen, and a signal is dropped if its topic already has it.
+"""
 
 import time
 from collections.abc import Mapping, Sequence

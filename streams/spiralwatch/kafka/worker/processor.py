@@ -1,4 +1,9 @@
-"""The work between one rebalance and the next: take partitions over, process, checkpoint, hand over."""
+"""The work between one rebalance and the next: take partitions over, process, checkpoint, hand over.
+
+A fetch's signals are written as soon as it is processed. A checkpoint then writes the statuses, the changed
+sessions and the offsets, in that order, each once the one before is acknowledged. So a crash at any point
+loses nothing: the next owner reads the uncommitted records again.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence

@@ -1,4 +1,8 @@
-"""Decides what becomes of each record: applied here, forwarded to its session's partition, or refused."""
+"""Decodes each record of a fetch, and decides what becomes of it.
+
+A session changes only through its own partition of the events topic. A record that is there already goes to
+`Partition.apply`, any other valid one is forwarded there, and the rest become dead letters.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
