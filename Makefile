@@ -11,7 +11,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 # The tests start hundreds of processes, and with this set each would compile the package afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test soak fuzz live lint bench check-install kafka schemas patterns weights constraints
+.PHONY: help install demo test soak fuzz live lint bench check-install kafka schemas docs weights constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,8 +56,8 @@ bench: ## Measure speed beside the peers; pass options in BENCH_ARGS
 schemas: $(VENV)/.installed-dev ## Generate schemas/ from the models
 	$(BIN)/python -m tools.generate_schemas
 
-patterns: $(VENV)/.installed ## Generate docs/patterns.md from the detectors
-	$(BIN)/python -m tools.generate_patterns
+docs: $(VENV)/.installed ## Fill the manual's reference tables from the code
+	$(BIN)/python -m tools.generate_docs
 
 weights: $(VENV)/.installed-dev ## Fit the shipped weights to the events in RUNS and the labels in LABELS
 	$(BIN)/python -m tools.fit_weights --labels $(LABELS) $(RUNS)

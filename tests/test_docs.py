@@ -15,10 +15,17 @@ import pytest
 from markdown_it import MarkdownIt
 
 from spiralwatch import Guard, Policy, decode_signal, load_policy, parse_event
+from spiralwatch.core.storage import STATE_VERSION
+from spiralwatch.detectors.catalogue import DETECTORS
 from spiralwatch.formats.labels_file import read_labels
+from spiralwatch.kafka.worker.stored import FORMAT_VERSION
+from spiralwatch.model.thresholds import Profile
+from spiralwatch.server.migrations import MIGRATIONS
+from spiralwatch.shell_loop import state as shell_loop_state
 from tests.cli.running import commands, spiralwatch
 from tests.support.doc_agents import Stage
 from tests.support.plug_ins import register
+from tools.generate_docs import filled
 
 ROOT = Path(__file__).parent.parent
 PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -59,6 +66,34 @@ def _plug_in(tmp_path, monkeypatch):
     (entry_points,) = tomllib.loads(project.values[1])["project"]["entry-points"].values()
     (tmp_path / "my_detectors.py").write_text(code.values[1], encoding="utf-8")
     register(tmp_path, monkeypatch, entry_points)
+
+
+@pytest.mark.parametrize("page", PATHS, ids=lambda path: path.name)
+def test_the_generated_tables_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == filled(text), "run `make docs`"
+
+
+def test_every_pattern_and_threshold_is_listed():
+    listed = set(re.findall(r"`(\w+)[`=]", (ROOT / "docs/patterns.md").read_text(encoding="utf-8")))
+    assert {detector.pattern for detector in DETECTORS} | Profile.model_fields.keys() <= listed
+
+
+@pytest.mark.parametrize(
+    ("name", "latest", "sample"),
+    [
+        ("Session", STATE_VERSION, "core/stored/version-{}.bin"),
+        ("State topic record", FORMAT_VERSION, "kafka/worker/envelope-v{}.hex"),
+        ("Server database", len(MIGRATIONS), "server/stored/version-{}.sql"),
+        ("Shell loop state", shell_loop_state.VERSION, "shell_loop/stored/version-{}.bin"),
+    ],
+)
+def test_every_version_of_a_stored_format_is_listed_and_has_a_sample(name, latest, sample):
+    page = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
+    rows = re.search(rf"^\| {name} \|.*\n(\| \|.*\n)*", page, re.MULTILINE)[0]
+    versions = [int(row.split("|")[2]) for row in rows.splitlines()]
+    assert versions == list(range(1, latest + 1))
+    assert all((ROOT / "tests" / sample.format(version)).exists() for version in versions)
 
 
 @pytest.mark.parametrize(("script", "promised"), replays())

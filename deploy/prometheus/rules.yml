@@ -1,4 +1,4 @@
-# docs/runbook.md says what to do about each alert. Only `severity: page` wakes anyone.
+# docs/on-call.md says what to do about each alert. Only `severity: page` wakes anyone.
 groups:
   - name: spiralwatch-fleet
     rules:

@@ -3,7 +3,6 @@ from typing import get_args
 from spiralwatch.detectors.catalogue import DETECTORS
 from spiralwatch.model.thresholds import PatternName, Profile
 from tests.cli.running import spiralwatch
-from tools.generate_patterns import PAGE, render_page
 
 
 def test_the_catalogue_has_every_pattern_and_names_real_thresholds():
@@ -15,12 +14,6 @@ def test_a_name_in_two_families_shows_both():
     shown = spiralwatch("explain", "scope-creep").stdout
     assert "scope_creep_tolerance" in shown
     assert "max_growing_revisions" in shown
-
-
-def test_the_page_is_current_and_has_every_setting():
-    page = PAGE.read_text(encoding="utf-8")
-    assert page == render_page(), "run `make patterns`"
-    assert [name for name in Profile.model_fields if f"| `{name}` |" not in page] == []
 
 
 def test_the_list_names_every_pattern():

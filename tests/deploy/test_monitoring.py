@@ -39,7 +39,7 @@ def test_the_rules_pass_their_cases():
 )
 def test_each_alert_has_its_receiver_and_its_runbook_entry(name, severity):
     assert receiver(f"alertname={name}", f"severity={severity}") == ("pager" if name in PAGING else "chat")
-    assert f"### {name}\n" in (ROOT / "docs" / "runbook.md").read_text()
+    assert f"### {name}\n" in (ROOT / "docs" / "on-call.md").read_text()
 
 
 def test_an_observed_alert_reaches_no_one():

@@ -122,7 +122,7 @@ def test_nothing_heavy_is_imported(server, words, more):
 
 
 def test_the_manuals_trial_warns_at_the_fifth_call(server):
-    page = (Path(__file__).parents[2] / "docs/hooks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/coding-agents.md").read_text(encoding="utf-8")
     trial = page.partition("```shell\n")[2].partition("```")[0]
     script = f'program=("$@"); spiralwatch() {{ "${{program[@]}}" "$@"; }}\n{trial}'
     variables = os.environ | {"SPIRALWATCH_URL": server.url, "SPIRALWATCH_TOKEN": AGENT_TOKEN}

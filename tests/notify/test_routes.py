@@ -17,7 +17,7 @@ from tests.notify.test_drops import dropped, posts
 from tests.support.run import Run
 from tests.support.sample_signals import cleared
 
-PAGE = (Path(__file__).parents[2] / "docs" / "notify.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "on-call.md").read_text()
 KEY = "whsec_" + "c2VjcmV0" * 4
 ONE = 'default = "a"\n[receivers.a]\nwebhook = "http://127.0.0.1/SECRET"\n'
 PAYMENTS, SEARCH = {"team": "payments"}, {"team": "search"}

@@ -18,7 +18,7 @@ OLD_KEY = "whsec_" + "b2xk" * 8
 
 
 def is_genuine(*arguments):
-    """The function in docs/notify.md."""
+    """The function in docs/on-call.md."""
     exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], names := {})
     return names["is_genuine"](*arguments)
 

@@ -188,13 +188,19 @@ def test_a_checklist_that_breaks_has_three_passes_to_be_mended(repo, broken):
     assert [result.exit_code for result in calls_while_broken(4)] == [0, 0, 0, 2]
 
 
-def test_state_of_format_1_opens_and_goes_on(repo):
-    """Never regenerate the sample. It is two passes that each ticked an item and wrote stray.txt."""
+@pytest.mark.parametrize(
+    ("version", "said", "next_level"),
+    [(1, "Work to a hard budget", "unfinished items only"), (2, "stay in scope", "Work to a hard budget")],
+)
+def test_state_of_every_format_opens_and_goes_on(repo, version, said, next_level):
+    """Never regenerate a sample. Each is two iterations that ticked an item each, and left stray.txt."""
     state_file(repo).path.parent.mkdir()
-    state_file(repo).path.write_bytes((Path(__file__).parent / "stored" / "version-1.bin").read_bytes())
+    sample = (Path(__file__).parent / "stored" / f"version-{version}.bin").read_bytes()
+    assert sample[0] == version
+    state_file(repo).path.write_bytes(sample)
     state = state_file(repo).load()
     assert (state.iteration, list(state.files), state.may_go_unscored) == (2, ["TODO.md", "stray.txt"], 3)
-    assert "Work to a hard budget" in state.prompt
+    assert said in state.prompt
     state.time = time.time()
     state_file(repo).save(state)
     repo.tick(3)
@@ -202,4 +208,4 @@ def test_state_of_format_1_opens_and_goes_on(repo):
     repo.write("other.txt")
     text = repo.call().stdout
     assert "modified other.txt, outside" in text
-    assert "unfinished items only" in text  # level 3
+    assert next_level in text

@@ -44,7 +44,7 @@ EVENTS = Counter("spiralwatch_events_total", "Valid events handed to the detecto
 REDELIVERIES = Counter("spiralwatch_redeliveries_total", "Events seen before, which changed nothing.")
 UNKNOWN_CONTENT = Counter(
     "spiralwatch_unknown_content_total",
-    "Tool actions whose arguments or result are absent or redacted, and so cannot be compared.",
+    "Tool calls whose arguments or result are absent or redacted, and so cannot be compared.",
     ("missing",),
 )
 OTLP_PASSED_OVER = Counter(
@@ -103,14 +103,14 @@ SESSIONS_LIVE = Gauge(
 )
 SESSIONS_SPIRALLING = Gauge("spiralwatch_sessions_spiralling", "Live sessions and groups that are looping.")
 WASTED_STEPS = Counter(
-    "spiralwatch_wasted_steps_total", "Steps spent in spirals, added as each episode clears.", ("agent",)
+    "spiralwatch_wasted_steps_total", "Steps spent in loops, added as each episode clears.", ("agent",)
 )
 WASTED_TOKENS = Counter(
-    "spiralwatch_wasted_tokens_total", "Tokens spent in spirals, added as each episode clears.", ("agent",)
+    "spiralwatch_wasted_tokens_total", "Tokens spent in loops, added as each episode clears.", ("agent",)
 )
 WASTED_COST = Counter(
     "spiralwatch_wasted_cost_usd_total",
-    "US dollars spent in spirals, added as each episode clears.",
+    "US dollars spent in loops, added as each episode clears.",
     ("agent",),
 )
 WASTED_UNPRICED = Counter(
@@ -176,4 +176,26 @@ HISTORY_LABEL_COST = Gauge(
 FROM_HISTORY = (HISTORY_COST, HISTORY_EPISODES, HISTORY_LABEL_COST)
 """Only `serve` has these. They outlive a restart, and equal the report."""
 
+DELIVERED = Counter(
+    "spiralwatch_notify_delivered_total",
+    "Messages that a receiver accepted, with resends of open alerts.",
+    ("kind", "status"),
+)
+FAILED_DELIVERIES = Counter("spiralwatch_notify_failures_total", "Requests that failed.")
+PENDING = Gauge("spiralwatch_notify_pending", "Messages that await a retry.")
+OPEN_LOOPS = Gauge("spiralwatch_notify_open_spirals", "Open loops, alone or in a storm.")
+LAST_DELIVERY = Gauge(
+    "spiralwatch_notify_last_delivery_timestamp_seconds", "When a receiver last accepted a message."
+)
+RECEIVER_DELIVERED = Counter(
+    "spiralwatch_notify_receiver_delivered_total", "Messages that one receiver accepted.", ("receiver",)
+)
+RECEIVER_FAILURES = Counter(
+    "spiralwatch_notify_receiver_failures_total", "Requests to one receiver that failed.", ("receiver",)
+)
+RECEIVER_PENDING = Gauge(
+    "spiralwatch_notify_receiver_pending", "Messages to one receiver that await a retry.", ("receiver",)
+)
+
 CATALOGUE: tuple[Metric, ...] = tuple(value for value in globals().values() if isinstance(value, Metric))
+FROM_NOTIFIER = tuple(metric for metric in CATALOGUE if metric.name.startswith("spiralwatch_notify_"))

@@ -1,7 +1,8 @@
 """What a notifier reports about its deliveries, in all and by receiver."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge
+from prometheus_client import CollectorRegistry
 
+from spiralwatch.metrics import catalogue
 from spiralwatch.notify.notice import KINDS, Notice
 
 ONLY_RECEIVER = "default"
@@ -10,25 +11,14 @@ ONLY_RECEIVER = "default"
 class DeliveryMetrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"spiralwatch_notify_{name}_total", text, labels, registry=registry)
-
-        def gauge(name: str, text: str, *labels: str) -> Gauge:
-            return Gauge(f"spiralwatch_notify_{name}", text, labels, registry=registry)
-
-        self._delivered = counter(
-            "delivered", "Messages that a receiver accepted, with resends of open alerts.", "kind", "status"
-        )
-        self._failures = counter("failures", "Requests that failed.")
-        self._pending = gauge("pending", "Messages that await a retry.")
-        self._open_spirals = gauge("open_spirals", "Open spirals, alone or in a storm.")
-        self._last_delivery = gauge(
-            "last_delivery_timestamp_seconds", "When a receiver last accepted a message."
-        )
-        self._delivered_to = counter("receiver_delivered", "Messages that it accepted.", "receiver")
-        self._failures_of = counter("receiver_failures", "Requests to it that failed.", "receiver")
-        self._pending_for = gauge("receiver_pending", "Messages to it that await a retry.", "receiver")
+        self._delivered = catalogue.DELIVERED.register(registry)
+        self._failures = catalogue.FAILED_DELIVERIES.register(registry)
+        self._pending = catalogue.PENDING.register(registry)
+        self._open_spirals = catalogue.OPEN_LOOPS.register(registry)
+        self._last_delivery = catalogue.LAST_DELIVERY.register(registry)
+        self._delivered_to = catalogue.RECEIVER_DELIVERED.register(registry)
+        self._failures_of = catalogue.RECEIVER_FAILURES.register(registry)
+        self._pending_for = catalogue.RECEIVER_PENDING.register(registry)
         self._backlogs: dict[str, tuple[int, int]] = {}
         for kind in KINDS:
             for status in ("firing", "resolved", "expired"):
