@@ -95,5 +95,5 @@ def test_healthy_runs_count_even_if_they_show_no_sign(examples):
 
 
 def test_too_few_labels(examples):
-    with pytest.raises(TooFewLabels, match="12 usable spirals and 30 healthy"):
+    with pytest.raises(TooFewLabels, match="12 usable loops and 30 healthy"):
         fit(examples[:42], [], POLICY)

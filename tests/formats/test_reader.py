@@ -165,7 +165,9 @@ def test_unreadable_files_are_named_and_the_rest_are_read(tmp_path):
     (tmp_path / "empty").mkdir()
     names = ("gone", "empty", "zip", "good")
     missing, folder, archive, *rest = read_events([tmp_path / name for name in names])
-    assert missing == BadRecord(str(tmp_path / "gone"), 0, "cannot be read: No such file or directory")
+    assert missing == BadRecord(
+        str(tmp_path / "gone"), 0, "cannot be read: No such file or directory; check the path"
+    )
     assert "folder" in folder.reason
     assert "zip archive" in archive.reason
     assert rest == EVENTS

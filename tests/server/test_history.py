@@ -167,7 +167,7 @@ async def test_a_server_on_kafka_runs_without_a_file_that_it_cannot_use(tmp_path
     with closing(sqlite3.connect(foreign := tmp_path / "foreign.db")) as db:
         db.execute("CREATE TABLE orders (id)")
     await check(foreign / "below-a-file.db", "cannot open")
-    embedded = "is an embedded server's"
+    embedded = "a server without --broker; name another file with --db"
     for path, cause in ((older, embedded), (current, embedded), (foreign, "another program's")):
         before = path.read_bytes()
         await check(path, cause)

@@ -40,7 +40,7 @@ def load_session(stored: bytes) -> Session:
         body = memoryview(stored)[1:]
         return _decoder.decode(_named(body) if is_positional(stored) else body)
     except msgspec.DecodeError as error:
-        raise UnreadableState(f"session state is damaged: {error}") from None
+        raise UnreadableState(f"session state is damaged ({error}): restore it from a backup") from None
 
 
 def is_positional(stored: bytes) -> bool:

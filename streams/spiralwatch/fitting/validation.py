@@ -83,9 +83,9 @@ def _lack(examples: Sequence[Example], share: float) -> str | None:
     if usable[True] >= LEAST_SPIRALS * share and usable[False] >= LEAST_HEALTHY * share:
         return None
     return (
-        f"too few labels to fit on: {usable[True]} usable spirals and {usable[False]} healthy runs, "
+        f"too few labels to fit on: {usable[True]} usable loops and {usable[False]} healthy runs, "
         f"where {LEAST_SPIRALS} and {LEAST_HEALTHY} are needed "
-        "(a spiral is usable if no other pattern settles it and it shows some sign of stagnation)"
+        "(a loop is usable if no other pattern settles it and it shows some sign of stagnation)"
     )
 
 

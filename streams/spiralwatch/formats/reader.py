@@ -15,6 +15,7 @@ from spiralwatch.formats.transcripts.base import History
 from spiralwatch.formats.transcripts.opencode_database import is_opencodes, read_sessions
 from spiralwatch.formats.transcripts.reading import FORMAT_NAMES, Transcript
 from spiralwatch.model.events import Event
+from spiralwatch.text.os_errors import cause_and_cure
 
 _KNOWN = f"spiralwatch reads its own events and these: {FORMAT_NAMES}"
 _ONE_EVENT = re.compile(r"(?:event-\d+-.*|\d+)\.json")
@@ -96,7 +97,7 @@ class _Reading:
                 elif not _HOUSEKEEPING.search(name := file.relative_to(folder).as_posix()):
                     passed_over.append(name)
         for fault in faults:
-            yield BadRecord(str(fault.filename), 0, f"cannot be read: {fault.strerror}")
+            yield BadRecord(str(fault.filename), 0, f"cannot be read: {cause_and_cure(fault)}")
         if not found:
             yield BadRecord(folder, 0, f"this folder holds no events or transcripts; {_KNOWN}")
         elif passed_over:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spiralwatch.formats.encodings import peek, to_utf8
+from spiralwatch.text.os_errors import cause_and_cure
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 16
@@ -68,7 +69,7 @@ def _read(path: str | Path, on_bytes: OnBytes | None) -> Iterator[bytes]:
     except IsADirectoryError:
         raise SourceError("this is a folder; name a file in it") from None
     except OSError as error:
-        raise SourceError(f"cannot be read: {error.strerror or error}") from None
+        raise SourceError(f"cannot be read: {cause_and_cure(error)}") from None
 
 
 def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise SourceError("not valid TOML: it is nested too deeply") from None
     except ValueError as error:
         pasted = next((name for chars, name in _PASTED_CHARACTERS.items() if chars in text), None)
-        hint = f"; it holds {pasted}, which TOML does not take as syntax" if pasted else ""
+        hint = f"; it holds {pasted}, which TOML does not take as syntax" if pasted else "; mend it there"
         raise SourceError(f"not valid TOML: {error}{hint}") from None
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from spiralwatch.files import atomic_write
+from spiralwatch.text.os_errors import cause_and_cure
 
 _MOST_BYTES = 4 * 1024 * 1024
 _MARKS = {
@@ -67,7 +68,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SettingsError(path, f"cannot read it: {error.strerror}") from None
+        raise SettingsError(path, f"cannot read it: {cause_and_cure(error)}") from None
     except json.JSONDecodeError as error:
         raise SettingsError(
             path,
@@ -83,7 +84,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SettingsError(path, f"cannot write it: {error.strerror or error}") from None
+        raise SettingsError(path, f"cannot write it: {cause_and_cure(error)}") from None
     except ValueError as error:
         raise SettingsError(path, str(error)) from None
 

@@ -14,6 +14,7 @@ from spiralwatch.kafka.errors import InvalidSettings
 from spiralwatch.kafka.login.msk import MskSigner, find_region, require_signer
 from spiralwatch.kafka.login.oauth import Issuer, TokenFile
 from spiralwatch.kafka.login.tokens import TokenSource
+from spiralwatch.text.os_errors import cause_and_cure
 
 if TYPE_CHECKING:
     from spiralwatch.kafka.login.provider import TokenProvider
@@ -258,4 +259,4 @@ def _check_readable(flag: str, path: Path) -> None:
         Path(path).open("rb").close()
     except OSError as error:
         # Not the path: a key's own text is an easy thing to put in its variable.
-        raise InvalidSettings(f"cannot read the file that {flag} names: {error.strerror}") from None
+        raise InvalidSettings(f"cannot read the file that {flag} names: {cause_and_cure(error)}") from None

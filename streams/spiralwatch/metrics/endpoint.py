@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from spiralwatch.metrics.catalogue import READY
 from spiralwatch.metrics.listening import listening
+from spiralwatch.text.os_errors import cause
 
 LOOPBACK = "127.0.0.1"
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
@@ -47,7 +48,8 @@ async def serve_monitoring(
             _, port = await stack.enter_async_context(listening(app, host, port, drain_seconds=1))
         except OSError as error:
             raise CannotListen(
-                f"cannot serve metrics on {host}:{port} ({error.strerror}); choose another address"
+                f"cannot serve metrics on {host}:{port} ({cause(error)}); "
+                "change --metrics-host or --metrics-port"
             ) from error
         yield port
 

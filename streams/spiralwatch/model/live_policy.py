@@ -148,7 +148,10 @@ class PolicyHistory:
     def to_roll_back(self, to: int | None, by: str, note: str | None = None) -> PolicyChange:
         """By default one policy back, so that a second rollback goes further and not forward again."""
         if to is None and not self.applied:
-            raise InvalidChange("no applied policy is in force, so there is nothing to roll back")
+            raise InvalidChange(
+                "no applied policy is in force, so there is nothing to roll back; "
+                "`spiralwatch policy history` lists the earlier ones"
+            )
         to = self._applied_before.get(self.applied, 0) if to is None else to
         if not to:
             return self._checked(action="rollback", by=by, note=note, restores=0)

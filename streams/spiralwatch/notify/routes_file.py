@@ -50,7 +50,7 @@ def _revealed(given: Any, info: ValidationInfo) -> str:
             if not os.environ.get(name):
                 # What is not spelt like a variable may be the secret itself.
                 shown = name if _VARIABLE.fullmatch(name) else "that it names"
-                raise ValueError(f"the variable {shown} is not set")
+                raise ValueError(f"the variable {shown} is not set; set it, or name another")
             return os.environ[name]
     raise ValueError('give text, { file = "PATH" } or { env = "VARIABLE" }')
 

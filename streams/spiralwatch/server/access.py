@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from spiralwatch.formats.encodings import from_windows_1252, to_utf8
 from spiralwatch.http_client import trimmed
+from spiralwatch.text.os_errors import cause_and_cure
 
 VARIABLES = {"agent": "SPIRALWATCH_AGENT_TOKENS", "operator": "SPIRALWATCH_OPERATOR_TOKENS"}
 _TOKEN = re.compile(r"[!-~]{16,512}")
@@ -99,7 +100,7 @@ def _from_file(path: Path) -> list[Credential]:
         with path.open("rb") as file:
             data = file.read(_MOST_FILE_BYTES + 1)
     except OSError as error:  # Not the path: SPIRALWATCH_TOKENS is easily given the tokens themselves.
-        raise InvalidTokens(f"cannot read the file that --tokens names: {error.strerror}") from None
+        raise InvalidTokens(f"cannot read the file that --tokens names: {cause_and_cure(error)}") from None
     if len(data) > _MOST_FILE_BYTES:
         raise InvalidTokens(f"{path} is over {_MOST_FILE_BYTES:,} bytes; is it a file of tokens?")
     text = from_windows_1252(b"".join(to_utf8([data]))).decode(errors="replace")

@@ -90,10 +90,12 @@ def _prepare(connection: sqlite3.Connection, path: Path | None, for_kafka: bool)
     if version > SCHEMA_VERSION:
         raise UnusableDatabase(
             f"{path} has schema version {version}, and this release reads up to {SCHEMA_VERSION}: "
-            "run the newer spiralwatch that wrote it"
+            "run the newer spiralwatch that wrote it, or name another file with --db"
         )
     if for_kafka and _is_embedded_servers(connection, version):
-        raise EmbeddedServersFile(f"{path} is an embedded server's")
+        raise EmbeddedServersFile(
+            f"{path} is the file of a server without --broker; name another file with --db"
+        )
     if path:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")

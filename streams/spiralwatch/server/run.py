@@ -23,6 +23,7 @@ from spiralwatch.server.app import build_app
 from spiralwatch.server.backend import KEEP_HISTORY_SECONDS, KEEP_SIGNALS_SECONDS, Backend
 from spiralwatch.server.embedded import open_embedded
 from spiralwatch.server.history_upkeep import Keeping
+from spiralwatch.text.os_errors import cause
 
 _DRAIN_SECONDS = 10
 
@@ -111,7 +112,8 @@ async def _listen(stack: AsyncExitStack, app: web.Application, settings: ServerS
         )
     except OSError as error:
         raise CannotListen(
-            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); change --host or --port"
+            f"cannot listen on {settings.host}:{settings.port} ({cause(error)}); "
+            "stop what uses it, or change --host or --port"
         ) from error
     store = settings.store
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

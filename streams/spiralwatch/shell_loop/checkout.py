@@ -92,5 +92,8 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"", index: Path | None =
         raise LoopError("git was not found: install it, or put it on PATH") from None
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())
-        raise LoopError(f"this must run in a readable git checkout, but git {arguments[0]} said: {said}")
+        raise LoopError(
+            f"git {arguments[0]} said: {said}; "
+            "run this in a readable git checkout, or make one with `git init`"
+        )
     return done.stdout

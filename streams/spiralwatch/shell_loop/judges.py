@@ -85,7 +85,10 @@ class ServerJudge:
             status, body = within(TIMEOUT_SECONDS, lambda: self._post(batch))
         except (OSError, HTTPException) as error:
             if isinstance(error, ssl.SSLError) and not isinstance(error, _TLS_CUT_OFF):
-                raise LoopError(f"the server's certificate or TLS setup was refused: {error}") from None
+                raise LoopError(
+                    f"the server's certificate or TLS setup was refused: {error}; "
+                    "check --url, or name the authority to trust in SSL_CERT_FILE"
+                ) from None
             return self._unjudged(str(error))
         if is_transient(status):
             return self._unjudged(f"HTTP {status}")

@@ -39,7 +39,7 @@ class Loop:
                 checklist()
                 state.may_go_unscored = MOST_UNSCORED
             except UnreadableChecklist as error:  # the first pass may be the one to write it
-                self.warn(f"the first pass must leave a checklist that can be read: {error}")
+                self.warn(f"the first iteration must leave a checklist that can be read: {error}")
         ending = [self._event("session_end")] if earlier.time else []
         return self._conclude(state, self.judge([*ending, self._event("session_start")], state))
 
@@ -79,7 +79,7 @@ class Loop:
             if not state.may_go_unscored:
                 raise LoopError(f"the loop cannot be judged: {error}") from None
             state.may_go_unscored -= 1
-            self.warn(f"the loop goes on, but this pass has no score: {error}")
+            self.warn(f"the loop goes on, but this iteration has no score: {error}")
             return None
         state.may_go_unscored = MOST_UNSCORED
         return result

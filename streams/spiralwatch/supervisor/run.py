@@ -20,6 +20,7 @@ from spiralwatch.model.policy import Policy
 from spiralwatch.supervisor import coding_agents, environment
 from spiralwatch.supervisor.process import AgentProcess
 from spiralwatch.supervisor.watch import END_OF_TURN, Fields, Watch
+from spiralwatch.text.os_errors import cause
 from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.signals import describe_waste
@@ -88,7 +89,7 @@ def _start_and_follow(
     try:
         agent = AgentProcess(run.command, variables)
     except OSError as error:
-        _say(f"cannot start {run.command[0]}: {error.strerror}")
+        _say(f"cannot start {run.command[0]}: {cause(error)}; check its name, its permissions and PATH")
         return NOT_FOUND if error.errno == errno.ENOENT else CANNOT_START, None
     code, after = _follow(agent, watch, run.grace)
     if run.server and after and not (after.stop or _has_news(before, after)):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from spiralwatch.kafka.errors import InvalidSettings
+from spiralwatch.text.os_errors import cause_and_cure
 
 MAX_SECRET_BYTES = 64 * 1024
 
@@ -19,7 +20,7 @@ def read_secret(path: Path, flag: str, what: str = "password") -> str:
             raise InvalidSettings(f"{subject} is over {MAX_SECRET_BYTES:,} bytes; give the {what} alone")
         text = content.decode(json.detect_encoding(content))
     except OSError as error:
-        raise InvalidSettings(f"cannot read {subject}: {error.strerror}") from None
+        raise InvalidSettings(f"cannot read {subject}: {cause_and_cure(error)}") from None
     except UnicodeDecodeError:
         raise InvalidSettings(f"{subject} is not text; save it as UTF-8") from None
     lines = [line for line in re.split("[\r\n]", text) if line.strip()]

@@ -59,7 +59,8 @@ class PartitionPolicy:
         if stored is not None:
             if not isinstance(record := read_internal(stored), Adopt):
                 raise KafkaProblem(
-                    "the state topic holds a policy in a newer format; run the release that wrote it"
+                    "the state topic holds a policy in a newer format; "
+                    "run the newer spiralwatch that wrote it, or name another topic with --state-topic"
                 )
             self._use(record.live_policy())
 

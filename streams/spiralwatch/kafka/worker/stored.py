@@ -78,7 +78,7 @@ def unpack(raw: bytes) -> StoredSession:
     try:
         return StoredSession(load_session(raw[end:]), offset, appended_at, origins, bool(flags & _SERVED))
     except UnreadableState as error:
-        raise KafkaProblem(str(error)) from error
+        raise KafkaProblem(f"{error}, or name another topic with --state-topic") from error
 
 
 def may_hide_a_checkpoint(raw: bytes) -> bool:
