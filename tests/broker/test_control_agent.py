@@ -49,12 +49,12 @@ def test_each_session_with_an_open_episode_is_answered_once(broker, namespace, t
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["halt"], "give SESSION COMMAND"),
+        (["halt"], "give SESSION ANSWER"),
         (["halt", "run-42"], "the session comes first"),
-        (["--agent=coder", "s", "halt"], "give SESSION COMMAND"),
-        (["--group-id=g", "s", "halt"], "give SESSION COMMAND"),
-        (["--group-id=g", "--agent=coder", "halt"], "give SESSION COMMAND"),
-        (["--group-id=", "halt"], "give SESSION COMMAND"),
+        (["--agent=coder", "s", "halt"], "give SESSION ANSWER"),
+        (["--group-id=g", "s", "halt"], "give SESSION ANSWER"),
+        (["--group-id=g", "--agent=coder", "halt"], "give SESSION ANSWER"),
+        (["--group-id=", "halt"], "give SESSION ANSWER"),
         (["--agent=coder", "approve"], "does not answer an episode"),
     ],
 )

@@ -71,7 +71,7 @@ def test_an_agents_name_stays_text():
         (["--output", "./runs.jsonl"], "would overwrite"),
         (["--output", "labels.jsonl"], "would overwrite"),
         (["--output", "absent/mine.toml"], "a folder that exists"),
-        (["--together", "a,z"], "no labelled run has the agent 'z'"),
+        (["--together", "a,z"], "no labelled session has the agent 'z'"),
         (["--never-fit", "a", "--never-fit", "b", "--output", "mine.toml"], "too few labels"),
     ],
 )

@@ -155,7 +155,7 @@ def test_what_is_refused_changes_nothing(fleet, tmp_path):
         (["policy", "apply", huge], {}, "the limit is 200,000"),
         (["policy", "rollback", "0", "--note=caf\udce9"], {}, "not UTF-8"),
         (["policy", "rollback", "999"], {}, "revision 999 set no policy"),
-        ([*mute, "--for=1h"], {}, "needs an agent, a label"),
+        ([*mute, "--for=1h"], {}, "say what to mute"),
         ([*mute, "--agent=a"], {}, "needs one end"),
         ([*mute, "--agent=a", "--until=2020-01-01"], {}, "over already"),
         ([*mute, "--agent= ", "--for=1h"], {}, "--agent: "),

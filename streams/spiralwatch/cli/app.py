@@ -1,47 +1,52 @@
 """Gathers the modules in `commands/` into one program."""
 
 import importlib
-import pkgutil
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from spiralwatch.cli import commands
+from spiralwatch.cli import help_pages
 
-# One for each command, for the end of its --help.
-EXAMPLES = {
-    "control": "run-42 halt --broker localhost:9092",
-    "demo": "--console",
-    "doctor": "claude-code --url http://127.0.0.1:8700",
-    "evaluate": "runs.jsonl --labels labels.csv --compare candidate.toml",
-    "explain": "stagnation --profile strict",
-    "export": "--broker localhost:9092 --since 24h --agent coder --output runs.jsonl",
-    "fit": "runs.jsonl --labels labels.csv --output weights.toml",
-    "hook forward": "codex",
-    "hook install": "claude-code --project",
-    "hook show": "gemini-cli",
-    "hook uninstall": "claude-code --project",
-    "iteration": "--session nightly --checklist TODO.md",
-    "mute add": "--agent poller --pattern REPEATED_ACTION --for 7d --reason 'polls on purpose'",
-    "mute lift": "3f9a01c2",
-    "mute list": "--broker localhost:9092",
-    "notify": "--broker localhost:9092 --alertmanager http://localhost:9093",
-    "policy apply": "policy.toml --broker localhost:9092 --note 'fewer repeats'",
-    "policy check": "policy.toml",
-    "policy history": "--broker localhost:9092",
-    "policy rollback": "--broker localhost:9092",
-    "policy show": "--policy policy.toml",
-    "replay": "~/.claude/projects --fail-on critical",
-    "report": "~/.claude/projects --since 7d --by cause --format html --output loops.html",
-    "run": "--enforce -- codex exec 'fix the build'",
-    "send": "events.jsonl --broker localhost:9092",
-    "serve": "--policy policy.toml",
-    "shadow": "candidate.toml --broker localhost:9092",
-    "tail": "--broker localhost:9092 --from-beginning",
-    "topics": "--check --broker localhost:9092",
-    "worker": "--broker localhost:9092 --metrics-port 9464",
+# Each name is a module in `commands/`, and only these are loaded.
+COMMANDS_BY_JOB: help_pages.Listing = {
+    "Try it": {
+        "demo": "Watch simulated agents, some healthy and some stuck.",
+        "replay": "Find the loops in recorded events or transcripts.",
+        "report": "Show what loops wasted, and whether warnings helped.",
+    },
+    "Connect an agent": {
+        "hook": "Watch Claude Code, Codex, Gemini CLI or opencode through hooks.",
+        "run": "Run an unattended agent, and end it when it must stop.",
+        "iteration": "Judge the latest iteration of a shell loop around an agent.",
+        "serve": "Start the server, which judges events and has the console.",
+        "doctor": "Check a set-up, and say how to mend what is wrong.",
+    },
+    "Be on call": {
+        "tail": "Follow alerts and advice on Kafka.",
+        "control": "Answer a session: continue, accept, skip, halt or false_alarm.",
+        "mute": "Silence a known false alarm for a while.",
+        "notify": "Send alerts to Alertmanager, Slack or webhooks.",
+        "explain": "Describe a pattern, its thresholds and its false alarms.",
+    },
+    "Tune it": {
+        "policy": "Check, print, apply or roll back a policy.",
+        "evaluate": "Measure a policy on recorded sessions.",
+        "shadow": "Try a policy on live events, with no effect on agents.",
+        "fit": "Fit weights to labelled sessions, or suggest tool hints.",
+        "export": "Copy events out of Kafka, to replay or evaluate them.",
+    },
+    "Run it on Kafka": {
+        "worker": "Judge the events on Kafka, and publish alerts.",
+        "send": "Send files of events to Kafka.",
+        "topics": "Print or check topics and ACLs. Its help has every Kafka flag.",
+    },
 }
+
+
+class _Program(help_pages.Group):
+    def listing(self) -> help_pages.Listing:
+        return COMMANDS_BY_JOB
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,29 +60,44 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Catch AI agents going round in circles. New here? Run `spiralwatch demo`."""
+    """Catch AI agents going round in circles.
+
+    Each command's --help has its flags, examples and exit codes. A $VARIABLE beside a flag sets it too, and
+    the flag wins.
+
+    Examples:
+      spiralwatch demo
+      spiralwatch replay ~/.claude/projects
+
+    Exit codes:
+      0    Done.
+      2    A flag or an input is wrong.
+      141  The reader of standard output went away, as `head` does.
+    """
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Program,
         callback=_root,
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode=None,
         # Rich tracebacks can print local variables, and those may hold secrets.
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
-    _add_examples(app)
+    for names in COMMANDS_BY_JOB.values():
+        for name in names:
+            app.add_typer(importlib.import_module(f"spiralwatch.cli.commands.{name}").app)
+    _use_plain_help(app)
     return app
 
 
-def _add_examples(app: typer.Typer, path: tuple[str, ...] = ()) -> None:
+def _use_plain_help(app: typer.Typer) -> None:
     for command in app.registered_commands:
-        name = " ".join([*path, command.name or getattr(command.callback, "__name__", "")])
-        command.epilog = f"Example: spiralwatch {name} {EXAMPLES[name]}"
+        command.cls = help_pages.Command
     for group in app.registered_groups:
-        if inner := group.typer_instance:
-            own = [name for name in (group.name, inner.info.name) if isinstance(name, str)]
-            _add_examples(inner, (*path, *own[:1]))
+        group.cls = help_pages.Group
+        if group.typer_instance:
+            _use_plain_help(group.typer_instance)

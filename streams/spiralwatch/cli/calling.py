@@ -26,7 +26,7 @@ def call(url: str, method: str, path: str, body: BaseModel | None = None) -> byt
         with closing(http):
             status, reply = http.request(method, path, body.model_dump_json().encode() if body else None)
     except (OSError, HTTPException) as error:
-        advice = "check --url, and that `serve` runs (on Kafka, `serve --broker`)"
+        advice = "start it with `spiralwatch serve` (on Kafka, `serve --broker`), or check --url"
         fail(f"cannot reach {server.url} ({error}); {advice}", UNREACHABLE)
     if status != HTTPStatus.OK:
         code = BAD_INPUT if status < HTTPStatus.INTERNAL_SERVER_ERROR else UNREACHABLE
@@ -45,7 +45,7 @@ def _problem(status: int, reply: bytes) -> str:
     try:
         problem = Problem.model_validate_json(reply).error
     except ValueError:
-        problem = f"HTTP {status}; is this a spiralwatch server?"
+        problem = f"HTTP {status}; check that --url is a spiralwatch server"
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         problem += f"; put an operator's token in {TOKEN_VARIABLE}"
     return problem

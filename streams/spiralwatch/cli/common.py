@@ -1,5 +1,6 @@
 """What commands share: options, the files that they name, and the way to fail."""
 
+import getpass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from spiralwatch.http_client import TOKEN_VARIABLE
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE, URL_VARIABLE
 from spiralwatch.kafka.environment import variable_of
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
@@ -21,7 +23,12 @@ _MOST_PROBLEMS = 20
 
 PolicyOption = Annotated[
     Path | None,
-    typer.Option("--policy", envvar="SPIRALWATCH_POLICY", metavar="FILE", help="A TOML policy file."),
+    typer.Option(
+        "--policy",
+        envvar="SPIRALWATCH_POLICY",
+        metavar="FILE",
+        help="A TOML policy, in place of the built-in one.",
+    ),
 ]
 
 
@@ -38,6 +45,12 @@ def warn(message: str) -> None:
 def fail(message: str, code: int = BAD_INPUT) -> NoReturn:
     warn(message)
     raise typer.Exit(code)
+
+
+def fail_for_refused(refused: int, events: int, verb: str) -> NoReturn:
+    """Each problem has been printed already."""
+    cure = "mend or leave out what is named above"
+    fail(f"{plural(refused, 'problem')} in the input; {plural(events, 'event')} {verb}; {cure}")
 
 
 def policy_or_fail(path: Path | None) -> "Policy":
@@ -65,16 +78,23 @@ def server_or_fail(url: str) -> "Server":
     try:
         return Server.at(url, token=None)
     except ValueError as error:
-        fail(str(error).replace("token=", TOKEN_VARIABLE))  # It is worded for a guard's arguments.
+        if "token=" not in str(error):
+            fail(str(error))
+        # That is worded for a guard's arguments.
+        fail(
+            f"--url must look like {DEFAULT_URL}, with no login or query, and so must {URL_VARIABLE}; "
+            f"a token goes in {TOKEN_VARIABLE}"
+        )
 
 
 def labels_or_fail(path: Path) -> "dict[str, Truth]":
     from spiralwatch.formats.labels_file import read_labels
-    from spiralwatch.text.quantities import plural
 
     truths, problems = read_labels(path)
     for problem in problems[:_MOST_PROBLEMS]:
         warn(str(problem))
+    if any(not problem.line for problem in problems):  # of the whole file, and it has said what to do
+        raise typer.Exit(BAD_INPUT)
     if problems:
         fail(f"{plural(len(problems), 'problem')} in the labels; mend or delete those rows")
     return truths
@@ -86,10 +106,17 @@ def label_pairs_or_fail(pairs: list[str]) -> dict[str, str]:
     for pair in pairs:
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not (name and equals):
-            fail(f"--label: {pair!r:.60} is not NAME=VALUE")
+            fail(f"--label: {pair!r:.60} is not NAME=VALUE; write it as in --label team=build")
         if labels.setdefault(name, value) != value:
             fail(f"--label: no session has two values of {name!r:.60}; run the command once for each")
     return labels
+
+
+def login_name() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return None
 
 
 def is_a_flag(context: typer.Context, name: str) -> bool:
@@ -103,33 +130,6 @@ def setting(name: str, metavar: str | None, text: str, **details: Any) -> Any:
     return typer.Option(f"--{name}", envvar=variable_of(name), metavar=metavar, help=text, **details)
 
 
-def _label_names(given: list[str] | None) -> list[str]:
-    from spiralwatch.model.events import MAX_LABEL_NAME, MAX_LABELS
-
-    names = list(dict.fromkeys(name for text in given or () for name in text.split(",") if name))
-    if len(names) > MAX_LABELS:
-        raise typer.BadParameter(f"a session has at most {MAX_LABELS} labels, and this names {len(names)}")
-    if any(len(name) > MAX_LABEL_NAME or not name.isprintable() for name in names):
-        raise typer.BadParameter(f"a label's name has at most {MAX_LABEL_NAME} characters, all printable")
-    return names
-
-
-CostLabelsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--cost-label",
-        envvar="SPIRALWATCH_COST_LABELS",
-        metavar="NAME",
-        callback=_label_names,
-        help="Split the metrics of cost by this label of the sessions, such as team. It can be repeated.",
-    ),
-]
-HaltTimeoutOption = Annotated[
-    float,
-    setting(
-        "halt-timeout", "SECONDS", "The same for one that is halted, held or awaiting approval.", min=0.1
-    ),
-]
 MaskContentOption = Annotated[
     bool, setting("mask-content", None, "Mask the secrets in events before writing them to Kafka.")
 ]

@@ -12,7 +12,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from spiralwatch.cli.calling import call_for
-from spiralwatch.cli.common import fail, warn
+from spiralwatch.cli.common import fail, login_name, warn
+from spiralwatch.cli.fleet_options import Where
 from spiralwatch.cli.kafka_options import KAFKA_PROBLEM
 from spiralwatch.formats.policy_file import policy_from
 from spiralwatch.http_client import DEFAULT_URL
@@ -53,8 +54,13 @@ class Fleet(Protocol):
         """Why that revision does not hold everywhere, after `wait` seconds. None as soon as it does."""
 
 
-def fleet_at(url: str | None, kafka: KafkaSettings | None) -> Fleet:
-    return _OnKafka(kafka) if kafka else _ThroughServer(url or DEFAULT_URL)
+def fleet_at(where: Where) -> Fleet:
+    return _OnKafka(where) if isinstance(where, KafkaSettings) else _ThroughServer(where or DEFAULT_URL)
+
+
+def author(by: str | None) -> str:
+    name = (by or "").strip() or login_name()
+    return name or fail("this user has no login name; say who makes the change with --by")
 
 
 def request_or_fail(model: type[Model], **fields: Any) -> Model:
@@ -64,7 +70,7 @@ def request_or_fail(model: type[Model], **fields: Any) -> Model:
         asked.model_dump_json()
         return asked
     except PydanticSerializationError:
-        fail("--note: it holds bytes that are not UTF-8")
+        fail("--note: it holds bytes that are not UTF-8; type it again without them")
     except ValidationError as error:
         first = error.errors()[0]
         flag = "".join(f"--{str(name).replace('labels', 'label')}: " for name in first["loc"][:1])
@@ -76,7 +82,11 @@ def see_it_through(fleet: Fleet, revision: int, wait: float) -> None:
     if not (pending := fleet.pending(revision, wait)):
         typer.echo("It is in force.")
     elif wait:
-        fail(f"revision {revision} is recorded, but is not yet in force everywhere: {pending}", KAFKA_PROBLEM)
+        fail(
+            f"revision {revision} is recorded, but is not yet in force everywhere: {pending}. "
+            "Do not make the change again; check that the workers run, with `spiralwatch doctor`",
+            KAFKA_PROBLEM,
+        )
     else:
         warn(f"revision {revision} is recorded, and takes effect as the workers come to it")
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 from urllib.parse import urlencode
 
 from spiralwatch.cli.calling import call_for
+from spiralwatch.cli.files import RecordedEvents
 from spiralwatch.cli.judging import judge
-from spiralwatch.cli.recorded import RecordedEvents
 from spiralwatch.history.in_memory import History
 from spiralwatch.history.selection import EpisodeSelection
 from spiralwatch.model.groups import is_address

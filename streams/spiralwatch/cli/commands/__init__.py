@@ -1,1 +1,1 @@
-"""One module a command. Each exposes a Typer `app`, and imports what is slow only when it runs."""
+"""One module a command, named in `app.COMMANDS_BY_JOB`. Each imports what is slow only when it runs."""

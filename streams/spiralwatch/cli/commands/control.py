@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, cast, get_args
 
 import typer
 
-from spiralwatch.cli.common import fail, is_a_flag, setting, warn
+from spiralwatch.cli.common import fail, is_a_flag, login_name, setting, warn
 from spiralwatch.cli.kafka_options import KAFKA_PROBLEM, optional_kafka_options
 from spiralwatch.http_client import TOKEN_VARIABLE
 from spiralwatch.kafka.errors import KafkaProblem
@@ -37,38 +37,87 @@ def control(
     words: Annotated[
         list[str],
         typer.Argument(
-            metavar="[SESSION] COMMAND",
-            help="A session's id or a group's address, unless --agent or --group-id is given. "
-            "Then continue, accept, skip, halt or false_alarm; "
-            "or, for one session, a command such as deeper or approve.",
+            metavar="[SESSION] ANSWER",
+            help="A session's id or a group's address, unless --agent or --group-id is given. Then one of "
+            "the answers above. One session also takes the commands of exploration and planning, such "
+            "as deeper or approve.",
         ),
     ],
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Answer all of this agent's open episodes.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Answer each of this agent's sessions that has an open episode. It needs --broker.",
+        ),
     ] = None,
     group_id: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Command the sessions with this group_id, later ones included."),
+        typer.Option(metavar="ID", help="Answer the sessions with this group_id, later ones included."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be sent, and stop.")] = False,
-    stage: Annotated[str | None, typer.Option(help="The stage that a pipeline's command is about.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be sent and to whom, and send nothing.")
+    ] = False,
+    stage: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The stage of the plan that a planning command is about."),
+    ] = None,
     by: Annotated[str | None, typer.Option(metavar="NAME", help="Who is answering.")] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
     episode: Annotated[
-        str | None, typer.Option(metavar="ID", help="The episode that was a false alarm, if not the latest.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="With false_alarm, the episode that is meant. Default: the open ones, or else the latest "
+            "alert.",
+        ),
     ] = None,
     url: Annotated[
-        str | None, setting("url", "URL", f"A server, in place of --broker. It takes {TOKEN_VARIABLE}.")
+        str | None,
+        setting(
+            "url",
+            "URL",
+            f"A server, in place of --broker. An operator's token is read from {TOKEN_VARIABLE}. A "
+            "broker wins over the variable.",
+        ),
     ] = None,
     wait: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="How long to wait for a worker to apply it.")
+        float,
+        typer.Option(
+            metavar="SECONDS", min=0, help="With --broker, how long to wait for a worker to apply the answer."
+        ),
     ] = 10,
     force: Annotated[
-        bool, typer.Option("--force", help="If the id is unknown or has ended, command its next run.")
+        bool,
+        typer.Option(
+            "--force", help="If the session is unknown or has ended, keep the answer for its next run."
+        ),
     ] = False,
 ) -> None:
-    """Answer an escalation, take back a false alarm, or halt a session or a group. Waits until it holds."""
-    from spiralwatch.cli.fleet_options import login_name
+    """Answer a session, a group or all of an agent's open episodes, and wait until the answer holds.
+
+    Name a server with --url, or Kafka with --broker.
+
+    Answers:
+      continue      Go on. Open episodes clear, budgets restart and a halt is
+                    lifted. The level stays.
+      accept, skip  This item of work is over. Budgets and the level start afresh.
+      halt          Stop the agent, until a continue.
+      false_alarm   The alert was wrong. It clears, and its waste leaves reports.
+                    This lifts no halt, and cannot be undone.
+
+    Examples:
+      spiralwatch control run-42 halt --url http://127.0.0.1:8700
+      spiralwatch control run-42 false_alarm --note polls --broker localhost:9092
+      spiralwatch control --agent coder halt --dry-run --broker localhost:9092
+
+    Exit codes:
+      0  The answer was applied. With --wait 0, or no right to read statuses, it
+         only reached Kafka, and standard error says so.
+      1  The server or Kafka could not be reached, or no worker applied the answer
+         in time. In that case it waits in Kafka until one does.
+      3  The answer was refused, or the session is unknown or has ended. A continue
+         to such a session exits with 0.
+    """
     from spiralwatch.model.events import FALSE_ALARM
     from spiralwatch.text.quantities import plural
     from spiralwatch.views.signals import describe_subject
@@ -76,7 +125,7 @@ def control(
     fleet = _fleet(context, kafka, url)
     session, command = _session_and_command(words, agent, group_id)
     if episode is not None and (command != FALSE_ALARM or session is None):
-        fail("--episode goes with one session's false_alarm")
+        fail("--episode goes with one session's false_alarm; give SESSION false_alarm, or leave it out")
     if session is not None:
         sessions, whom = [session], describe_subject(session, noun="session ")
     elif isinstance(fleet, str):
@@ -119,7 +168,7 @@ def _session_and_command(words: list[str], agent: str | None, group_id: str | No
 
     if len(words) + (agent is not None) + (group_id is not None) != 2 or group_id == "":
         fail(
-            "give SESSION COMMAND, --agent NAME COMMAND or --group-id ID COMMAND, "
+            "give SESSION ANSWER, --agent NAME ANSWER or --group-id ID ANSWER, "
             "as in `spiralwatch control run-42 halt`"
         )
     answers = (*ANSWERS, FALSE_ALARM)
@@ -206,7 +255,7 @@ def _check_outcome(events: list["Control"], after: dict[str, "SessionStatus"], w
 
 def _fail_as_not_running(event: "Control", why: str) -> NoReturn:
     code = 0 if event.command == "continue" else NOT_APPLIED  # there is no halt, which is what was wanted
-    fail(f"{event.session_id}: {why}; --force commands its next run", code)
+    fail(f"{event.session_id}: {why}; check the id, or give --force to answer its next run", code)
 
 
 def _list_spiralling(kafka: KafkaSettings, agent: str) -> list[str]:

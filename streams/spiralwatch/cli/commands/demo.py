@@ -20,17 +20,42 @@ def demo(
         int, typer.Option(min=1, max=10_000, metavar="N", help="How many agents to simulate.")
     ] = 15,
     seconds: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Spread the events over this long; 0 is unpaced.")
+        int,
+        typer.Option(
+            min=0, metavar="N", help="Spread the events over this many seconds. 0 sends them at once."
+        ),
     ] = 15,
     wait: Annotated[
-        int, typer.Option(min=1, metavar="SECONDS", help="With --broker, how long to wait for the worker.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="SECONDS",
+            help="With --broker, how long to wait for the worker after the last event.",
+        ),
     ] = 15,
     console: Annotated[
-        bool, typer.Option("--console", help="Show the fleet in the web console, until Ctrl-C.")
+        bool,
+        typer.Option(
+            "--console", help="Show the agents in the web console, until Ctrl-C. Not with --broker."
+        ),
     ] = False,
     policy: PolicyOption = None,
 ) -> None:
-    """Watch a simulated fleet of healthy and stuck agents. With --broker, a running worker judges them."""
+    """Watch simulated agents, some healthy and some stuck. It needs no set-up.
+
+    The closing summary compares the alerts with what each agent was scripted to do, so --policy shows
+    what a change of thresholds does.
+
+    With --broker, a running worker judges the agents. Their ids start with demo-, and their alerts are
+    real ones: on a shared cluster, give the demo and its worker a --namespace.
+
+    Examples:
+      spiralwatch demo
+      spiralwatch demo --console
+
+    Exit codes:
+      1  With --broker, Kafka could not be reached or no worker responded.
+    """
     import asyncio
 
     from spiralwatch.demo.show import run_here, run_on_kafka

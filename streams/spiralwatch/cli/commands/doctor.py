@@ -10,7 +10,7 @@ import typer
 from spiralwatch.cli.common import Format, fail, server_or_fail, setting
 from spiralwatch.cli.kafka_options import optional_kafka_options
 from spiralwatch.hooks.agents import AGENTS
-from spiralwatch.http_client import DEFAULT_URL
+from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.text.terminal import printable
@@ -32,21 +32,52 @@ def doctor(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME]...", help="Coding agents that must have hooks. By default, none must."
+            metavar="[NAME]...",
+            help=f"Coding agents that must have hooks: {', '.join(AGENTS)}. For any other, missing hooks "
+            "are only a warning.",
         ),
     ] = None,
     url: Annotated[
-        str | None, setting("url", "URL", f"The server. With no --broker either, {DEFAULT_URL}.")
+        str | None,
+        setting(
+            "url",
+            "URL",
+            f"The server to check. Its token is read from {TOKEN_VARIABLE}. Default: {DEFAULT_URL}, or "
+            "none with --broker.",
+        ),
     ] = None,
-    role: Annotated[Role, typer.Option(help="With --broker, whose ACLs to check.")] = Role.READER,
+    role: Annotated[Role, typer.Option(help="With --broker, the role whose ACLs to check.")] = Role.READER,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.1, max=600, help="For each of server, broker and hooks.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0.1,
+            max=600,
+            help="How long to wait for each of the server, the broker and the hooks.",
+        ),
     ] = 10,
     output: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="Lines, or one JSON object.")
+        Format,
+        typer.Option(
+            "--format", case_sensitive=False, help="Lines of text, or one JSON object with ok and findings."
+        ),
     ] = Format.TABLE,
 ) -> None:
-    """Check the server or broker, token, hooks, kernel and sources. Exits with 1 if any check fails."""
+    """Check each link between an agent and its verdict, and say how to mend what fails.
+
+    It checks the server or broker, the token, the topics, the workers, the applied policy, the hooks and
+    the native kernel, and says when each source last sent an event. Run it where the agent runs, with the
+    agent's variables. It changes nothing, sends no event and prints no secret.
+
+    Examples:
+      spiralwatch doctor
+      spiralwatch doctor claude-code
+      spiralwatch doctor --broker localhost:9092
+
+    Exit codes:
+      0  No check failed. There may be warnings.
+      1  A check failed.
+    """
     from spiralwatch.doctor.findings import kernel_in_use
     from spiralwatch.doctor.hooks import check_hooks
     from spiralwatch.doctor.server import check_server

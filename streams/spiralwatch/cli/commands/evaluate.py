@@ -18,32 +18,43 @@ app = typer.Typer()
 @app.command()
 def evaluate(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Recorded events, as `replay` takes them.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
+        ),
     ],
     labels: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="FILE",
-            help="CSV or JSON Lines with session_id, label, outcome and onset. May be repeated.",
+            help="CSV or JSON Lines, up to 64 MiB, with session_id and any of label (spiral, healthy or "
+            "borderline), outcome (success or failure) and onset (the step where the loop began). A "
+            "later file wins.",
         ),
     ] = None,
     policy: PolicyOption = None,
     compare: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A second policy, to set beside the first.")
+        Path | None, typer.Option(metavar="FILE", help="A second policy, to show beside the first.")
     ] = None,
     output: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="Tables, or one JSON object.")
     ] = Format.TABLE,
 ) -> None:
-    """Show what a policy catches in recorded runs, what it flags wrongly, and what stopping would save.
+    """Show what a policy catches in recorded sessions, what it flags wrongly, and what stopping would save.
 
-    Exits with 2 when any input was refused.
+    Examples:
+      spiralwatch evaluate runs.jsonl --labels labels.csv
+      spiralwatch evaluate runs.jsonl --compare candidate.toml
+
+    Exit codes:
+      2  A flag, a policy or a label is wrong, or some input was refused.
     """
     import msgspec
 
     from spiralwatch import evaluation
+    from spiralwatch.cli.files import RecordedEvents
     from spiralwatch.cli.labels import read_truths, tell_of_false_alarms
-    from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.views.evaluation import render_evaluation
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 

@@ -16,12 +16,23 @@ app = typer.Typer()
 @app.command()
 def explain(
     pattern: Annotated[
-        str | None, typer.Argument(metavar="[PATTERN]", help="Such as CYCLE, in any letter case.")
+        str | None,
+        typer.Argument(
+            metavar="[PATTERN]",
+            help="A pattern, such as CYCLE, in any letter case. Without it, all are listed.",
+        ),
     ] = None,
-    profile: Annotated[str, typer.Option(metavar="NAME", help="Show this profile's values.")] = "default",
+    profile: Annotated[
+        str, typer.Option(metavar="NAME", help="Show the thresholds of this profile of the policy.")
+    ] = "default",
     policy: PolicyOption = None,
 ) -> None:
-    """List the patterns, or describe one: an example, its thresholds and its known false alarms."""
+    """List the patterns, or describe one: an example, its thresholds and its known false alarms.
+
+    Examples:
+      spiralwatch explain
+      spiralwatch explain stagnation --profile strict
+    """
     from spiralwatch.detectors.catalogue import FAMILIES
     from spiralwatch.detectors.plug_ins import installed, plug_ins_of
     from spiralwatch.formats.spellings import snake_case
@@ -44,7 +55,7 @@ def explain(
         # A name can stand for more than one detector: SCOPE_CREEP is in two families.
         found = [one for one in known if _letters(one.pattern) == letters]
         if not found and (name := next((name for name in unused if _letters(name) == letters), None)):
-            fail(f"{name} is installed, but not switched on: pass a --policy that has [detectors.{name}]")
+            fail(f"{name} is installed, but not switched on: give a --policy that has [detectors.{name}]")
         if not found:
             fail(f"there is no pattern {pattern!r}; {_suggest(pattern, [one.pattern for one in known])}")
         own = {one.detector.pattern: one.thresholds[profile] for one in plug_ins}

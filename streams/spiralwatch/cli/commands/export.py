@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from spiralwatch.cli.common import moment_or_fail, warn
-from spiralwatch.cli.destination import destination
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -30,19 +29,41 @@ def export(
     kafka: KafkaSettings,
     since: Annotated[
         str | None,
-        typer.Option(metavar="WHEN", help="An age such as 30m, 24h or 7d, or a date. Otherwise all events."),
+        typer.Option(
+            metavar="WHEN",
+            help="Only events from then on, by Kafka's timestamps: an age (90s, 30m, 24h, 7d, 2w) or a "
+            "date, in UTC unless it names a zone. Default: all.",
+        ),
     ] = None,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this agent's sessions. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Only sessions in which an event names this agent. Finding them reads the whole topic.",
+        ),
     ] = None,
-    session: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this session. May be repeated.")
-    ] = None,
+    session: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this session.")] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, and not to standard output.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write here, not to standard output. Only a finished export replaces the file, and only "
+            "you can read it.",
+        ),
     ] = None,
 ) -> None:
-    """Write the events that Kafka holds as JSON Lines, for `replay` and `evaluate`."""
+    """Write the events that Kafka holds as JSON Lines, for `replay`, `evaluate` and `fit`.
+
+    It masks no secrets. It needs the exporter role, and the workers' --state-topic if they have their
+    own.
+
+    Examples:
+      spiralwatch export --broker localhost:9092 --since 24h --output runs.jsonl
+
+    Exit codes:
+      1  Kafka could not be reached, or refused a request.
+    """
+    from spiralwatch.cli.files import destination
     from spiralwatch.kafka.event_reader import Selection, export_events
     from spiralwatch.model.codec import encode_event
     from spiralwatch.views.output import json_line, quiet_on_closed_pipe

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spiralwatch.cli.common import Format, PolicyOption, fail, labels_or_fail, policy_or_fail, warn
-from spiralwatch.cli.destination import check_output
+from spiralwatch.text.os_errors import cause_and_cure
 
 if TYPE_CHECKING:
-    from spiralwatch.cli.recorded import RecordedEvents
+    from spiralwatch.cli.files import RecordedEvents
     from spiralwatch.evaluation import Truth
     from spiralwatch.fitting.examples import Example
     from spiralwatch.model.policy import Policy
@@ -20,42 +20,74 @@ app = typer.Typer()
 @app.command()
 def fit(
     files: Annotated[
-        list[str], typer.Argument(metavar="EVENTS...", help="Recorded events, as `replay` takes them.")
+        list[str],
+        typer.Argument(
+            metavar="EVENTS...",
+            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
+        ),
     ],
     labels: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="FILE", help="CSV or JSON Lines with session_id, label and onset. May be repeated."
+            metavar="FILE",
+            help="Fit to these labels: CSV or JSON Lines with session_id, label and onset. A later file "
+            "wins.",
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the weights here, for a policy to name.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the weights here, for a policy to name. It may not be an input. Default: print "
+            "them, to paste into a policy.",
+        ),
     ] = None,
     keep: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Labels of runs to get right above all. No figure counts them."),
+        typer.Option(
+            metavar="FILE",
+            help="Labels of sessions to get right above all, such as regression cases. No figure counts "
+            "them, and those still misjudged are listed.",
+        ),
     ] = None,
     never_fit: Annotated[
-        list[str] | None, typer.Option(metavar="AGENT", help="Only score this agent. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Score this agent's sessions, but fit on none of them."),
     ] = None,
     together: Annotated[
         list[str] | None,
-        typer.Option(metavar="AGENT,AGENT", help="Leave these alike agents out as one. May be repeated."),
+        typer.Option(
+            metavar="AGENT,AGENT",
+            help="When validating, leave these agents out as one, because they share tasks or a model.",
+        ),
     ] = None,
     from_scratch: Annotated[
-        bool, typer.Option("--from-scratch", help="Start from no weights, not from the shipped ones.")
+        bool,
+        typer.Option(
+            "--from-scratch",
+            help="Give a sign that the sessions never show the weight 0, not its shipped weight.",
+        ),
     ] = False,
     policy: PolicyOption = None,
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="Tables and TOML, or one JSON object.")
     ] = Format.TABLE,
 ) -> None:
-    """Fit the weights of STAGNATION to labelled runs. With no labels, suggest tool hints.
+    """Fit the weights of the STAGNATION pattern to labelled sessions. With no labels, suggest tool hints.
 
-    Exits with 2 when any input was refused, or when there are too few labels.
+    Weights need the `fit` extra, and at least 20 usable loops and 50 healthy sessions. A loop is usable
+    if no other pattern settles it, and at least four of its tool calls show a sign of stagnation.
+    --policy gives the tool hints and thresholds to judge by.
+
+    Examples:
+      spiralwatch fit runs.jsonl
+      spiralwatch fit runs.jsonl --labels labels.csv --output weights.toml
+
+    Exit codes:
+      2  A flag is wrong, some input was refused, or there are too few labels.
     """
+    from spiralwatch.cli.files import RecordedEvents, check_output
     from spiralwatch.cli.labels import read_truths
-    from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.views import fit as fit_view
 
     rules, events = policy_or_fail(policy), RecordedEvents(files)
@@ -74,7 +106,7 @@ def fit(
     groups = [[agent.strip() for agent in group.split(",")] for group in together or ()]
     named = {*(never_fit or ()), *(agent for group in groups for agent in group)}
     if unknown := named - {example.agent for example in (*examples, *kept)}:
-        fail(f"no labelled run has the agent {min(unknown)!r}")
+        fail(f"no labelled session has the agent {min(unknown)!r}; check --never-fit and --together")
     try:
         result = validation.fit(
             examples, kept, rules, never_fit=never_fit or (), together=groups, from_scratch=from_scratch
@@ -85,7 +117,7 @@ def fit(
         try:
             output.write_text(fit_view.weights_file(result), encoding="utf-8")
         except OSError as error:
-            fail(f"{output}: {error.strerror}")
+            fail(f"cannot write {output}: {cause_and_cure(error)}")
     fit_view.show_fit(result, output and _as_named_in(policy, output), as_json=form is Format.JSON)
     events.exit_if_any_refused()
 

@@ -12,21 +12,32 @@ from spiralwatch.text.terminal import printable
 
 app = typer.Typer()
 hook_app = typer.Typer(
-    no_args_is_help=True, help="Watch Claude Code, Codex, Gemini CLI or opencode through its hooks."
+    no_args_is_help=True,
+    help="""Watch Claude Code, Codex, Gemini CLI or opencode through its hooks.
+
+    The hooks send each tool call to a server, so keep `spiralwatch serve` running.
+
+    Examples:
+      spiralwatch hook install claude-code
+    """,
 )
 app.add_typer(hook_app, name="hook")
 
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(AGENTS)}.")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=f"The coding agent: {', '.join(AGENTS)}.")]
 ProjectOption = Annotated[
-    bool, typer.Option("--project", help="Change the current folder's settings, not the user's.")
+    bool, typer.Option("--project", help="Change the settings under the current folder, not the user's.")
 ]
 UrlOption = Annotated[
     str | None,
-    typer.Option("--url", envvar=URL_VARIABLE, metavar="URL", help=f"The server, if not at {DEFAULT_URL}."),
+    typer.Option("--url", envvar=URL_VARIABLE, metavar="URL", help="The server.", show_default=DEFAULT_URL),
 ]
 CommandOption = Annotated[
     bool,
-    typer.Option("--command", help="Give Claude Code command hooks, which can reach a private address."),
+    typer.Option(
+        "--command",
+        help="Give Claude Code command hooks in place of HTTP hooks. They are slower, but can reach a "
+        "private address other than loopback.",
+    ),
 ]
 
 
@@ -34,7 +45,16 @@ CommandOption = Annotated[
 def install(
     name: NameArgument, project: ProjectOption = False, url: UrlOption = None, command: CommandOption = False
 ) -> None:
-    """Add the hooks to the agent's settings, keeping all else that is there."""
+    """Add the hooks to the agent's settings, keeping all else that is there.
+
+    A settings file that is not plain JSON, or has a key twice, is left as it is. For one with comments,
+    paste in what `spiralwatch hook show` prints. `spiralwatch hook forward --help` lists the variables
+    that the hooks read.
+
+    Examples:
+      spiralwatch hook install claude-code
+      spiralwatch hook install codex --project
+    """
     agent = _agent(name, command)
     path = agent.settings_path(project=project)
     try:
@@ -49,7 +69,11 @@ def install(
 
 @hook_app.command()
 def uninstall(name: NameArgument, project: ProjectOption = False) -> None:
-    """Take the hooks out of the agent's settings."""
+    """Take the hooks out of the agent's settings.
+
+    Examples:
+      spiralwatch hook uninstall claude-code --project
+    """
     agent = _agent(name)
     path = agent.settings_path(project=project)
     try:
@@ -61,7 +85,11 @@ def uninstall(name: NameArgument, project: ProjectOption = False) -> None:
 
 @hook_app.command()
 def show(name: NameArgument, url: UrlOption = None, command: CommandOption = False) -> None:
-    """Print the settings or the plug-in that `install` would add."""
+    """Print the settings or the plug-in that `install` would add.
+
+    Examples:
+      spiralwatch hook show gemini-cli
+    """
     try:
         typer.echo(installer.show(_agent(name, command), url, command=command), nl=False)
     except ValueError as error:
@@ -70,7 +98,27 @@ def show(name: NameArgument, url: UrlOption = None, command: CommandOption = Fal
 
 @hook_app.command()
 def forward(name: NameArgument, url: UrlOption = None) -> None:
-    """Send a hook's input from stdin to the server, and print the reply. Always exits with 0."""
+    """Send a hook's input to the server, and print the reply. Installed hooks call this.
+
+    It reads standard input. After 1.4 seconds it gives up, and says why on standard error.
+
+    Variables, to set where the agent runs:
+      SPIRALWATCH_TOKEN              An agent's token for the server.
+      SPIRALWATCH_SESSION            The session, in place of the agent's own id.
+      SPIRALWATCH_AGENT              The kind of agent. Default: NAME.
+      SPIRALWATCH_LABELS             Labels, such as team=build,run=7.
+      SPIRALWATCH_UNATTENDED         1 if no person writes the prompts, else 0.
+                                     Default: 1 when a session is named.
+      SPIRALWATCH_GROUP_ID           The group that the session works in.
+      SPIRALWATCH_PARENT_SESSION_ID  The session that started this one.
+      SPIRALWATCH_TASK_ID            The task that the session is a run of.
+
+    Examples:
+      spiralwatch hook forward codex < hook-input.json
+
+    Exit codes:
+      0  Always, so that a fault here never blocks the agent.
+    """
     from spiralwatch.hooks.forward import forward as run
 
     run([name, "--url", url] if url else [name])

@@ -9,6 +9,7 @@ import typer
 
 from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail, warn
 from spiralwatch.http_client import TOKEN_VARIABLE, URL_VARIABLE
+from spiralwatch.text.os_errors import cause_and_cure
 
 STOP = 3
 
@@ -17,38 +18,87 @@ app = typer.Typer()
 
 @app.command()
 def iteration(
-    session: Annotated[str, typer.Option(metavar="ID", help="The name of this run of the loop.")],
+    session: Annotated[str, typer.Option(metavar="ID", help="The name of this run of the shell loop.")],
     checklist: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score the work by this Markdown or JSON task list.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Score the work by this Markdown or JSON task list. Changes to it do not count as work.",
+        ),
     ] = None,
     score_cmd: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Score it by this command's last line: 7/20 or 0.35.")
+        str | None,
+        typer.Option(
+            metavar="CMD",
+            help="Score the work by this shell command. Its last line must be a score, such as 7/20, 0.35 "
+            "or 35%. Its exit code is ignored.",
+        ),
     ] = None,
     scope: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="What may be modified. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB",
+            help="A path, folder or glob that the agent may change. The last ones given stay in force.",
+        ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Files whose changes do not count. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="A path, folder or glob whose changes do not count, such as generated files."
+        ),
     ] = None,
     start: Annotated[
-        bool, typer.Option("--start", help="Before the loop: begin afresh from the checkout as it stands.")
+        bool,
+        typer.Option(
+            "--start",
+            help="End any earlier run of this name, and note the files and the time. This is not an "
+            "iteration.",
+        ),
     ] = False,
     did_not_run: Annotated[
-        bool, typer.Option("--did-not-run", help="The agent never ran this time, so judge nothing.")
+        bool,
+        typer.Option(
+            "--did-not-run",
+            help="The agent never ran, as in an outage. Nothing is judged, the last text is printed again, "
+            "and changes count towards the next iteration.",
+        ),
     ] = False,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The kind of agent.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The kind of agent, by which the policy picks a mode and a profile."
+        ),
+    ] = None,
     url: Annotated[
         str | None,
         typer.Option(
             "--url",
             envvar=URL_VARIABLE,
             metavar="URL",
-            help=f"Let this server judge, under its own policy. A token is read from {TOKEN_VARIABLE}.",
+            help="Let this server judge, by its own policy in place of --policy. A token is read from "
+            f"{TOKEN_VARIABLE}.",
         ),
     ] = None,
     policy: PolicyOption = None,
 ) -> None:
-    """Judge a shell loop's latest pass and print text for its next prompt. Exits with 3 to stop it."""
+    """Judge the latest iteration of a shell loop around an agent, and print text for its next prompt.
+
+    Run it in a git checkout: once with --start before the first iteration, then after each one. Score the
+    work with --checklist or --score-cmd. Files that git ignores do not count.
+
+    Examples:
+      spiralwatch iteration --session nightly --start
+      spiralwatch iteration --session nightly --checklist TODO.md
+
+    Exit codes:
+      0  Go on. There may be a warning on standard output. This is also the code
+         when the server is down, and for three iterations in a row after the
+         checklist breaks.
+      2  The input is wrong, or the server refused it. Nothing was recorded, so
+         the changes count at the next call.
+      3  Stop: the verdict is force_complete (in advise or enforce mode), or an
+         operator has halted the session. The reason is on standard error too.
+    """
     from spiralwatch.client.lineage import links_from_environment
     from spiralwatch.core import UnreadableState
     from spiralwatch.model.codec import InvalidEvent
@@ -89,8 +139,12 @@ def iteration(
             outcome = loop.start(score if checklist else None)
         else:
             outcome = loop.record_not_run() if did_not_run else loop.record(score)
-    except (LoopError, InvalidEvent, UnreadableState, OSError) as error:
+    except (LoopError, InvalidEvent) as error:
         fail(str(error))
+    except UnreadableState as error:
+        fail(f"{error}, or choose another --session")
+    except OSError as error:
+        fail(f"{error.filename or 'the checkout'}: {cause_and_cure(error)}")
     if outcome.prompt:
         typer.echo(outcome.prompt.encode())
     if outcome.stop:

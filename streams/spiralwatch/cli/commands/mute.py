@@ -6,53 +6,81 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spiralwatch.cli import fleet_options as shared
 from spiralwatch.cli.common import Format, fail, label_pairs_or_fail, moment_or_fail, warn
-from spiralwatch.cli.fleet_options import (
-    WAIT_SECONDS,
-    ByOption,
-    NoteOption,
-    UrlOption,
-    WaitOption,
-    author,
-    fleet_options,
-)
+from spiralwatch.cli.fleet_options import Where, fleet_options
 from spiralwatch.kafka.roles import Role
-from spiralwatch.kafka.settings import KafkaSettings
 
 if TYPE_CHECKING:
     from spiralwatch.cli.fleets import Fleet
 
 app = typer.Typer()
-mute_app = typer.Typer(no_args_is_help=True, help="Mute false alarms in a running fleet, for a while.")
+mute_app = typer.Typer(
+    no_args_is_help=True,
+    help="""Silence a known false alarm for a while, in running servers, workers and connected guards.
+
+    These commands use the server at --url, by default the local one, or Kafka at
+    --broker. A change needs an operator's token in SPIRALWATCH_TOKEN, if the server has tokens, or the
+    operator role on Kafka. If both SPIRALWATCH_URL and SPIRALWATCH_BROKER are set, give one as a flag.
+
+    Examples:
+      spiralwatch mute add --agent poller --for 7d --reason 'polls on purpose'
+      spiralwatch mute list
+    """,
+)
 app.add_typer(mute_app, name="mute")
 
 
-@mute_app.command()
+@mute_app.command(epilog=shared.EXIT_CODES_OF_A_CHANGE)
 @fleet_options(Role.OPERATOR)
 def add(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
+    where: Where,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for whoever finds the mute later.")],
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's sessions.")] = None,
     label: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Only sessions with this label. May be repeated."),
+        typer.Option(
+            metavar="NAME=VALUE", help="Only sessions with this label. All that are given must match."
+        ),
     ] = None,
-    pattern: Annotated[str | None, typer.Option(metavar="NAME", help="Only this pattern.")] = None,
-    tool: Annotated[str | None, typer.Option(metavar="NAME", help="Only calls of this tool.")] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Only this pattern, built in or of a plug-in. Default: all but BUDGET, HARD_LIMIT, "
+            "CHECKPOINT_SKIPPED and QUALITY_FLOOR.",
+        ),
+    ] = None,
+    tool: Annotated[str | None, typer.Option(metavar="NAME", help="Only tool calls of this tool.")] = None,
     text: Annotated[
-        str | None, typer.Option("--text", metavar="TEXT", help="Only calls with this in their arguments.")
+        str | None,
+        typer.Option(
+            "--text",
+            metavar="TEXT",
+            help="Only tool calls with this text anywhere in their arguments. With --tool, one tool call "
+            "must match both.",
+        ),
     ] = None,
     duration: Annotated[
         str | None, typer.Option("--for", metavar="DURATION", help="How long it lasts, such as 2h or 7d.")
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="DATE", help="When it ends, in UTC.")] = None,
-    url: UrlOption = None,
-    by: ByOption = None,
-    wait: WaitOption = WAIT_SECONDS,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="When it ends: a date, in UTC unless it names a zone.")
+    ] = None,
+    by: shared.ByOption = None,
+    wait: shared.WaitOption = shared.WAIT_SECONDS,
 ) -> None:
-    """Drop the findings that match all of the flags given: no alert, and no warning to the agent."""
-    from spiralwatch.cli.fleets import fleet_at, request_or_fail, see_it_through
+    """Mute the findings that match all of the flags given: no alert, and no warning to the agent.
+
+    Give --reason, an end (--for or --until), and at least one of --agent, --label, --pattern, --tool and
+    --text. There are no wildcards. Advice cannot be muted. With neither --url nor --broker, it uses the
+    local server.
+
+    Examples:
+      spiralwatch mute add --agent poller --for 7d --reason 'polls on purpose'
+      spiralwatch mute add --tool wait --pattern CYCLE --for 2h --reason deploy
+    """
+    from spiralwatch.cli.fleets import author, fleet_at, request_or_fail, see_it_through
     from spiralwatch.model.policy_api import NewMute
     from spiralwatch.views.live_policy import describe_matchers, describe_moment
 
@@ -61,7 +89,9 @@ def add(
     end = moment_or_fail("--for" if until is None else "--until", duration or until or "", ahead=True)
     if any("*" in name for name in (agent or "", tool or "", *(label or ()))):
         warn("a mute has no wildcards, so this one matches only a name that has the * in it")
-    fleet = fleet_at(url, kafka)
+    if all(given is None for given in (agent, pattern, tool, text)) and not label:
+        fail("say what to mute: give at least one of --agent, --label, --pattern, --tool and --text")
+    fleet = fleet_at(where)
     matchers = {"agent": agent, "labels": label_pairs_or_fail(label or []), "tool": tool, "text": text}
     matchers["pattern"] = None if pattern is None else _known_pattern(pattern, fleet)
     change = fleet.mute(request_or_fail(NewMute, **matchers, until=end, reason=reason, by=author(by)))
@@ -72,21 +102,25 @@ def add(
     see_it_through(fleet, change.revision, wait)
 
 
-@mute_app.command("list")
+@mute_app.command("list", epilog=shared.EXIT_CODES_OF_A_READ)
 @fleet_options(Role.READER)
 def list_mutes(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
-    url: UrlOption = None,
-    output: Annotated[Format, typer.Option("--format", help="For people, or for programs.")] = Format.TABLE,
+    where: Where,
+    output: Annotated[Format, typer.Option("--format", help="A table, or one JSON object.")] = Format.TABLE,
 ) -> None:
-    """List the mutes that are in force, the newest first."""
+    """List the mutes that are in force, the newest first.
+
+    With neither --url nor --broker, it uses the local server.
+
+    Examples:
+      spiralwatch mute list --broker localhost:9092
+    """
     from spiralwatch.cli.fleets import fleet_at
     from spiralwatch.model.policy_api import Mutes
     from spiralwatch.views.live_policy import mutes_table
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 
-    mutes = fleet_at(url, kafka).live().mutes_at(datetime.now(UTC))[::-1]
+    mutes = fleet_at(where).live().mutes_at(datetime.now(UTC))[::-1]
     with quiet_on_closed_pipe():
         if output is Format.JSON:
             write_json_line(Mutes(mutes=mutes).model_dump_json().encode())
@@ -94,25 +128,31 @@ def list_mutes(
             plain_console().print(mutes_table(mutes) if mutes else "No mute is in force.")
 
 
-@mute_app.command()
+@mute_app.command(epilog=shared.EXIT_CODES_OF_A_CHANGE)
 @fleet_options(Role.OPERATOR)
 def lift(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
-    mute_id: Annotated[str, typer.Argument(metavar="ID", help="As `mute list` shows it.")],
-    url: UrlOption = None,
-    by: ByOption = None,
-    note: NoteOption = None,
-    wait: WaitOption = WAIT_SECONDS,
+    where: Where,
+    mute_id: Annotated[
+        str, typer.Argument(metavar="ID", help="The mute's id, as `spiralwatch mute list` shows it.")
+    ],
+    by: shared.ByOption = None,
+    note: shared.NoteOption = None,
+    wait: shared.WaitOption = shared.WAIT_SECONDS,
 ) -> None:
-    """End a mute before its time."""
-    from spiralwatch.cli.fleets import fleet_at, request_or_fail, see_it_through
+    """End a mute before its time.
+
+    With neither --url nor --broker, it uses the local server.
+
+    Examples:
+      spiralwatch mute lift 3f9a01c2 --note 'the tool is fixed'
+    """
+    from spiralwatch.cli.fleets import author, fleet_at, request_or_fail, see_it_through
     from spiralwatch.model.policy_api import Signed
     from spiralwatch.views.live_policy import describe_matchers
 
     if not (mute_id := mute_id.strip().lower()).isalnum():
         fail("that is no mute's id; `spiralwatch mute list` shows them")
-    fleet = fleet_at(url, kafka)
+    fleet = fleet_at(where)
     change = fleet.lift(mute_id, request_or_fail(Signed, by=author(by), note=note))
     if mute := change.mute:
         typer.echo(f"Recorded the end of mute {mute_id}: {describe_matchers(mute)}.")

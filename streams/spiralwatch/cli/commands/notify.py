@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spiralwatch.cli import service_options as service
 from spiralwatch.cli.common import fail, setting, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.login.secret_file import read_secret
@@ -28,39 +29,75 @@ app = typer.Typer()
 def notify(
     kafka: KafkaSettings,
     alertmanager: Annotated[
-        str | None, setting("alertmanager", "URL", "Such as http://localhost:9093.")
+        str | None,
+        setting("alertmanager", "URL", "Post to this Alertmanager, such as http://localhost:9093."),
     ] = None,
     webhook: Annotated[
-        str | None, setting("webhook", "URL", "Post JSON here. Give a secret URL in the variable.")
+        str | None,
+        setting(
+            "webhook",
+            "URL",
+            "Post JSON here. The URL is never logged. Give a secret one in the variable, since other "
+            "users can read command lines.",
+        ),
     ] = None,
-    slack: Annotated[bool, setting("slack", None, "Shape the webhook's messages for Slack.")] = False,
+    slack: Annotated[
+        bool, setting("slack", None, "Shape the webhook's messages for a Slack incoming webhook.")
+    ] = False,
     routes: Annotated[
-        Path | None, setting("routes", "FILE", "A TOML file of several receivers, and what goes to each.")
+        Path | None,
+        setting(
+            "routes",
+            "FILE",
+            "A TOML file of up to 32 receivers, and up to 1,000 routes to them by agent, label, "
+            "pattern and severity.",
+        ),
     ] = None,
     header: Annotated[
         list[str] | None,
         typer.Option(
             metavar="'NAME: VALUE'",
-            help=f"Send it with each request. It can be repeated. Give a secret one in {_HEADER_VARIABLE}.",
+            help=f"Send this header with each request. Give a secret one in {_HEADER_VARIABLE}, which holds "
+            "one header.",
         ),
     ] = None,
     signing_secret_file: Annotated[
         Path | None,
-        setting("signing-secret-file", "FILE", f"Sign the webhook's requests. Or set {_SECRET_VARIABLE}."),
+        setting(
+            "signing-secret-file",
+            "FILE",
+            "Sign the webhook's requests with the secret in this file. Or put the secret in "
+            f"{_SECRET_VARIABLE}.",
+        ),
     ] = None,
     console_url: Annotated[
-        str | None, setting("console-url", "URL", "Where people reach `serve`, for links.")
+        str | None, setting("console-url", "URL", "Where people reach the server, for links to the console.")
     ] = None,
-    warnings: Annotated[bool, setting("warnings", None, "Send warnings as well as criticals.")] = False,
-    metrics_port: Annotated[
-        int | None,
-        setting("metrics-port", "PORT", "Serve /metrics, /healthz and /readyz.", min=0, max=65535),
-    ] = None,
-    metrics_host: Annotated[
-        str, setting("metrics-host", "ADDRESS", "Where that port listens.")
-    ] = "127.0.0.1",
+    warnings: Annotated[
+        bool,
+        setting(
+            "warnings",
+            None,
+            "Send warnings too. An episode's warning and its critical alert are two messages, and "
+            "clear together.",
+        ),
+    ] = False,
+    metrics_port: service.MetricsPortOption = None,
+    metrics_host: service.MetricsHostOption = service.LOOPBACK,
 ) -> None:
-    """Send critical spirals to Alertmanager, Slack or webhooks, and say when they clear."""
+    """Send critical alerts from Kafka to Alertmanager, Slack or webhooks, and say when they clear.
+
+    Give one of --alertmanager, --webhook and --routes. Run one copy, since a second would send everything
+    twice. It needs the notifier role, and its consumer group is --group plus .notify.
+
+    Examples:
+      spiralwatch notify --broker localhost:9092 --routes routes.toml
+      spiralwatch notify --broker kafka:9092 --alertmanager http://localhost:9093
+
+    Exit codes:
+      1  Kafka could not be reached at the start, or refused a request.
+      2  A flag or the routes file is wrong, or the metrics port is taken.
+    """
     # Not left to Typer, which would split the variable at its spaces.
     headers = header or list(filter(None, [os.environ.get(_HEADER_VARIABLE)]))
     if sum(map(bool, (alertmanager, webhook, routes))) != 1:

@@ -6,18 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spiralwatch.cli import fleet_options as shared
 from spiralwatch.cli.common import Format, PolicyOption, fail, policy_or_fail, warn
-from spiralwatch.cli.fleet_options import (
-    WAIT_SECONDS,
-    ByOption,
-    NoteOption,
-    UrlOption,
-    WaitOption,
-    author,
-    fleet_options,
-)
+from spiralwatch.cli.fleet_options import Where, fleet_options
 from spiralwatch.kafka.roles import Role
-from spiralwatch.kafka.settings import KafkaSettings
 from spiralwatch.text.terminal import printable
 
 if TYPE_CHECKING:
@@ -25,70 +17,106 @@ if TYPE_CHECKING:
     from spiralwatch.model.policy import Policy
 
 app = typer.Typer()
-policy_app = typer.Typer(no_args_is_help=True, help="Check or print a policy, or change a running fleet's.")
+policy_app = typer.Typer(
+    no_args_is_help=True,
+    help="""Check or print a policy file, or change the policy of running servers, workers and guards.
+
+    apply, rollback and history use the server at --url, by default the local one, or Kafka at
+    --broker. A change needs an operator's token in SPIRALWATCH_TOKEN, if the server has tokens, or the
+    operator role on Kafka. If both SPIRALWATCH_URL and SPIRALWATCH_BROKER are set, give one as a flag.
+
+    Examples:
+      spiralwatch policy check policy.toml
+      spiralwatch policy apply policy.toml --dry-run
+    """,
+)
 app.add_typer(policy_app, name="policy")
 
-FileArgument = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The same as --policy.")]
+FileArgument = Annotated[
+    Path | None, typer.Argument(metavar="[FILE]", help="A TOML policy file, in place of --policy.")
+]
 
 _NONE_APPLIED = "No applied policy is in force, so each process judges by its own file."
 
 
 @policy_app.command()
 def check(file: FileArgument = None, policy: PolicyOption = None) -> None:
-    """Say whether a policy file is valid. Exits with 2 if it is not."""
+    """Say whether a policy file is valid.
+
+    Examples:
+      spiralwatch policy check policy.toml
+
+    Exit codes:
+      2  The policy is not valid. The message says what to change.
+    """
     path = file or policy
     if path is None:
         fail("name the policy to check: spiralwatch policy check FILE")
     typer.echo(f"{printable(str(path))} is valid; its digest is {policy_or_fail(path).digest}")
 
 
-@policy_app.command()
+@policy_app.command(epilog=shared.EXIT_CODES_OF_A_READ)
 @fleet_options(Role.READER, by_flag_only=True)
 def show(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
+    where: Where,
     file: FileArgument = None,
     policy: PolicyOption = None,
-    url: UrlOption = None,
 ) -> None:
-    """Print the policy as TOML, with every default filled in. With --url or --broker, the applied one."""
+    """Print a policy as TOML, with every default filled in.
+
+    With no file it prints the built-in policy. With --url or --broker it prints the applied one; here
+    their variables are not enough.
+
+    Examples:
+      spiralwatch policy show
+      spiralwatch policy show --url http://127.0.0.1:8700
+    """
     from spiralwatch.formats.policy_file import dump_policy
 
-    if url or kafka:
+    if where:
         from spiralwatch.cli.fleets import fleet_at
 
         if file:
             fail("give either a file, or --url or --broker for the policy that was applied there")
-        live = fleet_at(url, kafka).live()
+        live = fleet_at(where).live()
         if live.settings is None:
             typer.echo(f"# {_NONE_APPLIED}")
             return
         if (effective := _applied(live)) is None:
-            fail("the applied policy is of a later release; show it with that release")
+            fail("the applied policy is from a newer release; upgrade spiralwatch here to show it")
     else:
         effective = policy_or_fail(file or policy)
     typer.echo(f"# policy_digest: {effective.digest}\n{dump_policy(effective)}".encode(), nl=False)
 
 
-@policy_app.command()
+@policy_app.command(epilog=shared.EXIT_CODES_OF_A_CHANGE)
 @fleet_options(Role.OPERATOR)
 def apply(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
+    where: Where,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A TOML policy file.")],
-    url: UrlOption = None,
-    by: ByOption = None,
-    note: NoteOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")] = False,
-    wait: WaitOption = WAIT_SECONDS,
+    by: shared.ByOption = None,
+    note: shared.NoteOption = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
+    ] = False,
+    wait: shared.WaitOption = shared.WAIT_SECONDS,
 ) -> None:
-    """Check a policy, and put it in force in running workers, servers and connected guards."""
-    from spiralwatch.cli.fleets import fleet_at, request_or_fail, see_it_through
+    """Check a policy, and put it in force in running servers, workers and connected guards.
+
+    It prints the keys that change. The applied policy replaces each process's own --policy as a whole,
+    also after a restart. Nothing is merged, so an empty file is refused. With neither --url nor --broker,
+    it uses the local server.
+
+    Examples:
+      spiralwatch policy apply policy.toml --dry-run
+      spiralwatch policy apply policy.toml --broker localhost:9092 --note stricter
+    """
+    from spiralwatch.cli.fleets import author, fleet_at, request_or_fail, see_it_through
     from spiralwatch.model.policy_api import NewPolicy
 
     settings, candidate = _ready_to_send(file)
     asked = request_or_fail(NewPolicy, settings=settings, by=author(by), note=note)
-    fleet, name = fleet_at(url, kafka), printable(str(file))
+    fleet, name = fleet_at(where), printable(str(file))
     live = fleet.live()
     in_force = _applied(live)
     if in_force and in_force.digest == candidate.digest:
@@ -106,47 +134,60 @@ def apply(
         see_it_through(fleet, revision, wait)
 
 
-@policy_app.command()
+@policy_app.command(epilog=shared.EXIT_CODES_OF_A_CHANGE)
 @fleet_options(Role.OPERATOR)
 def rollback(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
+    where: Where,
     revision: Annotated[
         int | None,
         typer.Argument(
-            metavar="[REVISION]", min=0, help="0 for each process's own file. Otherwise the policy before."
+            metavar="[REVISION]",
+            min=0,
+            help="A revision from `spiralwatch policy history`, or 0 for each process's own file. Default: "
+            "the policy before this one.",
         ),
     ] = None,
-    url: UrlOption = None,
-    by: ByOption = None,
-    note: NoteOption = None,
-    wait: WaitOption = WAIT_SECONDS,
+    by: shared.ByOption = None,
+    note: shared.NoteOption = None,
+    wait: shared.WaitOption = shared.WAIT_SECONDS,
 ) -> None:
-    """Put an earlier policy back in force. Mutes stay as they are."""
-    from spiralwatch.cli.fleets import fleet_at, request_or_fail, see_it_through
+    """Put an earlier policy back in force. Mutes stay as they are.
+
+    With neither --url nor --broker, it uses the local server.
+
+    Examples:
+      spiralwatch policy rollback
+      spiralwatch policy rollback 3 --broker localhost:9092
+    """
+    from spiralwatch.cli.fleets import author, fleet_at, request_or_fail, see_it_through
     from spiralwatch.model.policy_api import Rollback
     from spiralwatch.views.live_policy import describe_restored
 
-    fleet = fleet_at(url, kafka)
+    fleet = fleet_at(where)
     change = fleet.roll_back(request_or_fail(Rollback, to=revision, by=author(by), note=note))
     typer.echo(printable(f"Recorded revision {change.revision}: back to {describe_restored(change)}."))
     see_it_through(fleet, change.revision, wait)
 
 
-@policy_app.command()
+@policy_app.command(epilog=shared.EXIT_CODES_OF_A_READ)
 @fleet_options(Role.READER)
 def history(
-    context: typer.Context,
-    kafka: KafkaSettings | None,
-    url: UrlOption = None,
-    output: Annotated[Format, typer.Option("--format", help="For people, or for programs.")] = Format.TABLE,
+    where: Where,
+    output: Annotated[Format, typer.Option("--format", help="A table, or one JSON object.")] = Format.TABLE,
 ) -> None:
-    """List every change to the policy and the mutes: who made it, when and why."""
+    """List every change to the policy and the mutes: who made it, when and why.
+
+    It also says which policy is in force. With neither --url nor --broker, it uses the local server. A
+    server with tokens needs an operator's.
+
+    Examples:
+      spiralwatch policy history --broker localhost:9092
+    """
     from spiralwatch.cli.fleets import fleet_at
     from spiralwatch.views.live_policy import history_table
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
 
-    log = fleet_at(url, kafka).history()
+    log = fleet_at(where).history()
     with quiet_on_closed_pipe():
         if output is Format.JSON:
             write_json_line(log.model_dump_json().encode())

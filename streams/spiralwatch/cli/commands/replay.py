@@ -41,28 +41,49 @@ def replay(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...", help="Events, transcripts or folders of them; - is standard input."
+            metavar="FILE...",
+            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
         ),
     ],
     output: Annotated[
         Format,
-        typer.Option("--format", case_sensitive=False, help="A table of spirals, or every signal as JSON."),
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="table has a row for each session or group that raised an alert, when the input ends. "
+            "jsonl has every signal, one a line, as it arises.",
+        ),
     ] = Format.TABLE,
     fail_on: Annotated[
         FailOn | None,
-        typer.Option(case_sensitive=False, help="Exit with 1 on an alert this severe or worse."),
+        typer.Option(case_sensitive=False, help="Exit with 1 if any alert is this severe or worse."),
     ] = None,
     jobs: Annotated[
-        int, typer.Option(min=0, max=64, metavar="N", help="Processes to judge in; 0 is one a core.")
+        int,
+        typer.Option(
+            min=0,
+            max=64,
+            metavar="N",
+            help="Judge in this many processes; 0 is one for each core. The output is the same but comes "
+            "in batches, so leave it at 1 for a live pipe.",
+        ),
     ] = 1,
     policy: PolicyOption = None,
 ) -> None:
-    """Find the spirals in recorded events, with no broker.
+    """Find the loops in recorded events or transcripts. It needs no server and no broker.
 
-    Exits with 1 when --fail-on matches, and with 2 when any input was refused.
+    Examples:
+      spiralwatch replay ~/.claude/projects
+      spiralwatch replay events.jsonl --fail-on critical
+
+    Exit codes:
+      0    Everything was read, and --fail-on did not match.
+      1    --fail-on matched.
+      2    A flag or the policy is wrong, or input was refused. This outranks 1.
+      141  The reader of standard output went away, as `head` does.
     """
+    from spiralwatch.cli.files import RecordedEvents
     from spiralwatch.cli.judging import judge
-    from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.views.spirals import SpiralReport
 

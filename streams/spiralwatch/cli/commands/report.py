@@ -20,7 +20,6 @@ from spiralwatch.cli.common import (
     setting,
     warn,
 )
-from spiralwatch.cli.destination import check_output, destination
 from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
 from spiralwatch.text.quantities import plural
 
@@ -47,43 +46,91 @@ def report(
     context: typer.Context,
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE]...", help="What `replay` takes. With none, a server is asked."),
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
+        ),
     ] = None,
     url: Annotated[
-        str | None, setting("url", "URL", f"A server, if not {DEFAULT_URL}. It takes {TOKEN_VARIABLE}.")
+        str | None,
+        setting(
+            "url",
+            "URL",
+            f"The server to ask. An operator's token is read from {TOKEN_VARIABLE}. Files win over the "
+            f"variable. Default: {DEFAULT_URL}.",
+        ),
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="An age such as 24h or 7d, or a date. Otherwise all.")
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="Only episodes from then on: an age (90s, 30m, 24h, 7d, 2w) or a date, in UTC unless it "
+            "names a zone. Default: all.",
+        ),
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Only episodes before this.")] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="Only episodes before then. It is written as --since is."),
+    ] = None,
     by: Annotated[
-        str, typer.Option(metavar="GROUP", help="agent, tool, pattern, cause or label:NAME.")
+        str,
+        typer.Option(
+            metavar="GROUP",
+            help="One row for each agent, tool, pattern, cause or label:NAME. An episode counts under the "
+            "first pattern that it showed.",
+        ),
     ] = "agent",
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's episodes.")] = None,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only with this label. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="Only sessions with this label. All that are given must match."
+        ),
     ] = None,
     form: Annotated[
         Format | None,
-        typer.Option("--format", case_sensitive=False, help="Otherwise by --output's suffix, or a table."),
+        typer.Option(
+            "--format", case_sensitive=False, help="Default: what the suffix of --output says, or else table."
+        ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, and not to standard output.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write here, not to standard output. Only a finished report replaces the file.",
+        ),
     ] = None,
     false_alarms: Annotated[
-        bool, typer.Option("--false-alarms", help="Write false alarms, as labels for `evaluate` and `fit`.")
+        bool,
+        typer.Option(
+            "--false-alarms",
+            help="In place of a report, write the false alarms as labels for `evaluate` and `fit`, in csv "
+            "or json.",
+        ),
     ] = False,
     jobs: Annotated[
-        int, typer.Option(min=0, max=64, metavar="N", help="Processes to judge files in; 0 is one a core.")
+        int,
+        typer.Option(
+            min=0, max=64, metavar="N", help="Judge files in this many processes; 0 is one for each core."
+        ),
     ] = 1,
     policy: PolicyOption = None,
 ) -> None:
-    """Show what loops wasted: by agent, tool, pattern, cause or label, and whether warnings help.
+    """Show what loops wasted, by agent, tool, pattern, cause or label, and whether warnings helped.
 
-    Exits with 1 when the server cannot be reached, and with 2 when any input was refused.
+    It judges the files that you name, or else asks a server for its history. --policy, which also gives
+    the prices, and --jobs are for files.
+
+    Examples:
+      spiralwatch report ~/.claude/projects --since 7d --by cause
+      spiralwatch report --by label:team --output loops.html
+
+    Exit codes:
+      1  The server could not be reached.
+      2  A flag is wrong, or input was refused. The report covers what was read.
     """
+    from spiralwatch.cli.files import RecordedEvents, check_output
     from spiralwatch.cli.histories import InFiles, OnServer
-    from spiralwatch.cli.recorded import RecordedEvents
     from spiralwatch.history.in_memory import History
 
     chosen = _selection(by, since, until, agent, label or [])
@@ -185,6 +232,7 @@ def _write_labels(
 
 
 def _write(data: bytes, output: Path | None) -> None:
+    from spiralwatch.cli.files import destination
     from spiralwatch.views.output import quiet_on_closed_pipe
 
     with quiet_on_closed_pipe(), destination(output, mode=0o666) as file:

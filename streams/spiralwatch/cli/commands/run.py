@@ -16,33 +16,94 @@ def run(
     context: typer.Context,
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The agent's command line.")],
     enforce: Annotated[
-        bool, typer.Option("--enforce", help="End an agent that loops on after its warnings.")
+        bool,
+        typer.Option(
+            "--enforce",
+            help="End the agent when its verdict is force_complete. This works with --url too, but an "
+            "agent in observe mode is stopped only by a halt.",
+        ),
     ] = False,
-    session: Annotated[str | None, setting("session", "ID", "By default, a new one for this run.")] = None,
-    task_id: Annotated[str | None, setting("task-id", "ID", "The same for every run of one task.")] = None,
-    group_id: Annotated[str | None, setting("group-id", "ID", "Of sessions that work together.")] = None,
+    session: Annotated[
+        str | None,
+        setting(
+            "session",
+            "ID",
+            "The session's id. One that you name stays open on the --url server, so several runs are "
+            "judged as one. Default: a new id, which ends with the run.",
+        ),
+    ] = None,
+    task_id: Annotated[
+        str | None,
+        setting(
+            "task-id",
+            "ID",
+            "The same for every run of one task. With --url, a task that keeps being restarted raises "
+            "an alert.",
+        ),
+    ] = None,
+    group_id: Annotated[
+        str | None, setting("group-id", "ID", "The same for all sessions that work together.")
+    ] = None,
     parent_session_id: Annotated[
-        str | None, setting("parent-session-id", "ID", "By default, that of the run which this one is under.")
+        str | None,
+        setting(
+            "parent-session-id",
+            "ID",
+            "The session that started this one. Default: that of an outer `spiralwatch run`.",
+        ),
     ] = None,
     url: Annotated[
         str | None,
-        setting("url", "URL", f"Use this server, not one of the run's own. Its token is {TOKEN_VARIABLE}."),
+        setting(
+            "url",
+            "URL",
+            f"The server to use. An agent's token is read from {TOKEN_VARIABLE}. Default: the run "
+            "starts its own server, with --policy and --port.",
+        ),
     ] = None,
     policy: PolicyOption = None,
     port: Annotated[
         int,
         typer.Option(
-            "--port", metavar="PORT", min=0, max=65535, help="Of its own server. 0 picks a free one."
+            "--port",
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="The port of the run's own server and console. 0 picks a free one.",
         ),
     ] = 0,
     otlp: Annotated[
         bool, typer.Option("--otlp", help="Point the agent's OpenTelemetry exporters at the server.")
     ] = False,
     grace: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, max=3600, help="On a stop, from TERM to KILL.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0,
+            max=3600,
+            help="On a stop, how long the agent has between SIGTERM and SIGKILL.",
+        ),
     ] = 5,
 ) -> None:
-    """Run an unattended agent, and end it on a stop. Exits as the agent does, or with 3 after a stop."""
+    """Run an unattended agent, and end it and all that it started when it must stop.
+
+    It must stop when an operator halts it or, with --enforce, when it loops on after its warnings. The
+    agent reports through hooks, a guard or OpenTelemetry; its output is not read. It is given
+    SPIRALWATCH_URL and SPIRALWATCH_SESSION. SPIRALWATCH_AGENT names its kind. Each ID is up to 256
+    printable ASCII characters.
+
+    Examples:
+      spiralwatch run --enforce -- claude -p 'fix the build'
+      spiralwatch run --url http://127.0.0.1:8700 --task-id deps -- ./upgrade.sh
+
+    Exit codes:
+      2      A flag or the policy is wrong, or the server refused the token.
+             The agent was not started.
+      3      The agent was stopped, or was not started because a stop stands.
+      126    The command cannot be started.
+      127    The command was not found.
+      other  The agent's own. If a signal ended it, `run` dies by the same one.
+    """
     if os.name != "posix":
         fail("`run` needs process groups and signals; on Windows, use it under WSL")
     from spiralwatch.supervisor import RunError
@@ -96,7 +157,7 @@ def _own_ids(context: typer.Context, **given: str | None) -> dict[str, str]:
             ids[name] = value
     if is_address(ids.get("session", "")):
         fail("--session is a group's address; to join a group, give --group-id")
-    if not ids and given["session"]:  # with no id of its own, it is one more pass in the outer session
+    if not ids and given["session"]:  # with no id of its own, it is one more iteration of the outer session
         return outer
     if outer.get("session") not in (None, ids.get("session")):
         ids.setdefault("parent_session_id", outer["session"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from spiralwatch.cli.common import BAD_INPUT, MaskContentOption, PolicyOption, policy_or_fail, warn
+from spiralwatch.cli.common import MaskContentOption, PolicyOption, fail_for_refused, policy_or_fail, warn
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.settings import KafkaSettings
 
@@ -29,21 +29,33 @@ def send(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...", help="Events, transcripts or folders of them; - is standard input."
+            metavar="FILE...",
+            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
         ),
     ],
     mask_content: MaskContentOption = False,
     policy: PolicyOption = None,
 ) -> None:
-    """Send files of events to Kafka. Bad lines are named, the rest are sent, and the exit code is 2."""
+    """Send files of events to Kafka. Bad lines are named, and the rest are sent.
+
+    Of --policy, only [masking] is used, with --mask-content.
+
+    Examples:
+      spiralwatch send events.jsonl --broker localhost:9092
+
+    Exit codes:
+      0  The broker acknowledged every event.
+      1  Kafka could not be reached, refused a request, or left a write
+         unacknowledged for 30 seconds.
+      2  A flag is wrong, or some input was refused.
+    """
     from spiralwatch.text.quantities import plural
 
     mask = policy_or_fail(policy).masking.content_masker() if mask_content else None
     sent, refused = asyncio.run(_send(kafka, files, mask))
     typer.echo(f"Sent {plural(sent, 'event')} to {kafka.topics.events}.")
     if refused:
-        warn(f"{plural(refused, 'problem')} in the input")
-        raise typer.Exit(BAD_INPUT)
+        fail_for_refused(refused, sent, "sent")
 
 
 async def _send(kafka: KafkaSettings, files: list[str], mask: "Masker | None") -> tuple[int, int]:

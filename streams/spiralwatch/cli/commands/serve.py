@@ -6,19 +6,14 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import (
-    CostLabelsOption,
-    HaltTimeoutOption,
-    MaskContentOption,
-    PolicyOption,
-    fail,
-    policy_or_fail,
-    setting,
-    warn,
-)
+from spiralwatch.cli import service_options as service
+from spiralwatch.cli.common import MaskContentOption, PolicyOption, fail, policy_or_fail, setting, warn
 from spiralwatch.cli.kafka_options import optional_kafka_options
 from spiralwatch.http_client import DEFAULT_PORT
 from spiralwatch.kafka.settings import KafkaSettings
+
+_KEEP_SIGNALS = 7 * service.DAY
+_KEEP_HISTORY = 90 * service.DAY
 
 app = typer.Typer()
 
@@ -27,7 +22,9 @@ app = typer.Typer()
 @optional_kafka_options
 def serve(
     kafka: KafkaSettings | None,
-    host: Annotated[str, setting("host", "ADDRESS", "Any but loopback needs tokens.")] = "127.0.0.1",
+    host: Annotated[
+        str, setting("host", "ADDRESS", "The address to listen on. Any but loopback needs tokens.")
+    ] = service.LOOPBACK,
     # Kubernetes sets SPIRALWATCH_PORT by itself, to a URL, beside a service named spiralwatch.
     port: Annotated[
         int,
@@ -37,34 +34,71 @@ def serve(
             metavar="PORT",
             min=0,
             max=65535,
-            help="0 picks a free one.",
+            help="The port to listen on. 0 picks a free one.",
         ),
     ] = DEFAULT_PORT,
     tokens: Annotated[
-        Path | None, setting("tokens", "FILE", "Lines of `agent NAME TOKEN` or `operator NAME TOKEN`.")
+        Path | None,
+        setting(
+            "tokens",
+            "FILE",
+            "A file with lines of `agent NAME TOKEN` or `operator NAME TOKEN`, read at the start. Or "
+            "put NAME:TOKEN,NAME:TOKEN in SPIRALWATCH_AGENT_TOKENS and SPIRALWATCH_OPERATOR_TOKENS. "
+            "With no tokens, every caller is an operator.",
+        ),
     ] = None,
     db: Annotated[
         Path | None,
-        setting("db", "FILE", "~/.local/state/spiralwatch/serve.db by default; with --broker, none."),
+        setting(
+            "db",
+            "FILE",
+            "The SQLite file. Default: spiralwatch/serve.db under XDG_STATE_HOME or ~/.local/state. "
+            "With --broker it keeps the history for longer than the topics do, and the default is a "
+            "temporary file.",
+        ),
     ] = None,
     policy: PolicyOption = None,
-    idle_timeout: Annotated[
-        float, setting("idle-timeout", "SECONDS", "Forget a session that is silent for this long.", min=0.1)
-    ] = 24 * 3600,
-    halt_timeout: HaltTimeoutOption = 30 * 24 * 3600,
-    max_sessions: Annotated[
-        int, setting("max-sessions", "COUNT", "Ended ones go first, then the idlest.", min=1)
-    ] = 100_000,
+    idle_timeout: service.IdleTimeoutOption = service.IDLE_TIMEOUT,
+    halt_timeout: service.HaltTimeoutOption = service.HALT_TIMEOUT,
+    max_sessions: service.MaxSessionsOption = service.MAX_SESSIONS,
     keep_signals: Annotated[
-        float, setting("keep-signals", "SECONDS", "How long alerts stay on the list.", min=0.1)
-    ] = 7 * 24 * 3600,
+        float,
+        setting(
+            "keep-signals",
+            "SECONDS",
+            "How long alerts and other signals are kept, up to 500,000 of them.",
+            min=0.1,
+            show_default=service.in_days(_KEEP_SIGNALS),
+        ),
+    ] = _KEEP_SIGNALS,
     mask_content: MaskContentOption = False,
     keep_history: Annotated[
-        float, setting("keep-history", "SECONDS", "How long episodes stay in reports.", min=0.1)
-    ] = 90 * 24 * 3600,
-    cost_labels: CostLabelsOption = None,
+        float,
+        setting(
+            "keep-history",
+            "SECONDS",
+            "How long an episode stays in reports after it ends.",
+            min=0.1,
+            show_default=service.in_days(_KEEP_HISTORY),
+        ),
+    ] = _KEEP_HISTORY,
+    cost_labels: service.CostLabelsOption = None,
 ) -> None:
-    """Take events, give verdicts and serve the console: in one process, or on Kafka with --broker."""
+    """Start the server, which takes events over HTTP, gives verdicts and has the web console.
+
+    By itself it judges events and keeps them in --db. With --broker it sends them to Kafka, where workers
+    judge them. Then --idle-timeout, --halt-timeout and --max-sessions are not used, and of --policy only
+    [masking] is, with --mask-content.
+
+    Examples:
+      spiralwatch serve
+      spiralwatch serve --host 0.0.0.0 --tokens tokens.txt --policy policy.toml
+      spiralwatch serve --broker localhost:9092 --db history.db
+
+    Exit codes:
+      1  With --broker, Kafka could not be reached or used at the start.
+      2  A flag, the policy, the tokens or --db is wrong, or the port is taken.
+    """
     uses_policy = not kafka or mask_content
     if policy and not uses_policy:
         warn("with --broker, the workers hold the policy, so --policy is not used")

@@ -27,23 +27,53 @@ def shadow(
     kafka: KafkaSettings | None,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The candidate, a TOML policy file.")],
     policy: Annotated[
-        Path | None, setting("policy", "FILE", "The workers' own file. An applied policy wins over it.")
+        Path | None,
+        setting(
+            "policy",
+            "FILE",
+            "The workers' own policy file. The policy in force is the applied one, or else this, or "
+            "else the built-in one.",
+        ),
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="An age such as 24h, or a date. Otherwise from now.")
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="Start then: an age (90s, 30m, 24h, 7d, 2w) or a date, in UTC unless it names a zone. "
+            "Past events are judged by today's policy and mutes. Default: now.",
+        ),
     ] = None,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this agent's episodes. May be repeated.")
+        list[str] | None, typer.Option(metavar="NAME", help="Show only this agent's episodes.")
     ] = None,
     duration: Annotated[
         str | None,
-        typer.Option("--for", metavar="DURATION", help="Such as 2h, or 0s to stop at the present."),
+        typer.Option(
+            "--for",
+            metavar="DURATION",
+            help="Stop after this long, such as 2h. 0s stops at the present. Default: until Ctrl-C or "
+            "SIGTERM.",
+        ),
     ] = None,
     output: Annotated[
-        Format, typer.Option("--format", help="For people, or one difference a line and then the summary.")
+        Format,
+        typer.Option(
+            "--format",
+            help="Text for people, or a line of JSON for each difference and then one for the summary.",
+        ),
     ] = Format.TEXT,
 ) -> None:
-    """Follow live events, and show where a candidate would differ from the policy in force."""
+    """Follow live events on Kafka, and show where a candidate policy would differ from the one in force.
+
+    It has no effect on agents. It needs --broker and the exporter role.
+
+    Examples:
+      spiralwatch shadow new.toml --broker localhost:9092
+      spiralwatch shadow new.toml --broker localhost:9092 --since 24h --for 0s
+
+    Exit codes:
+      1  Kafka could not be reached, or refused a request.
+    """
     if kafka is None:
         fail(
             "give --broker, since only Kafka keeps events; without it, "

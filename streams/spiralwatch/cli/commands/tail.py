@@ -32,21 +32,47 @@ def _filter(flag: str, metavar: str, text: str) -> Any:
 def tail(
     kafka: KafkaSettings,
     output: Annotated[
-        Format, typer.Option("--format", help="For people, or one signal a line.")
+        Format, typer.Option("--format", help="Text for people, or each signal as a line of JSON.")
     ] = Format.TEXT,
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Start with the oldest signals that Kafka holds.")
     ] = False,
-    agents: Annotated[list[str] | None, _filter("--agent", "NAME", "Of this agent.")] = None,
-    labels: Annotated[list[str] | None, _filter("--label", "NAME=VALUE", "With this label.")] = None,
-    sessions: Annotated[list[str] | None, _filter("--session", "ID", "Of this session or group.")] = None,
-    patterns: Annotated[list[str] | None, _filter("--pattern", "NAME", "Alerts that name it.")] = None,
-    severities: Annotated[list[str] | None, _filter("--severity", "NAME", "warning or critical.")] = None,
-    types: Annotated[list[str] | None, _filter("--type", "NAME", "Such as spiral_cleared or advice.")] = None,
+    agents: Annotated[list[str] | None, _filter("--agent", "NAME", "Only this agent's signals.")] = None,
+    labels: Annotated[
+        list[str] | None,
+        _filter(
+            "--label",
+            "NAME=VALUE",
+            "Only signals with this label. Labels with different names must all match.",
+        ),
+    ] = None,
+    sessions: Annotated[
+        list[str] | None,
+        _filter("--session", "ID", "Only this session's signals or, given a group's address, that group's."),
+    ] = None,
+    patterns: Annotated[
+        list[str] | None, _filter("--pattern", "NAME", "Only alerts that name this pattern.")
+    ] = None,
+    severities: Annotated[
+        list[str] | None, _filter("--severity", "NAME", "Only alerts of this severity: warning or critical.")
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        _filter("--type", "NAME", "Only signals of this type, such as spiral_cleared or advice."),
+    ] = None,
 ) -> None:
-    """Follow alerts and advice until Ctrl-C.
+    """Follow alerts and advice on Kafka, until Ctrl-C.
 
-    A signal must pass every filter. Repeat one to allow more values, or use * for any text.
+    A signal must match every filter. Repeat a filter to allow more values. In a name or an id, * stands
+    for any text.
+
+    Examples:
+      spiralwatch tail --broker localhost:9092
+      spiralwatch tail --broker localhost:9092 --agent 'coder*' --severity critical
+
+    Exit codes:
+      1    Kafka could not be reached, or refused a request.
+      141  The reader of standard output went away, as `head` does.
     """
     from spiralwatch.metrics.labels import SEVERITIES, SIGNAL_TYPES
     from spiralwatch.notify.matching import Match

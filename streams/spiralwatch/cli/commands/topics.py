@@ -27,14 +27,34 @@ class Format(StrEnum):
 def topics(
     kafka: KafkaSettings,
     check: Annotated[
-        bool, typer.Option("--check", help="Verify the topics and your permissions on --broker.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Check the topics and your permissions, and print each fault with its cure. It changes "
+            "nothing, and does not check retention or segment size.",
+        ),
     ] = False,
     role: Annotated[
-        Role | None, typer.Option(help="Print only this role's ACLs, or check as it (by default, as worker).")
+        Role | None,
+        typer.Option(help="Print only this role's ACLs. With --check, the role to check, by default worker."),
     ] = None,
-    output: Annotated[Format, typer.Option("--format", help="Of the listing.")] = Format.TEXT,
+    output: Annotated[
+        Format, typer.Option("--format", help="Text for people, or JSON for a provisioning script.")
+    ] = Format.TEXT,
 ) -> None:
-    """Print the topics, their settings and each role's ACLs. Only --check needs a broker."""
+    """Print the topics, their settings and each role's ACLs. Only --check needs a broker.
+
+    Every command that takes --broker also takes all of the Kafka flags below.
+
+    Examples:
+      spiralwatch topics --namespace staging --format json
+      spiralwatch topics --check --broker localhost:9092
+
+    Exit codes:
+      0  With --check, there is no fault. Too few copies are only a warning.
+      1  --check found a fault, or Kafka could not be reached. A fault of the
+         policy topic counts only with --role operator.
+    """
     from spiralwatch.views.output import quiet_on_closed_pipe
 
     if check:

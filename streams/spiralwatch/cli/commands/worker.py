@@ -4,14 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spiralwatch.cli.common import (
-    CostLabelsOption,
-    HaltTimeoutOption,
-    MaskContentOption,
-    PolicyOption,
-    fail,
-    policy_or_fail,
-)
+from spiralwatch.cli import service_options as service
+from spiralwatch.cli.common import MaskContentOption, PolicyOption, fail, policy_or_fail, setting
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.roles import Role
 from spiralwatch.kafka.settings import KafkaSettings
@@ -24,56 +18,41 @@ app = typer.Typer()
 def worker(
     kafka: KafkaSettings,
     policy: PolicyOption = None,
-    metrics_port: Annotated[
-        int | None,
-        typer.Option(
-            envvar="SPIRALWATCH_METRICS_PORT",
-            metavar="PORT",
-            min=0,
-            max=65535,
-            help="Serve /metrics, /healthz and /readyz here. 0 picks a free port.",
-        ),
-    ] = None,
-    metrics_host: Annotated[
-        str,
-        typer.Option(envvar="SPIRALWATCH_METRICS_HOST", metavar="ADDRESS", help="Where that port listens."),
-    ] = "127.0.0.1",
+    metrics_port: service.MetricsPortOption = None,
+    metrics_host: service.MetricsHostOption = service.LOOPBACK,
     session_timeout: Annotated[
         float,
-        typer.Option(
-            envvar="SPIRALWATCH_SESSION_TIMEOUT",
-            metavar="SECONDS",
+        setting(
+            "session-timeout",
+            "SECONDS",
+            "How long a crashed worker's partitions wait for a new owner. Brokers usually allow only "
+            "6 to 1800.",
             min=0.5,
             max=3600,
-            help="How long the group waits for a silent worker before it moves its partitions.",
         ),
     ] = 15,
-    idle_timeout: Annotated[
-        float,
-        typer.Option(
-            envvar="SPIRALWATCH_IDLE_TIMEOUT",
-            metavar="SECONDS",
-            min=0.1,
-            help="Forget a session that has sent nothing for this long.",
-        ),
-    ] = 24 * 3600,
-    halt_timeout: HaltTimeoutOption = 30 * 24 * 3600,
-    max_sessions: Annotated[
-        int,
-        typer.Option(
-            envvar="SPIRALWATCH_MAX_SESSIONS",
-            metavar="COUNT",
-            min=1,
-            help="The most sessions that this worker keeps. Ended ones go first, then the idlest.",
-        ),
-    ] = 100_000,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", envvar="SPIRALWATCH_VERBOSE", help="Log what Faust and aiokafka do.")
-    ] = False,
+    idle_timeout: service.IdleTimeoutOption = service.IDLE_TIMEOUT,
+    halt_timeout: service.HaltTimeoutOption = service.HALT_TIMEOUT,
+    max_sessions: service.MaxSessionsOption = service.MAX_SESSIONS,
+    verbose: Annotated[bool, setting("verbose", None, "Also log what Faust and aiokafka do.")] = False,
     mask_content: MaskContentOption = False,
-    cost_labels: CostLabelsOption = None,
+    cost_labels: service.CostLabelsOption = None,
 ) -> None:
-    """Watch the events on Kafka and publish signals. Start more workers to share the load."""
+    """Judge the events on Kafka, and publish alerts. Start more workers to share the load.
+
+    Give every worker the same --policy; it holds until one is applied with `spiralwatch policy apply`.
+    Run workers under a supervisor that restarts them.
+
+    Examples:
+      spiralwatch worker --broker localhost:9092 --metrics-port 9464
+
+    Exit codes:
+      0  SIGTERM or SIGINT ended it, after a last checkpoint.
+      1  Kafka could not be reached at the start, refused a request or took over
+         20 seconds for the last checkpoint; the consumer died or stalled; or a
+         topic or its state cannot be used. The log's last line has the cause.
+      2  A flag or the policy is wrong, or the metrics port is taken.
+    """
     rules = policy_or_fail(policy)
 
     from spiralwatch.core.status import Retention
