@@ -52,7 +52,10 @@ def _own_price(model: str, policy: Policy) -> Price | None:
 
 
 def _listed_price(model: str, time: datetime | None, prompt_tokens: int) -> Price | None:
-    """The library's own `calc_price` takes as long as judging the event, and may use prices from the web."""
+    """The library's own `calc_price` takes as long as judging the event, and may use prices from the web.
+
+    Long-context tiers count, so tokens that are given only as a run's total are priced as one long prompt.
+    """
     if not (listed := _look_up(model.lower())):
         return None
     prices = listed.get_prices(time if time and 1 < time.year < _LATEST.year else _LATEST)

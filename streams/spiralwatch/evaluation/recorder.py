@@ -1,4 +1,7 @@
-"""Replays events under several policies at once, and keeps a few numbers for each session."""
+"""Replays events under several policies at once, and keeps a few numbers for each session.
+
+Runs that share a session id count as one. Costs are at the first policy's prices.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

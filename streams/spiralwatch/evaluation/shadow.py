@@ -47,7 +47,11 @@ class _Pair:
 
 
 class Shadow:
-    """Episodes are matched by their session, their kind and being open at once, since their ids differ."""
+    """Episodes are matched by their session, their kind and being open at once, since their ids differ.
+
+    It knows nothing from before its own start: steps count from there, and an agent that was named only
+    earlier is unknown.
+    """
 
     def __init__(self, in_force: Engine, candidate: Engine, agents: Collection[str] = ()) -> None:
         """With `agents`, only those are reported. All are judged, since a group may span several."""

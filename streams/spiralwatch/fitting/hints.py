@@ -1,4 +1,7 @@
-"""Suggests tool hints from runs with no labels: which tools poll, and which arguments are noise."""
+"""Suggests tool hints from runs with no labels: which tools poll, and which arguments are noise.
+
+A poll with a noisy argument looks like new calls with new answers, so it may get neither hint.
+"""
 
 import re
 from collections import Counter, defaultdict

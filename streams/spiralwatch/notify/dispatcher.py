@@ -2,6 +2,9 @@
 
 Work goes in rounds: alerts gather for a moment, are sorted into threads, and are delivered.
 Between rounds nothing is owed, and only then is there a bookmark to commit.
+
+Only the alerts topic is read. So a false alarm about an alert that stands alone, which goes to the advice
+topic, does not end it before it lapses.
 """
 
 from collections import Counter, deque

@@ -1,4 +1,7 @@
-"""Weighs a task, and draws up its first plan."""
+"""Weighs a task, and draws up its first plan.
+
+It cannot see stakes that the task does not spell out. Confidence falls as inputs are missing or disagree.
+"""
 
 from typing import Any, NamedTuple
 

@@ -81,7 +81,7 @@ class Reader(ABC):
         if key not in self._sessions:
             top = self._claim(key[0])
             session = self._sessions[key] = Session(f"{top}/{subagent}" if subagent else top, agent, self.out)
-            if subagent:  # whose parent may be a subagent too
+            if subagent:  # whose parent may be a subagent too, if that was read first
                 session.parent = self.history.subagents.get((self.name, key[0]), top)
                 self.history.subagents[self.name, subagent] = session.id
         return self._sessions[key]

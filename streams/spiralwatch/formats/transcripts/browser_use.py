@@ -1,4 +1,7 @@
-"""The history that browser-use saves. A step shows the page as it was before its actions."""
+"""The history that browser-use saves. A step shows the page as it was before its actions.
+
+Where a file has neither the page's text nor a screenshot, only its address and title tell pages apart.
+"""
 
 import re
 from collections.abc import Iterator

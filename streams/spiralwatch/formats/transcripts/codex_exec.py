@@ -1,4 +1,9 @@
-"""What `codex exec --json` prints. It has no prompts, no times and no model."""
+"""What `codex exec --json` prints. It has no prompts, no times and no model.
+
+It also leaves out patches that do not apply, unknown tools, some built-in ones and subagents' calls. So loops
+of those are not seen, and later steps have lower numbers. Its tokens count from the start of the thread, so
+those of a resumed run include the earlier turns'.
+"""
 
 from spiralwatch.formats.coding_agents import Call, codex_call, codex_command
 from spiralwatch.formats.transcripts.base import Reader

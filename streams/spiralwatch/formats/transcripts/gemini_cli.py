@@ -129,7 +129,10 @@ def _outcome(call: Fields) -> Outcome:
 
 
 class GeminiStream(Reader):
-    """It prints what a person would be shown of each result, which is often less than the model got."""
+    """It prints what a person would be shown of each result, which is often less than the model got.
+
+    It prints nothing of subagents' calls or of compactions.
+    """
 
     name = "Gemini CLI stream-json"
     is_stream = True

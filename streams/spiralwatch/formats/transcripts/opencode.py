@@ -73,7 +73,7 @@ def _read_reply(session: Session, about: Fields, parts: list[Fields]) -> None:
 
 
 class OpencodeRun(Reader):
-    """It prints no prompt, no model and nothing of a subagent."""
+    """It prints no prompt, no model and nothing of a subagent. A summary looks like any other reply."""
 
     name = "opencode run --format json"
     is_stream = True

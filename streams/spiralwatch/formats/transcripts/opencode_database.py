@@ -1,4 +1,7 @@
-"""The SQLite database in which opencode keeps its sessions. Each is read as `opencode export` prints it."""
+"""The SQLite database in which opencode keeps its sessions. Each is read as `opencode export` prints it.
+
+It is opened read-only, and one session at a time is held in memory whole.
+"""
 
 import sqlite3
 from collections.abc import Iterator

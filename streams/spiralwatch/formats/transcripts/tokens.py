@@ -48,6 +48,7 @@ def within_total(used: Tokens, model: str) -> tuple[Tokens, float]:
     """For a reply in a run whose total cost is stated: its counts, and how much of that total they charge.
 
     An unlisted model keeps only their sum, or a policy's price would charge again what the total does.
+    The run then costs what its file says, unless the list comes to more or a policy reprices a listed model.
     """
     if not used:
         return used, 0

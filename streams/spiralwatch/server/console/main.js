@@ -64,7 +64,7 @@ async function refresh() {
     report("Offline", `${cause} What you see may be out of date. Trying again…`);
     pause = 0;
   }
-  // A hidden tab waits until it is looked at.
+  // A hidden tab waits until it is looked at. A slow server is asked up to ten times less often.
   const usual = page.refreshMs ?? REFRESH_MS;
   timer = setTimeout(() => document.hidden || refresh(), Math.max(usual, Math.min(pause, 10 * usual)));
 }
