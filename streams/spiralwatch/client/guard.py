@@ -50,7 +50,20 @@ class Guard:
     """Judges each step at once, and says when the agent is going round in circles.
 
     Wrong settings raise here. Once a guard exists, recording never raises and never waits for the network.
-    Any thread may call it, and so may a signal handler.
+    Any thread may call it, and so may a signal handler. A handler that interrupts this guard's own call gets
+    the verdict that stood before. A `sys.exit` that lands in a plug-in's check is taken for the plug-in's
+    fault, so with plug-ins a handler should call `flush` and `os._exit`.
+
+    `session_id` is made up if none is given. `agent`, `labels`, `profile` and the three ids go on every
+    event. `profile` must name a profile of the guard's own `policy`, which is read once. `mode` and any
+    threshold win over every policy, except that a session which is held out is only observed.
+
+    With `url` or `broker`, events also go to the fleet, as digests if `send_content` is false. `token`
+    defaults to SPIRALWATCH_TOKEN. The guard then hears operators' answers, and follows the mutes and, unless
+    `follow_policy` is false, the applied policy. It keeps its own masking and `excerpts = false` on top of
+    that. If the applied policy cannot be read or run here, the one before it stays.
+
+    `counts` says what became of the events. Each kind of trouble is logged once, on the `spiralwatch` logger.
     """
 
     _assigned_policy: Policy | None = None
@@ -104,7 +117,11 @@ class Guard:
 
     @classmethod
     def from_environment(cls, **settings: Any) -> Self:
-        """A guard of the session, links and server that `spiralwatch run` names. If none, a plain one."""
+        """A guard of the session, links and server that `spiralwatch run` names. If none, a plain one.
+
+        Given a `session_id` other than the one named, it is that session's child, and takes neither its
+        group's id nor its task.
+        """
         # Not at the top, since a local guard loads no network code.
         from spiralwatch.client.lineage import links_from_environment
         from spiralwatch.http_client import SESSION_VARIABLE, URL_VARIABLE
@@ -117,7 +134,10 @@ class Guard:
     def record_action(
         self, tool_name: str, args: Any = None, result: Any = None, success: bool | None = None, **fields: Any
     ) -> Verdict:
-        """One finished tool call. If `success` is not given, it is inferred from the result."""
+        """One finished tool call. If `success` is not given, it is inferred from the result.
+
+        An exception as the result is a failure. Any other field of the event is a keyword, such as `tokens`.
+        """
         if success is None and isinstance(result, BaseException):
             success = False
         fields.update(type="tool_action", tool=tool_name, args=args, result=result, success=success)
@@ -145,6 +165,8 @@ class Guard:
         """`role` is `user` for a person, `assistant` for the agent, `agent` for another, or `system`.
 
         Between agents, name the other: as `recipient` of the agent's own words, or as `sender`.
+        A `user` message empties the window, so give automatic reminders the role `system`. A reply with no
+        call and no words is `("assistant", "")`.
         """
         return self._record(fields | {"type": "message", "role": role, "text": text, "recipient": recipient})
 
@@ -180,7 +202,10 @@ class Guard:
         return self._record(fields | {"type": "session_end", "outcome": outcome})
 
     def record(self, event: Mapping[str, Any] | BaseEvent) -> Verdict:
-        """Any event, for this guard's session. One that has its own `event_id` is not stamped at all."""
+        """Any event, for this guard's session. One that has its own `event_id` is not stamped at all.
+
+        So a recorded run gives the same signals, with the same ids, as it does in a replay.
+        """
         fields = event.__dict__ if isinstance(event, BaseEvent) else event
         if not isinstance(fields, Mapping):
             return self._unusable(f"an event must be a mapping, not {type(event).__name__}")
@@ -212,13 +237,18 @@ class Guard:
         return self._up_to_date(self._prompt_block)
 
     def add_loop_warning(self, result: Any, verdict: Verdict | None = None) -> Any:
-        """A copy of a tool's result with the warning under `_loop_warning`, or the result if all is well."""
+        """A copy of a tool's result with the warning under `_loop_warning`, or the result if all is well.
+
+        Text gets the warning at its end. Anything else that is no mapping is put under `tool_result`.
+        A warning that comes back in a later call or result is taken out before that is judged.
+        """
         return with_warning(result, self.verdict if verdict is None else verdict.for_agent())
 
     def flush(self, timeout: float = 5.0) -> bool:
         """Block until the events so far are sent or dropped, and the answers and policy so far are heard.
 
         Returns False if `timeout` seconds pass first. Sending then goes on in the background.
+        Call it before `os._exit`, or before a serverless function returns, since the buffer is in memory.
         """
         if self._steps:  # of a call that a signal handler has interrupted
             self._up_to_date(lambda: None)

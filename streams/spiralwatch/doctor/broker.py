@@ -1,4 +1,8 @@
-"""Checks a Kafka cluster, its workers, and who has sent to it."""
+"""Checks a Kafka cluster, its workers, and who has sent to it.
+
+Workers are judged by their heartbeats, so this machine's clock must be right within a few seconds. Listing
+the senders reads the events topic, which needs the `exporter` role.
+"""
 
 import asyncio
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""What no request says by itself. The server keeps it, since a proxy's processes share no memory."""
+"""What no request says by itself. The server keeps it, since a proxy's processes share no memory.
+
+After the server restarts, an unnamed session may go on under a new id, and the step in flight may be lost.
+"""
 
 import asyncio
 from collections import OrderedDict

@@ -1,4 +1,8 @@
-"""Reads the newest step of a conversation as the fields of events."""
+"""Reads the newest step of a conversation as the fields of events.
+
+A step is seen only when the next request brings it. So an agent's last words are never seen, nor is the call
+just before a compaction in opencode.
+"""
 
 from spiralwatch.formats.transcripts.harness import hear, speaker
 from spiralwatch.formats.transcripts.openai_chat import read_message

@@ -1,4 +1,8 @@
-"""Reads one call of a hook."""
+"""Reads one call of a hook.
+
+Events take the server's time. A call that is denied counts as a wasted step. Another hook's feedback becomes
+a `system` message, so that it does not empty the window.
+"""
 
 import uuid
 from collections.abc import Container, Mapping

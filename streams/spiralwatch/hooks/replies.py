@@ -1,4 +1,8 @@
-"""Answers a hook. Codex refuses a reply with a key that it does not know, so each holds the least it can."""
+"""Answers a hook. Codex refuses a reply with a key that it does not know, so each holds the least it can.
+
+Beside a call that the agent itself refused, Gemini CLI takes no warning, and Codex takes it only at its next
+valid call. Such a loop still raises its alert, and is stopped like any other.
+"""
 
 from typing import Any
 

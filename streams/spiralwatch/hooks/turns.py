@@ -1,6 +1,8 @@
 """Works out what Gemini CLI's hooks leave unsaid when another hook sends the agent back to work.
 
 That hook's feedback arrives as if it were a person's prompt, and each reply after it holds the earlier ones.
+It is told apart by timing, so a prompt that a person queued passes for feedback, and a slow hook's first
+feedback for a person's prompt.
 """
 
 import threading

@@ -43,7 +43,7 @@ class CommandReceipt(SessionVerdict):
     applied: bool
     """False if it was refused, or if it is durable but no worker has come to it yet."""
     refusal: str | None
-    """Why it was refused."""
+    """Why it was refused: it does not fit the session, the session is not running, or its id was used."""
 
 
 class Rejection(Body):
@@ -60,14 +60,14 @@ class Receipt(Body):
     """What became of a batch of events."""
 
     accepted: int
-    """How many are now durable. A redelivery is accepted, and counts once."""
+    """How many are now durable. A redelivery is accepted, and counts once by its `event_id`."""
     rejected: list[Rejection] = []
     verdicts: list[SessionVerdict] = []
     """One for each session of the batch, if `verdict=true` was asked."""
 
 
 class Answers(Body):
-    """A session's latest operator commands, oldest first."""
+    """The latest 32 operator commands of a session's current run, oldest first."""
 
     session_id: str
     answers: list[Advice]
@@ -120,7 +120,7 @@ class AlertPage(Body):
 
     alerts: list[Signal]
     next: str | None
-    """Pass it as `before` for the next page. Null on the last."""
+    """Pass it as `before` for the next page, to the same server. Null on the last."""
 
 
 class SessionDetail(SessionSummary):
@@ -235,7 +235,7 @@ class OverviewQuery(Query):
 
 class AlertFilter(Query):
     session_id: str | None = None
-    """A session's id, or a group's address."""
+    """A session's id, or a group's address. A group's alert is also under the member that opened it."""
     agent: str | None = None
     type: Literal["spiral_warning", "spiral_critical", "spiral_cleared"] | None = None
     pattern: str | None = None

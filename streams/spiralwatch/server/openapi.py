@@ -23,7 +23,7 @@ _REFUSALS = {
     404: "A halt's session is unknown, or the history lacks a false alarm's episode.",
     409: "A halt was not applied, since the session has ended.",
     413: f"Over {api.MAX_BODY_BYTES:,} bytes, as sent or unzipped, or over {api.MAX_BATCH_EVENTS:,} events.",
-    415: "The Content-Type is not JSON, or the Content-Encoding not gzip.",
+    415: "The Content-Type is not JSON, x-ndjson or jsonl, or the Content-Encoding not gzip.",
     503: "The events are not known to be durable. Send them again after Retry-After seconds.",
 }
 _SESSION = {
@@ -36,7 +36,7 @@ _SESSION = {
 _LAST_EVENT = {
     "name": "Last-Event-ID",
     "in": "header",
-    "description": "Resume after the alert with this signal_id.",
+    "description": "Resume after the alert with this signal_id. One no longer kept gives all that are.",
     "schema": {"type": "string"},
 }
 

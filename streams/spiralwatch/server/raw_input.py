@@ -1,4 +1,8 @@
-"""What hooks and gateways pass on from an agent: large, loosely encoded, and with its secrets still in."""
+"""What hooks and gateways pass on from an agent: large, loosely encoded, and with its secrets still in.
+
+A mask ends in a short keyed digest, so that calls which differ only in a secret stay different. A server with
+no tokens makes a new key at each start.
+"""
 
 import json
 import secrets

@@ -1,4 +1,7 @@
-"""The way a route says no."""
+"""The way a route says no.
+
+A refusal names the field and the cause. It quotes no value, key or file name, since any may be a secret.
+"""
 
 
 class Refusal(Exception):

@@ -1,4 +1,7 @@
-"""What a git checkout holds right now, whether committed, staged, unstaged or untracked."""
+"""What a git checkout holds right now, whether committed, staged, unstaged or untracked.
+
+The work tree, the index and git's objects are never written. A submodule counts only by its commit.
+"""
 
 import glob
 import os

@@ -1,4 +1,8 @@
-"""Who judges a loop's events: the core in this process, or a server."""
+"""Who judges a loop's events: the core in this process, or a server.
+
+An iteration that the server missed is not sent again. An operator's `continue`, `accept` or `skip` takes
+effect on the server, but is not printed.
+"""
 
 import ssl
 from base64 import b64encode

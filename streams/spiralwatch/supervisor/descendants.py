@@ -1,4 +1,7 @@
-"""Finds all that an agent has started. Its process group is not enough: agents give each shell its own."""
+"""Finds all that an agent has started. Its process group is not enough: agents give each shell its own.
+
+Outside Linux, it misses a process that had left both the agent's group and its parent before the stop.
+"""
 
 import ctypes
 import os

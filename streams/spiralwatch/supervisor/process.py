@@ -2,6 +2,7 @@
 
 On a terminal the agent stays in our process group, so the keys, reads of the terminal and the shell's job
 control reach it as they would without us. Otherwise it leads a group of its own, to which signals are passed.
+So on a terminal, a signal that is sent to the whole job, as by `kill %1`, reaches the agent twice.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""One run, from naming its session to saying what it wasted."""
+"""One run, from naming its session to saying what it wasted.
+
+The session is `SILENT` if the agent goes quiet in the middle of its turn, and never once it has replied or
+exited. The waste that is printed covers the run's own tree, and no task or wider group.
+"""
 
 import errno
 import os

@@ -33,14 +33,23 @@ _Result = TypeVar("_Result")
 
 
 class SpiralWatch(AgentMiddleware[Any, Any]):
-    """`create_agent(model, tools, middleware=[SpiralWatch()])`. Takes a guard, a pool or their settings."""
+    """`create_agent(model, tools, middleware=[SpiralWatch()])`. Takes a guard, a pool or their settings.
+
+    A session is a `thread_id`, or else a conversation's first message. The last message of a stopped run has
+    `response_metadata["spiralwatch_stopped"]`, which is `force_complete` or `halt`. A watched run that starts
+    inside a tool call is the caller's child. A turn's last reply counts when the next turn starts.
+    """
 
     def __init__(self, guards: Guard | Guards | None = None, **settings: Any) -> None:
         self._watcher = Watcher(guards, settings)
         self._summaries: WeakKeyDictionary[Guard, str] = WeakKeyDictionary()
 
     def watch(self, model: Runnable[LanguageModelInput, Any]) -> Runnable[LanguageModelInput, Any]:
-        """For a hand-built graph: `model = SpiralWatch().watch(model.bind_tools(tools))`."""
+        """For a hand-built graph: `model = SpiralWatch().watch(model.bind_tools(tools))`.
+
+        An exception that ends the run never reaches the messages. To record it too, build the node as
+        `ToolNode(tools, wrap_tool_call=watch.wrap_tool_call, awrap_tool_call=watch.awrap_tool_call)`.
+        """
 
         def route(given: LanguageModelInput) -> Any:
             messages = convert_to_messages([given] if isinstance(given, str) else given)

@@ -45,14 +45,23 @@ class SpiralWatch:
         parent_session_id: str | None = None,
         task_id: str | None = None,
     ) -> RunConfig:
-        """A copy of `base` that watches one session: `session_id`, its `group_id`, or else a new one."""
+        """A copy of `base` that watches one session: `session_id`, its `group_id`, or else a new one.
+
+        Make one for each run. The input filter and error formatter of `base` still run. Give
+        `parent_session_id` to a run that starts inside a tool; an agent used `as_tool` stays in its caller's
+        session. An exception that ends the run (`failure_error_function=None`) is not recorded.
+        """
         base = base or RunConfig()
         links = {"parent_session_id": parent_session_id, "task_id": task_id}
         run = _Run(self._watcher, session_id or base.group_id or new_id(), base, links)
         return replace(base, call_model_input_filter=run.review, tool_error_formatter=run.note_error)
 
     def hooks(self, config: RunConfig) -> RunHooks[Any]:
-        """`Runner.run(..., run_config=config, hooks=watch.hooks(config))`. Only hooks are told of tokens."""
+        """`Runner.run(..., run_config=config, hooks=watch.hooks(config))`. Only hooks are told of tokens.
+
+        If you have hooks of your own, call the `on_llm_end` of these from yours. An agent that is used as a
+        tool needs them too: `as_tool(..., hooks=...)`.
+        """
         if not isinstance(run := getattr(config.call_model_input_filter, "__self__", None), _Run):
             raise ValueError("give `hooks` the config that `run_config` returned")
         return run

@@ -34,7 +34,11 @@ _FAILURES = ("failed", "denied", "retried")
 
 
 class SpiralWatch(AbstractCapability[Any]):
-    """`Agent(model, capabilities=[SpiralWatch()])`. Takes a guard, a pool or their settings."""
+    """`Agent(model, capabilities=[SpiralWatch()])`. Takes a guard, a pool or their settings.
+
+    A session is a `conversation_id`, and a stopped run raises `SpiralStopped`. A watched run that starts
+    inside a tool call is the caller's child.
+    """
 
     def __init__(self, guards: Guard | Guards | None = None, **settings: Any) -> None:
         super().__init__()

@@ -23,7 +23,10 @@ _caller: ContextVar[str | None] = ContextVar("spiralwatch_caller", default=None)
 
 
 class SpiralStopped(Exception):
-    """The run was ended by `force_complete` under `enforce`, or by an operator's halt."""
+    """The run was ended by `force_complete` under `enforce`, or by an operator's halt.
+
+    It has the `session_id` and the `verdict`. A person's next turn lifts `force_complete`, but not a halt.
+    """
 
     def __init__(self, session_id: str, verdict: Verdict) -> None:
         super().__init__(session_id, verdict)

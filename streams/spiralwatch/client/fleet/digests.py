@@ -1,4 +1,8 @@
-"""An event with digests in place of its content, in which the fleet can still see repeats."""
+"""An event with digests in place of its content, in which the fleet can still see repeats.
+
+Digests are made after noise is taken out, and have no key. The fleet cannot see a phrase that is chanted,
+or a compaction that is not marked as one. Of a message's length it learns only whether it was long.
+"""
 
 from collections.abc import Mapping
 from typing import Any

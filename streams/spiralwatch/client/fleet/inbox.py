@@ -1,4 +1,8 @@
-"""The operators' answers to one guard's session, each delivered once."""
+"""The operators' answers to one guard's session, each delivered once.
+
+A `false_alarm` on an episode that the fleet has open clears the guard's open one of that kind, whatever its
+id. One on an earlier episode clears nothing, and gives back levels only if the guard has the same id for it.
+"""
 
 import time
 from collections import Counter, deque
