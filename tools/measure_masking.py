@@ -1,4 +1,8 @@
-"""What masking costs a reader, and what its last net catches: `python -m tools.measure_masking FILE...`."""
+"""What masking costs a reader, and what its last net catches: `python -m tools.measure_masking FILE...`.
+
+The cost is the share of the runs' excerpts that get a mask. The catch is the share of random keys that are
+masked, for each alphabet and length.
+"""
 
 import random
 import string

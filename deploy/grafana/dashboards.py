@@ -1,4 +1,8 @@
-"""Writes the JSON files in dashboards/: `python deploy/grafana/dashboards.py [FOLDER]`."""
+"""Writes the JSON files in dashboards/: `python deploy/grafana/dashboards.py [FOLDER]`.
+
+History equals `spiralwatch report`, whatever the time range. The others' totals are Prometheus's estimates,
+and count waste only once an episode has cleared. Fleet includes agents in `observe` mode.
+"""
 
 import json
 import sys

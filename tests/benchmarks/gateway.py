@@ -1,4 +1,8 @@
-"""What the guardrail adds to a request through a real LiteLLM proxy, to a model that answers at once."""
+"""What the guardrail adds to a request through a real LiteLLM proxy, to a model that answers at once.
+
+The server is embedded, on loopback. With no wait for a model the ratios are at their worst, so beside a real
+model go by the difference. Reporting a reply's tokens comes after the reply, and is not timed.
+"""
 
 import json
 import random

@@ -1,4 +1,11 @@
-"""What groups cost the events that are in none, and that a worker's state for them stays bounded."""
+"""What groups cost the events that are in none, and that a worker's state for them stays bounded.
+
+`ungrouped` runs the worker's router, partition and checkpoints with no broker, beside the last commit before
+groups. That commit has no kernel, which favours today's code.
+
+`groups` runs a real worker, and takes a quarter of an hour. Its tasks come in waves, so the soft cap on
+sessions is passed by about two waves, each with its groups.
+"""
 
 import os
 import re

@@ -1,4 +1,12 @@
-"""How long a report takes as the history grows, and what it does to verdicts meanwhile."""
+"""How long a report takes as the history grows, and what it does to verdicts meanwhile.
+
+An embedded server's history is filled with copies of one real episode, written straight into the file. A
+report's time is that of the slowest of `by=agent`, `cause` and `label:team` over the whole history, from
+request to answer. Its episodes and cents are checked against what was written. Linear growth is 10.
+
+Meanwhile one client sends a tool call every 0 to 10 ms, and waits for its verdict, which is flushed to disk.
+A scrape is the median of several requests for /metrics, with one `--cost-label`.
+"""
 
 import sqlite3
 import statistics

@@ -1,4 +1,8 @@
-"""What our hooks add to a step of a real coding agent, whose model is scripted and answers at once."""
+"""What our hooks add to a step of a real coding agent, whose model is scripted and answers at once.
+
+The server is embedded, on loopback. With no wait for a model the ratios are at their worst, so beside a real
+model go by the difference. With command hooks, each step starts Python three times.
+"""
 
 import json
 import statistics

@@ -1,4 +1,9 @@
-"""The guard beside unwedge, the kernel beside its twins, a large result, and the size of stored state."""
+"""The guard beside unwedge, the kernel beside its twins, a large result, and the size of stored state.
+
+The guard's `record_action` and unwedge, with no model, get the same tool calls. For the kernel, every run is
+judged once on it and once on the twins, and each event's signals and signs and each run's state must be
+equal.
+"""
 
 import gc
 import json

@@ -1,4 +1,8 @@
-"""From sending an event to reading its alert, at a steady rate."""
+"""From sending an event to reading its alert, at a steady rate.
+
+The rate is half of the worker's full load. The peer is a bare echo, which publishes every event. The
+sender's linger of 5 ms is in both figures.
+"""
 
 import statistics
 import time

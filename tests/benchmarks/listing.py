@@ -1,4 +1,8 @@
-"""What a page of the console's list costs the server, with many episodes open."""
+"""What a page of the console's list costs the server, with many episodes open.
+
+An embedded server with 100,000 open episodes is set beside the first release with 20,000 and no filter. The
+totals are checked against what was sent. On Kafka the same tables answer.
+"""
 
 from collections import Counter
 from itertools import islice

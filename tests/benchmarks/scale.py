@@ -1,4 +1,9 @@
-"""Many slow sessions: throughput, memory, changelog traffic and recovery."""
+"""Many slow sessions: throughput, memory, changelog traffic and recovery.
+
+Copies of the runs are stored, each at a random step, and then get one event between checkpoints. Stored
+bytes are the growth of the broker's files. Recovery runs from joining the group to being ready, on a
+compacted changelog. It leaves out decoding the sessions, which waits until events need them.
+"""
 
 import re
 import time

@@ -1,4 +1,11 @@
-"""Events per CPU-second over a backlog, and events a second with one worker and with two."""
+"""Events per CPU-second over a backlog, and events a second with one worker and with two.
+
+Each contender is started, paused while the backlog is written, and timed until it has committed all of it.
+All but the bare loop and the first release, which comes from git, must publish the right number of signals.
+
+Two workers share the same backlog, with six partitions each, and are timed by the clock. That figure and the
+one for a single worker both include the wait for the last checkpoint.
+"""
 
 from spiralwatch.core import InMemorySessions
 from tests.benchmarks.stage import FIRST_RELEASE, WORKER, as_records

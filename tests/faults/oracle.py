@@ -1,6 +1,10 @@
 """Works out, from the records in the topics alone, what the workers should have published.
 
 It shares the core and the record formats with the worker, and none of its bookkeeping.
+
+It also checks that every record sent reached its session's partition or became a dead letter, that each
+status is the core's at its offset, and that every partition ends on the last revision of the policy. `Audit`
+lists each kind of error.
 """
 
 import json

@@ -1,6 +1,10 @@
 """Loops across sessions, hangs and halts, with healthy twins, and what each must give.
 
 That is known from how a story is written, and not from the log or the core.
+
+A loop or a halt is excused if a fact overtook a parent's start, or if one of its sessions or groups was
+dropped and then heard of again, as the trials' short timeouts allow. So is a hang that was evicted. A
+healthy twin never is.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""`make soak`: the peak memory of a worker that starts on a backlog of a gigabyte."""
+"""`make soak`: the peak memory of a worker that starts on a backlog of a gigabyte.
+
+A new worker process judges compressible results, from one broker on loopback. The figure is its peak
+resident memory (VmHWM).
+"""
 
 import asyncio
 

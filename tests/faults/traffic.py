@@ -1,4 +1,8 @@
-"""A seeded, endless stream of simulated agents, sent by every route that a worker accepts."""
+"""A seeded, endless stream of simulated agents, sent by every route that a worker accepts.
+
+Three sessions in five need forwarding: they use an intake topic, a wrong partition or no key. A third never
+end, so they expire. One record in a hundred is broken.
+"""
 
 import asyncio
 import threading

@@ -2,6 +2,8 @@
 
 A session knows its parent but not its root. So its facts go to the parent, which passes them on, until they
 reach a session that has a `group_id` or no parent.
+
+Nested subagents of Claude Code and Codex have been linked only in made-up hooks and spans.
 """
 
 import re

@@ -22,6 +22,7 @@ _may_have_per_call_name = searcher(_PER_CALL_NAME.pattern + '":')
 _names_a_time = searcher("(?i)duration|time|wait|delay|seconds|_ms$")
 _names_a_handle = searcher("(?i:(?:^|_)p?id|session|shell|terminal)$|Id$")
 _COMMAND_KEYS = ("command", "cmd", "script", "keystrokes")
+# These say nothing of what a command does, so they are noise.
 _BESIDE_THE_COMMAND = ("description", "explanation", "justification", "timeout", "timeout_ms", "duration")
 _COLLECTIONS = frozenset({dict, list})
 _NOISE_LEVELS = 16

@@ -1,4 +1,7 @@
-"""Finds out why a connection failed. aiokafka reports every cause as "unable to bootstrap"."""
+"""Finds out why a connection failed. aiokafka reports every cause as "unable to bootstrap".
+
+Only the addresses in `--broker` are tried again, and not those that a broker advertises.
+"""
 
 import asyncio
 import ssl

@@ -2,6 +2,8 @@
 
 Whatever changes a session or a group goes through its partition's log, so a replay decides the same way, and
 one offset orders all its signals. These are not events: no schema lists them, and intake topics refuse them.
+
+A well-formed forgery is obeyed, since whoever may write the events topic may send commands anyway.
 """
 
 from typing import Annotated, Any, Literal

@@ -20,6 +20,7 @@ from spiralwatch.text.shortener import shortened_name
 
 MAX_EVENT_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 200  # where pydantic's JSON parser stops
+# What tracers put in place of content. A field that is wholly one of these is unknown.
 REDACTION_MARKERS = ("__REDACTED__", "[REDACTED]", "<redacted>")
 
 RefusalReason = Literal[

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from spiralwatch.fingerprint.marks import line_marks, unseen, word_marks
 
-_LINE_CAPACITY = 1536
+_LINE_CAPACITY = 1536  # long results are sampled, so this covers about 6,000 of their lines
 _WORD_CAPACITY = 256
 
 

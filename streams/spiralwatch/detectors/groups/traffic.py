@@ -1,4 +1,7 @@
-"""The latest messages between a group's sessions, each sorted as fresh or stale."""
+"""The latest messages between a group's sessions, each sorted as fresh or stale.
+
+A message is compared with every one that is kept, so it can cost a millisecond or more.
+"""
 
 import re
 from itertools import filterfalse, pairwise

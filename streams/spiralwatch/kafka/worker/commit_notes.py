@@ -2,6 +2,8 @@
 
 A worker that dies leaves no word of why. So after a death the next owner replays in *steps*, and notes each
 step before it takes it. A death then names a step, and a death in a step of one record names that record.
+
+An innocent record is set aside only if two kills in a row fall in the one round trip for which it is noted.
 """
 
 from collections.abc import Iterator, Sequence
