@@ -141,7 +141,7 @@ async def test_control_sends_an_operators_answer(start, settings):
 def test_control_lists_the_commands_when_given_another(start):
     code, _, stderr = finish(start("control", "run-7", "stop"))
     assert code == 2
-    assert "'continue', 'accept', 'skip'" in stderr
+    assert "continue, accept, skip" in stderr
 
 
 async def test_tail_reads_both_topics_from_the_beginning_past_junk(start, settings):
@@ -161,7 +161,7 @@ async def test_tail_reads_both_topics_from_the_beginning_past_junk(start, settin
 async def test_tail_shows_only_what_is_new_and_ends_with_its_pipe(start, settings):
     await publish(settings, settings.topics.alerts, encode_signal(alert(session_id="old")))
     process = start("tail")
-    assert "following" in process.stderr.readline()
+    assert "--from-beginning" in process.stderr.readline()
     await publish(settings, settings.topics.alerts, encode_signal(alert(session_id="[red]new\x1b[2J")))
     assert "WARNING  [red]new\\x1b[2J" in process.stdout.readline()
     process.stdout.close()

@@ -313,7 +313,7 @@ def test_a_cluster_that_was_set_up_before_there_was_a_status_topic(kafka, as_use
         server = stack.enter_context(Server(tmp_path, *as_user("old_serve", "old")))
         assert [server.status(name)["phase"] for name in ("looping", "halted")] == ["looping", "halted"]
         released = run("control", "halted", "continue", *as_user("old_serve", "old"))
-        assert (released.exit_code, "applied; now working" in released.stderr) == (0, True)
+        assert (released.exit_code, "Applied; now working" in released.stderr) == (0, True)
         assert worker.log.count("Ready, with") == 1
 
 

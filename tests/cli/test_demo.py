@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -14,6 +15,9 @@ def test_the_demo_shows_alerts_and_ends_with_a_summary():
     assert all(badge in result.stdout for badge in ("WARNING", "CRITICAL", "CLEARED"))
     assert ALL_CAUGHT in result.stdout
     assert f"{ALL_GROUPS}caught the hang." in result.stdout
+    counted = sum(map(int, re.findall(r"\((\d+) critical\)", result.stdout)))
+    assert counted == result.stdout.count("  critical  ")
+    assert "--console" in result.stdout.splitlines()[-1]
     assert all(name in result.stdout for name in ("SILENT", "RESPAWN", "RUNAWAY_DELEGATION", "MESSAGE_RING"))
 
 

@@ -206,6 +206,7 @@ def test_on_kafka(broker, namespace, tmp_path):
         found = doctor(*place)
         assert found["judging"].startswith("failed | no worker is running")
         assert "holds no events" in found["source"]
+        assert "principal" not in found["topics"]
         events = [*failing("s", agent="coder"), *failing("s", first=2), *failing("t")]
         site.produce(
             site.topics.events, [{"value": json.dumps(event).encode()} for event in (*events, "junk")]

@@ -9,7 +9,7 @@ def test_with_no_labels_it_lists_what_was_flagged_and_no_empty_rate():
     assert "50.0% (1 of 2)" in done.stdout
     assert r"[red]\x1b[2J" in done.stdout
     assert "of 0" not in done.stdout
-    assert "Spirals caught" not in done.stdout
+    assert "Loops caught" not in done.stdout
 
 
 def test_two_policies_side_by_side(tmp_path):

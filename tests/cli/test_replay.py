@@ -42,7 +42,7 @@ def test_the_table_says_who_spiralled_at_which_step_and_on_what():
     assert rows["worse"].split()[1:3] == ["5", "critical"]
     assert "still open" in rows["worse"]
     assert "fine" not in rows
-    assert "2 sessions spiralled (1 critical) in 24 events" in output
+    assert "2 sessions looped (1 critical) in 24 events" in output
 
 
 @pytest.mark.parametrize(

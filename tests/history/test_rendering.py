@@ -136,3 +136,13 @@ def test_an_empty_report():
 def test_a_row_has_its_exact_key_for_the_console():
     main = main_of(report(row("a", key='"\u202e\n&amp;'), row("(others)")))
     assert [one.get("data-key") for one in main.iterfind(".//tbody/tr")] == ['"\u202e\n&amp;', None]
+
+
+def test_a_bar_of_unknown_cost_says_so():
+    main = main_of(report(row("a"), row("b"), row("c", cost_usd=0, unpriced_tokens=12_000)))
+    assert texts(main, ".//ol[@class='ranking']/li/span") == ["$1.25 50%", "$1.25 50%", "unknown"]
+
+
+@pytest.mark.parametrize("form", MEDIA_TYPES)
+def test_a_cause_with_no_error_is_reworded_only_for_people(form):
+    assert ("read (looping without an error)" in render(CAUSES, form)) == (form in ("table", "html"))

@@ -225,7 +225,7 @@ def test_control_says_what_became_of_its_command(site, name):
     assert (code, f"mute add --agent {name} --pattern REPEATED_ACTION --tool" in said) == (0, True)
     site.send(failing(name, 5, agent=name, event_id=None))
     code, said = control(f"--agent={name}", "halt")
-    assert (code, "applied; now halted" in said) == (0, True)
+    assert (code, "Applied; now halted" in said) == (0, True)
 
 
 @on_kafka

@@ -198,6 +198,14 @@ class KafkaBroker:
             return probe.connect_ex((host, int(port))) == 0
 
 
+def greeting(address):
+    return (
+        f"Kafka {KAFKA_VERSION} is on {address}. Ctrl-C deletes it and its data.\n"
+        "In each other terminal, paste:\n"
+        f"  . .venv/bin/activate; export SPIRALWATCH_BROKER={address}"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description="Run a throwaway Apache Kafka broker on loopback.")
     parser.add_argument("--port", type=int, default=9092)
@@ -213,9 +221,7 @@ def main():
             tempfile.TemporaryDirectory(prefix="spiralwatch-kafka-") as folder,
             KafkaBroker(folder, port=port) as broker,
         ):
-            print(
-                f"Kafka {KAFKA_VERSION} is on {broker.address}. Ctrl-C deletes it and its data.", flush=True
-            )
+            print(greeting(broker.address), flush=True)
             broker.wait()
             sys.exit(f"Kafka exited:\n{broker.log.read_text()[-4000:]}")
     except BrokerUnavailable as error:

@@ -7,8 +7,6 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-import pytest
-
 DEBIAN_PACKAGES = {
     "java": "default-jre-headless",
     "mvn": "maven",
@@ -31,6 +29,8 @@ def how_to_get(name):
 
 def unavailable(reason) -> NoReturn:
     """Skip the test; under CI=true, where everything must run, fail it."""
+    import pytest  # here, since `make kafka` runs without it
+
     if os.environ.get("CI", "").lower() == "true":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)

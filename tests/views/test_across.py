@@ -58,7 +58,7 @@ def test_a_group_and_its_looping_member_have_a_row_each(ring):
     table, summary = report_of([ring, alert(session_id=ring.session_id)])
     assert "group import-channel" in table
     assert "members: " in table
-    assert summary.startswith("1 session and 1 group spiralled (1 critical)")
+    assert summary.startswith("1 session and 1 group looped (1 critical)")
 
 
 def test_a_silence_has_no_level_or_waste_and_is_no_spiral(silence):
@@ -66,7 +66,7 @@ def test_a_silence_has_no_level_or_waste_and_is_no_spiral(silence):
     text = "".join(render_signal(signal).plain for signal in silence) + table
     assert [word for word in ("level", "wasted") if word in text] == []
     assert "came back" in table
-    assert summary == "No session spiralled in 0 events. 1 session went silent."
+    assert summary == "No session looped in 0 events. 1 session went silent (1 critical)."
 
 
 def test_an_expiry_is_not_shown_as_cleared():

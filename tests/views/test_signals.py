@@ -1,7 +1,8 @@
 import pytest
 
+from spiralwatch.core.ladder import TOP_LEVEL
 from spiralwatch.model.codec import decode_signal
-from spiralwatch.model.signals import Wasted
+from spiralwatch.model.signals import Alert, Wasted
 from spiralwatch.views.signals import describe_waste, render_signal
 from tests.support.run import Run
 from tools.generate_schemas import FOLDER
@@ -57,3 +58,14 @@ def test_a_false_alarm_and_its_note_are_shown_as_text():
     assert "FALSE" in ending
     assert "false alarm" in ending
     assert answer.endswith(r"note from on-call: [red]polls\x1b[2J")
+
+
+def test_an_alert_says_that_it_has_no_time_and_that_the_session_is_halted():
+    run = Run()
+    run.control("halt")
+    run.fail(12)
+    alert = next(one for one in run.signals if isinstance(one, Alert))
+    text = render_signal(alert.model_copy(update={"time": None})).plain
+    assert text.startswith("no time  ")
+    assert f"already halted at level {alert.commitment_level} of {TOP_LEVEL};" in text
+    assert text.endswith("answer with continue | accept | skip")

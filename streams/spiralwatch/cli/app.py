@@ -2,7 +2,7 @@
 
 import importlib
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -43,8 +43,23 @@ COMMANDS_BY_JOB: help_pages.Listing = {
     },
 }
 
+# What newcomers type, and no likeness of spelling would lead them on from.
+_NOT_COMMANDS = {
+    ("halt", "stop", "kill"): "To stop an agent, run `spiralwatch control SESSION halt`.",
+    ("continue", "accept", "skip", "false_alarm"): "Answer with `spiralwatch control SESSION {word}`.",
+    ("status", "sessions", "console"): "The console of `spiralwatch serve` shows how sessions stand, and "
+    "`spiralwatch doctor` checks a set-up.",
+    ("help",): "Run `spiralwatch --help`, or `spiralwatch COMMAND --help`.",
+}
+
 
 class _Program(help_pages.Group):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        for words, hint in _NOT_COMMANDS.items():
+            if args[0] in words:
+                ctx.fail(f"No such command {args[0]!r}. {hint.format(word=args[0])}")
+        return super().resolve_command(ctx, args)
+
     def listing(self) -> help_pages.Listing:
         return COMMANDS_BY_JOB
 

@@ -1,16 +1,20 @@
 """The files on a command line: recorded events to read, and --output to write."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from spiralwatch.cli.common import fail, fail_for_refused
+import typer
+
+from spiralwatch.cli.common import BAD_INPUT, fail, fail_for_refused
 from spiralwatch.files import atomic_write
 from spiralwatch.formats import BadRecord, read_events, total_bytes
 from spiralwatch.model.events import Event
 from spiralwatch.text.os_errors import cause_and_cure
+from spiralwatch.text.quantities import plural
 from spiralwatch.text.terminal import printable
 from spiralwatch.views.output import byte_progress
 
@@ -31,7 +35,7 @@ class RecordedEvents:
             for item in items:
                 if isinstance(item, BadRecord):
                     self.refused += 1
-                    stderr.out(printable(str(item)))
+                    stderr.out(printable(_describe(item)))
                 else:
                     self.read += 1
                     yield item
@@ -49,8 +53,24 @@ class RecordedEvents:
             fail(f"the input holds no event, so there is nothing to {verb}; `spiralwatch export` writes some")
 
     def exit_if_any_refused(self) -> None:
+        """Call it after giving the result of what was read."""
+        if self.refused and self.read:
+            fail(
+                f"{plural(self.refused, 'problem')} in the input, named above; "
+                f"the rest ({plural(self.read, 'event')}) was read, and the result covers it"
+            )
+        if self.refused == 1:  # Its own line has said all.
+            raise typer.Exit(BAD_INPUT)
         if self.refused:
             fail_for_refused(self.refused, self.read, "read")
+
+
+def _describe(bad: BadRecord) -> str:
+    """The formats that can be read are no help with a folder that has no file."""
+    with suppress(OSError, ValueError), os.scandir(bad.file) as entries:
+        if not any(entries):
+            return f"{bad.file}: this folder is empty; name one that holds events or transcripts"
+    return str(bad)
 
 
 def check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:

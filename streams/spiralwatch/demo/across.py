@@ -1,4 +1,4 @@
-"""Simulated trouble that no single session shows: a ring, a chain of sub-agents, a restarted task, a hang."""
+"""Simulated trouble that no single session shows: a ring, a chain of subagents, a restarted task, a hang."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -110,8 +110,8 @@ def _chain(prefix: str) -> Steps:
         parent = {"parent_session_id": f"{prefix}venue-{depth - 1}"} if depth else {}
         task = f"{ask} a venue for the spring offsite, with prices, rooms and train times."
         yield own | parent | {"type": "session_start", "task": task, "task_id": own["session_id"]}
-        yield own | _call("delegate", "A sub-agent has started.", brief=task) | _spending(52_000)
-        yield own | {"type": "message", "role": "assistant", "text": "A sub-agent is on it."}
+        yield own | _call("delegate", "A subagent has started.", brief=task) | _spending(52_000)
+        yield own | {"type": "message", "role": "assistant", "text": "A subagent is on it."}
 
 
 def _restarts(prefix: str) -> Steps:

@@ -82,7 +82,10 @@ async def run_here(policy: Policy, *, sessions: int, seconds: float) -> None:
     async for event in show.paced_events(seconds):
         for signal in watched.apply(event):
             show.present(signal)
-    show.close("`spiralwatch replay FILE` does the same for your own agents' events.")
+    show.close(
+        "`spiralwatch demo --console` shows these agents in the web console, "
+        "and `spiralwatch replay FILE` judges your own."
+    )
 
 
 async def run_on_kafka(

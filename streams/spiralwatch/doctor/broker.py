@@ -42,7 +42,7 @@ def _checked(settings: KafkaSettings) -> Iterator[Finding]:
             yield _explained("topics", "warning", weakness)
         if any(fault.fatal for fault in faults):
             return
-        yield Finding("topics", "ok", f"they are ready for this principal as {settings.role}")
+        yield Finding("topics", "ok", f"they are ready, and you have the rights of --role {settings.role}")
         yield from asyncio.run(_workers(replace(settings, role=Role.READER)))
         yield from asyncio.run(_sources(replace(settings, role=Role.EXPORTER)))
     except KafkaProblem as problem:

@@ -75,7 +75,8 @@ def _connect(path: Path | None, for_kafka: bool) -> sqlite3.Connection:
     except (OSError, sqlite3.Error) as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
             raise UnusableDatabase(
-                f"{path} is in use by another process; give this one its own --db"
+                f"{path} is in use, most likely by a `spiralwatch serve` that is already running; "
+                "use that one, or give this one its own --db and --port"
             ) from None
         raise UnusableDatabase(f"cannot open {path} ({error}); name another file with --db") from None
     return connection

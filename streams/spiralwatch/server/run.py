@@ -117,6 +117,8 @@ async def _listen(stack: AsyncExitStack, app: web.Application, settings: ServerS
         ) from error
     store = settings.store
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    log.info("Reading steps with %s", kernel.describe())
+    if kernel.why_unused:
+        log.info("Running more slowly, without the optional C extension, since %s", kernel.why_unused)
     log.info("Serving on %s with %s", url, store if isinstance(store, Path) else f"Kafka at {store.broker}")
+    log.info("For the console, open %s/ in a browser", url)
     return url

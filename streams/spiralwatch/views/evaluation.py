@@ -18,7 +18,7 @@ _MOST_LISTED = 20
 _RATES = {
     "flagged": "Sessions flagged",
     "stopped": "Sessions stopped",
-    "spirals_caught": "Spirals caught",
+    "spirals_caught": "Loops caught",
     "healthy_flagged": "Healthy flagged",
     "failures_flagged": "Failures flagged",
     "failures_stopped": "Failures stopped",
@@ -85,7 +85,7 @@ def _details(result: PolicyResult, under: str) -> Iterator[RenderableType]:
     lists = {
         "Healthy sessions flagged": result.false_alarms,
         "Successes stopped": result.successes_stopped,
-        "Spirals missed": result.missed,
+        "Loops missed": result.missed,
         "Flagged sessions with no label": [judged for judged in result.flagged if not judged.label],
     }
     for title, sessions in lists.items():
@@ -132,7 +132,7 @@ def delay(figures: Figures) -> str:
     if figures.median_delay is None:
         return "-"
     unit = "step" if figures.median_delay == 1 else "steps"
-    return f"{figures.median_delay:g} {unit} (over {plural(figures.delays_measured, 'spiral')})"
+    return f"{figures.median_delay:g} {unit} (over {plural(figures.delays_measured, 'loop')})"
 
 
 def _known(judged: Judged) -> str:

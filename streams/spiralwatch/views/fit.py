@@ -45,7 +45,7 @@ def show_fit(fit: "Fit", output: Path | None, *, as_json: bool) -> None:
 def weights_file(fit: "Fit") -> str:
     figures = fit.fitted.overall
     lines = [
-        f"# Written by `spiralwatch fit`, given {figures.spirals_caught.of:,} spirals "
+        f"# Written by `spiralwatch fit`, given {figures.spirals_caught.of:,} loops "
         f"and {figures.healthy_flagged.of:,} healthy runs.",
         "# Each weight is added to STAGNATION's score for calls that:",
         *(f"{f'{name} = {weight:.2f}':<28} # {SIGNS[name]}" for name, weight in fit.weights.items()),
@@ -75,7 +75,7 @@ def _escaped(toml: str) -> str:
 def _overall(fit: "Fit") -> list[object]:
     columns = [fit.validated.overall, fit.shipped.overall, fit.fitted.overall]
     rows = [
-        ["Spirals caught", *(rate(figures.spirals_caught) for figures in columns)],
+        ["Loops caught", *(rate(figures.spirals_caught) for figures in columns)],
         ["Healthy flagged", *(rate(figures.healthy_flagged) for figures in columns)],
         ["Median delay", *map(delay, columns)],
     ]

@@ -44,7 +44,7 @@ def history_table(history: Revisions) -> Table:
         (str(one.revision), describe_moment(one.time), one.by, one.action, _subject(one), _why(one))
         for one in history.revisions
     )
-    return _table(("Revision", "Time", "By", "Action", "What", "Note"), rows)
+    return _table(("Revision", "Time", "By", "Change", "What", "Note"), rows)
 
 
 def mutes_table(mutes: Iterable[Mute]) -> Table:

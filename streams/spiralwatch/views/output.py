@@ -21,7 +21,7 @@ _CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        # Rich would exit with 1, which for us means that a spiral was found.
+        # Rich would exit with 1, which for us means that a loop was found.
         raise BrokenPipeError
 
 

@@ -34,6 +34,8 @@ _BADGES = {
 }
 _MARGIN = " " * 9
 _INDENT = "\n" + _MARGIN
+_NO_TIME = "no time "  # as wide as a clock
+_TOP_LEVEL = 5
 _STEP_WIDTH = 140
 _MEMBERS_LISTED = 10
 
@@ -120,12 +122,14 @@ def _append_alert(text: Text, alert: Alert, style: str) -> None:
     if alert.recent_steps and alert.recent_steps[-1].tool != "iteration":
         text.append(_INDENT + _describe_step(alert.recent_steps[-1]), "dim")
     text.append(_INDENT)
-    text.append(printable(alert.recommendation.action), style)
+    is_halted = alert.recommendation.action == "halt"
+    text.append("already halted" if is_halted else printable(alert.recommendation.action), style)
     if alert.group:
         text.append(f"; wasted {describe_waste(alert.wasted)} in all")
     elif not is_silence(alert):
-        text.append(f" at level {alert.commitment_level}; wasted {describe_waste(alert.wasted)}")
-    if options := alert.recommendation.options:
+        text.append(f" at level {alert.commitment_level} of {_TOP_LEVEL}")
+        text.append(f"; wasted {describe_waste(alert.wasted)}")
+    if options := [one for one in alert.recommendation.options if not (is_halted and one == "halt")]:
         whom = f" {shlex.quote(alert.group.address)}" if alert.group else ""
         text.append(printable(f"; answer{whom} with {' | '.join(options)}"), "dim")
 
@@ -138,9 +142,9 @@ def _describe_step(step: RecentStep) -> str:
 
 def _clock(signal: Signal) -> str:
     try:
-        return f"{signal.time.astimezone(UTC):%H:%M:%S}" if signal.time else "--:--:--"
+        return f"{signal.time.astimezone(UTC):%H:%M:%S}" if signal.time else _NO_TIME
     except OverflowError:  # Year 1 with an offset, as Go writes an unset time.
-        return "--:--:--"
+        return _NO_TIME
 
 
 def describe_duration(seconds: int) -> str:

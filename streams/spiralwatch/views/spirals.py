@@ -1,4 +1,4 @@
-"""Gathers signals into a table for people: which sessions and groups spiralled, at which step, on what."""
+"""Gathers signals into a table for people: which sessions and groups looped, at which step, on what."""
 
 from dataclasses import dataclass, field
 
@@ -40,7 +40,7 @@ _SILENCE_OUTCOMES = {"recovered": "came back", "ended": "ended"}
 
 @dataclass(slots=True)
 class _Row:
-    """One session or group. It keeps sums and not signals, so a long spiral takes no more room."""
+    """One session or group. It keeps sums and not signals, so a long loop takes no more room."""
 
     first_step: int
     severity: Severity = "warning"
@@ -137,17 +137,19 @@ class SpiralReport:
         looped = {name: row for name, row in self._rows.items() if row.has_looped and row.wasted_by_episode}
         rows = looped.values()
         silent = sum(row.silence_id is not None for row in self._rows.values())
-        silences = f" {plural(silent, 'session')} went silent." if silent else ""
+        # With these, the counts add up to the table's critical rows.
+        grave = sum(row.severity == "critical" and not row.has_looped for row in self._rows.values())
+        how_bad = f" ({grave:,} critical)" if grave else ""
+        silences = f" {plural(silent, 'session')} went silent{how_bad}." if silent else ""
         if not rows:
-            return f"No session spiralled in {plural(events, 'event')}.{silences}"
+            return f"No session looped in {plural(events, 'event')}.{silences}"
         groups = sum(map(is_address, looped))
         counts = {"session": len(rows) - groups, "group": groups}
         who = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
         critical = sum(row.severity == "critical" for row in rows)
         wasted = describe_waste(_sum(*(row.wasted for row in rows)))
         return (
-            f"{who} spiralled ({critical:,} critical) in {plural(events, 'event')}. "
-            f"Wasted: {wasted}.{silences}"
+            f"{who} looped ({critical:,} critical) in {plural(events, 'event')}. Wasted: {wasted}.{silences}"
         )
 
 

@@ -1,10 +1,12 @@
 """`spiralwatch control`: an operator's answer to a session, a group, or all of an agent's open episodes."""
 
 import asyncio
+import shlex
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, NoReturn, cast, get_args
 
 import typer
@@ -25,6 +27,11 @@ if TYPE_CHECKING:
 
 NOT_APPLIED = 3
 _STILL_WAITING = "it waits in Kafka until one does, so check that workers run and keep up"
+_MAY_BE_DROPPED = (
+    "It is dropped if the session is unknown or has ended by then; "
+    "send it with --force to keep it for the next run"
+)
+_MEANT = {"stop": "halt", "kill": "halt", "abort": "halt", "cancel": "halt", "resume": "continue"}
 
 app = typer.Typer()
 
@@ -89,7 +96,9 @@ def control(
     force: Annotated[
         bool,
         typer.Option(
-            "--force", help="If the session is unknown or has ended, keep the answer for its next run."
+            "--force",
+            help="If the session is unknown or has ended when the answer reaches it, keep the answer for "
+            "its next run. Otherwise it is dropped.",
         ),
     ] = False,
 ) -> None:
@@ -114,7 +123,8 @@ def control(
       0  The answer was applied. With --wait 0, or no right to read statuses, it
          only reached Kafka, and standard error says so.
       1  The server or Kafka could not be reached, or no worker applied the answer
-         in time. In that case it waits in Kafka until one does.
+         in time. In that case it waits in Kafka until one does, and is then
+         dropped if the session is unknown or has ended, unless --force was given.
       3  The answer was refused, or the session is unknown or has ended. A continue
          to such a session exits with 0.
     """
@@ -122,15 +132,15 @@ def control(
     from spiralwatch.text.quantities import plural
     from spiralwatch.views.signals import describe_subject
 
-    fleet = _fleet(context, kafka, url)
     session, command = _session_and_command(words, agent, group_id)
+    fleet = _fleet(context, kafka, url)
     if episode is not None and (command != FALSE_ALARM or session is None):
         fail("--episode goes with one session's false_alarm; give SESSION false_alarm, or leave it out")
     if session is not None:
         sessions, whom = [session], describe_subject(session, noun="session ")
     elif isinstance(fleet, str):
         fail("--agent needs --broker; through a server, name one session or group")
-    elif sessions := _list_spiralling(fleet, agent or ""):
+    elif sessions := _list_looping(fleet, agent or ""):
         whom = f"{plural(len(sessions), 'session')} of {printable(agent or '')}"
     else:
         typer.echo(f"The agent {printable(agent or '')} has no open episodes. Nothing was sent.")
@@ -145,11 +155,16 @@ def control(
     phases = _send_to_server(fleet, events[0]) if isinstance(fleet, str) else _send(fleet, events, wait)
     typer.echo(f"Sent {command} to {whom}.")
     if phases is None:
-        warn("it takes effect once a worker applies it, if the session is running")
+        typer.echo(f"It takes effect once a worker applies it{_risk(events[0])}.", err=True)
         return
-    warn(f"applied; now {', '.join(sorted(phases))}")
+    typer.echo(printable(f"Applied; now {', '.join(sorted(phases))}."), err=True)
     if command == FALSE_ALARM:
         _offer_mutes(fleet, events)
+
+
+def _risk(event: "Control") -> str:
+    """A sentence to add about an answer that no worker has come to yet."""
+    return f". {_MAY_BE_DROPPED}" if event.if_running and event.command != "false_alarm" else ""
 
 
 def _fleet(context: typer.Context, kafka: KafkaSettings | None, url: str | None) -> KafkaSettings | str:
@@ -173,14 +188,19 @@ def _session_and_command(words: list[str], agent: str | None, group_id: str | No
         )
     answers = (*ANSWERS, FALSE_ALARM)
     first, command = (FALSE_ALARM if word == "false-alarm" else word for word in (words[0], words[-1]))
+    if agent is None and command not in get_args(Command):
+        if first in answers:
+            fail(f"the session comes first: spiralwatch control {shlex.quote(words[-1])} {first}")
+        typed = command.lower()
+        close = [_MEANT[typed]] if typed in _MEANT else get_close_matches(typed, get_args(Command), n=1)
+        guess = f" (did you mean {close[0]}?)" if close else ""
+        fail(f"{command!r:.60} is not an answer{guess}; give one of {', '.join(answers)}")
     if group_id:
         return group_id if is_address(group_id) else address_of("group", group_id), command
     if agent is not None:
         if command not in answers:
             fail(f"{command!r} does not answer an episode; with --agent, give one of {', '.join(answers)}")
         return None, command
-    if first in answers and command not in get_args(Command):
-        fail(f"the session comes first: give SESSION {first}")
     return words[0], command
 
 
@@ -207,7 +227,7 @@ def _send_to_server(url: str, event: "Control") -> set[str]:
     if receipt.refusal:
         fail(f"{event.session_id}: {receipt.refusal}", NOT_APPLIED)
     if not receipt.applied:
-        fail(f"no worker has applied {event.command} yet; {_STILL_WAITING}", KAFKA_PROBLEM)
+        fail(f"no worker has applied {event.command} yet; {_STILL_WAITING}{_risk(event)}", KAFKA_PROBLEM)
     return {_detail(url, event.session_id).phase}
 
 
@@ -242,7 +262,8 @@ def _check_outcome(events: list["Control"], after: dict[str, "SessionStatus"], w
     command, sessions = events[0].command, [event.session_id for event in events]
     if late := [session for session in sessions if session not in after]:
         whom = f"{len(late)} of the {len(sessions)} sessions" if sessions[1:] else f"session {late[0]}"
-        fail(f"no worker has applied {command} to {whom} in {wait:g} s; {_STILL_WAITING}", KAFKA_PROBLEM)
+        fate = _STILL_WAITING + _risk(events[0])
+        fail(f"no worker has applied {command} to {whom} in {wait:g} s; {fate}", KAFKA_PROBLEM)
     for event in events:
         status = after[event.session_id]
         if not (why := status.why_not_applied(event)):
@@ -258,7 +279,7 @@ def _fail_as_not_running(event: "Control", why: str) -> NoReturn:
     fail(f"{event.session_id}: {why}; check the id, or give --force to answer its next run", code)
 
 
-def _list_spiralling(kafka: KafkaSettings, agent: str) -> list[str]:
+def _list_looping(kafka: KafkaSettings, agent: str) -> list[str]:
     """A session may have two open episodes, and one answer serves both."""
     from spiralwatch.kafka.control import looping_sessions
 

@@ -10,6 +10,14 @@ import typer
 from spiralwatch.cli.common import PolicyOption, fail, policy_or_fail
 from spiralwatch.text.terminal import printable
 
+# Alerts show these beside the patterns, so people ask about them too.
+_RECOMMENDATIONS = {
+    "constrain": "the agent is warned, and goes on within tighter limits",
+    "escalate": "a person should look, and answer with `spiralwatch control`",
+    "force_complete": "the agent should stop, and its work be taken as it stands",
+    "halt": "the agent must stop until an operator answers with continue",
+}
+
 app = typer.Typer()
 
 
@@ -56,6 +64,8 @@ def explain(
         found = [one for one in known if _letters(one.pattern) == letters]
         if not found and (name := next((name for name in unused if _letters(name) == letters), None)):
             fail(f"{name} is installed, but not switched on: give a --policy that has [detectors.{name}]")
+        if not found and (meaning := _RECOMMENDATIONS.get(snake_case(pattern))):
+            fail(f"{pattern} is not a pattern, but what an alert recommends: {meaning}")
         if not found:
             fail(f"there is no pattern {pattern!r}; {_suggest(pattern, [one.pattern for one in known])}")
         own = {one.detector.pattern: one.thresholds[profile] for one in plug_ins}

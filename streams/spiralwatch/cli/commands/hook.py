@@ -43,7 +43,10 @@ CommandOption = Annotated[
 
 @hook_app.command()
 def install(
-    name: NameArgument, project: ProjectOption = False, url: UrlOption = None, command: CommandOption = False
+    name: NameArgument = "",
+    project: ProjectOption = False,
+    url: UrlOption = None,
+    command: CommandOption = False,
 ) -> None:
     """Add the hooks to the agent's settings, keeping all else that is there.
 
@@ -63,12 +66,14 @@ def install(
         fail(str(error))
     typer.echo(f"{'Installed' if changed else 'Already installed'} in {printable(str(path))}")
     typer.echo(f"{agent.next_step} Keep `spiralwatch serve` running at {url or DEFAULT_URL}")
+    typer.echo('By default the agent is only warned. To stop it too, serve a policy with mode = "enforce".')
+    typer.echo("`spiralwatch doctor` checks that the hooks reach the server.")
     if url and agent.has_http_hooks and not command:
         _warn_of_private_address(url)
 
 
 @hook_app.command()
-def uninstall(name: NameArgument, project: ProjectOption = False) -> None:
+def uninstall(name: NameArgument = "", project: ProjectOption = False) -> None:
     """Take the hooks out of the agent's settings.
 
     Examples:
@@ -84,7 +89,7 @@ def uninstall(name: NameArgument, project: ProjectOption = False) -> None:
 
 
 @hook_app.command()
-def show(name: NameArgument, url: UrlOption = None, command: CommandOption = False) -> None:
+def show(name: NameArgument = "", url: UrlOption = None, command: CommandOption = False) -> None:
     """Print the settings or the plug-in that `install` would add.
 
     Examples:
@@ -125,6 +130,8 @@ def forward(name: NameArgument, url: UrlOption = None) -> None:
 
 
 def _agent(name: str, command: bool = False) -> CodingAgent:
+    if not name:  # Typer's own complaint would not list them.
+        fail(f"name the coding agent: one of {', '.join(AGENTS)}")
     agent = AGENTS.get(name) or fail(f"{name} is not a known agent; use one of {', '.join(AGENTS)}")
     if command and agent.takes_plug_in:
         fail(f"{name} has no command hooks; leave out --command")

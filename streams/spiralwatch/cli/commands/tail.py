@@ -117,7 +117,8 @@ async def _follow(kafka: KafkaSettings, output: Format, from_beginning: bool, wa
 
     console = plain_console()
     async with SignalReader(kafka, from_beginning=from_beginning, notify=warn) as reader:
-        warn(f"following {kafka.topics.alerts} and {kafka.topics.advice}; Ctrl-C stops")
+        start = "" if from_beginning else " from now on (--from-beginning shows earlier ones too)"
+        warn(f"following {kafka.topics.alerts} and {kafka.topics.advice}{start}; Ctrl-C stops")
         async for signal in reader:
             if not wanted.shows(signal):
                 continue

@@ -118,7 +118,7 @@ def _check(kafka: KafkaSettings) -> None:
     # Without the policy topic everything runs, by its own file.
     if any(fault.topic != kafka.topics.policy or kafka.role is Role.OPERATOR for fault in inspection.faults):
         raise typer.Exit(KAFKA_PROBLEM)
-    typer.echo(f"Kafka at {kafka.broker} is ready for this principal as {kafka.role}.")
+    typer.echo(f"Kafka at {kafka.broker} is ready, and you have the rights of --role {kafka.role}.")
     for name, (copies, in_sync) in inspection.durability.items():
         typer.echo(f"  {name}: replication {copies}, {MIN_INSYNC} {in_sync or 'not told'}")
     if inspection.unchecked:

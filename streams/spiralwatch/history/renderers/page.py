@@ -12,6 +12,7 @@ from spiralwatch.text.quantities import plural
 
 _MOST_BARS = 6
 _MOST_FURTHER_ROWS = 10
+_SUMMED = ("episodes", "steps", "tokens", "cost_usd", "unpriced_tokens")
 
 _TITLE = "What loops wasted"
 _HEAD = Markup(
@@ -49,7 +50,8 @@ def _style_sheet() -> str:
 
 
 def _sections(report: WasteReport, others: Sequence[WasteReport], scope: str) -> Iterator[Markup]:
-    yield tag("div", tag("h1", _TITLE), _aside(f"{words.span(report)}. {scope}".strip()), class_="masthead")
+    about = f"{words.span(report)}. {scope if report.rows else ''}".strip()
+    yield tag("div", tag("h1", _TITLE), _aside(about), class_="masthead")
     if report.trouble:
         yield tag("p", f"This may be out of date: {report.trouble}", class_="caution")
     measure = charts.measure_for(report.total)
@@ -61,7 +63,7 @@ def _sections(report: WasteReport, others: Sequence[WasteReport], scope: str) ->
         if any(rankings := [_ranking(other, measure) for other in others if other.by != "cause"]):
             yield tag("div", rankings, class_="panels")
     else:
-        yield tag("p", words.NOTHING, class_="panel nothing")
+        yield tag("p", words.nothing(scope), class_="panel nothing")
     if report.hold_outs:
         yield _panel("Do warnings help?", _aside(_HOW_TO_COMPARE), map(_comparison, report.hold_outs))
     yield tag("div", map(_aside, [*words.remarks(report), _HOW_TO_READ]), class_="remarks")
@@ -72,9 +74,10 @@ def _headline(total: Row, measure: Measure) -> Markup:
     unpriced = f"{plural(total.unpriced_tokens, 'token')} unpriced" if total.unpriced_tokens else None
     unreported = "none was reported" if total.steps and not total.tokens else None
     still_open = f"; {total.still_open:,} still open" if total.still_open else ""
+    where = f"in {plural(total.sessions, 'session')}" if total.episodes else "no session looped"
     tiles = [
         ("Cost", words.cost(total), unpriced or (None if total.cost_usd else unreported) or "spent in loops"),
-        ("Episodes", f"{total.episodes:,}", f"in {plural(total.sessions, 'session')}"),
+        ("Episodes", f"{total.episodes:,}", where),
         ("Steps", f"{total.steps:,}", "that led nowhere"),
         ("Tokens", f"{total.tokens:,}", unreported or "spent in loops"),
         ("Recovered", words.share(total.recovered), f"of finished loops{still_open}"),
@@ -105,15 +108,18 @@ def _ranking(report: WasteReport, measure: Measure) -> Markup | None:
     rows = sorted(report.rows, key=lambda row: (row.group == OTHERS, -measure.of(row)))
     whole = measure.of(report.total) or 1
 
-    def item(name: Content, amount: float) -> Markup:
-        figure = words.dollars(amount) if measure.field == "cost_usd" else f"{amount:,.0f}"
-        amounts = tag("span", tag("b", figure), " ", tag("span", words.share(amount / whole), class_="aside"))
+    def item(name: Content, row: Row) -> Markup:
+        amount = measure.of(row)
+        figure = words.cost(row) if measure.field == "cost_usd" else f"{amount:,.0f}"
+        share = None if figure == words.UNKNOWN else tag("span", words.share(amount / whole), class_="aside")
+        amounts = tag("span", tag("b", figure), " ", share)
         return tag("li", name, amounts, charts.bar(amount / whole))
 
     shown = len(rows) if len(rows) <= _MOST_BARS else _MOST_BARS - 1
-    items = [item(tag("bdi", row.group, title=row.group), measure.of(row)) for row in rows[:shown]]
+    items = [item(tag("bdi", words.full_name(row), title=words.full_name(row)), row) for row in rows[:shown]]
     if rest := rows[shown:]:
-        items.append(item(tag("span", "all others", class_="aside"), sum(map(measure.of, rest))))
+        sums = {field: sum(getattr(row, field) for row in rest) for field in _SUMMED}
+        items.append(item(tag("span", "all others", class_="aside"), rest[0].model_copy(update=sums)))
     return _panel(f"{measure.title} by {words.grouping(report)}", tag("ol", items, class_="ranking"))
 
 

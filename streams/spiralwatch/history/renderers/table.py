@@ -19,14 +19,14 @@ _NARROWEST = 20
 
 def as_table(report: WasteReport, scope: str, width: int) -> str:
     screen = _Screen(max(width, _NARROWEST))
-    screen.say(f"Waste by {words.grouping(report)}. {words.span(report)}. {scope}")
+    screen.say(f"Waste by {words.grouping(report)}. {words.span(report)}. {scope if report.rows else ''}")
     if report.trouble:
         screen.say(f"This may be out of date: {report.trouble}")
     screen.skip()
     if report.rows:
         _show_rows(screen, report)
     else:
-        screen.say(words.NOTHING)
+        screen.say(words.nothing(scope))
     if remarks := list(words.remarks(report)):
         screen.skip()
         for remark in remarks:

@@ -8,7 +8,12 @@ from spiralwatch.model.history import Comparison, Estimate, Row, WasteReport
 from spiralwatch.text.quantities import plural
 
 HEADINGS = ("Episodes", "Sessions", "Steps", "Tokens", "Cost", "Recovered")
-NOTHING = "No loop was found."
+UNKNOWN = "unknown"
+
+
+def nothing(scope: str) -> str:
+    """What was looked at goes beside it, or it could be read as that nothing was."""
+    return f"No loop was found. {scope}".strip()
 
 
 def grouping(report: WasteReport) -> str:
@@ -16,9 +21,16 @@ def grouping(report: WasteReport) -> str:
     return report.by.removeprefix("label:")
 
 
+def full_name(row: Row) -> str:
+    """Programs know a cause by its `group`, so only what is shown is reworded."""
+    tool = row.group.removesuffix(" (no failure)")
+    return row.group if tool == row.group else f"{tool} (looping without an error)"
+
+
 def name_of(row: Row) -> str:
     """A cause's name quotes its example, which is shown under it."""
-    return row.group.replace(f": {' '.join(row.example.split())}", "", 1) if row.example else row.group
+    name = full_name(row)
+    return name.replace(f": {' '.join(row.example.split())}", "", 1) if row.example else name
 
 
 def moment(time: datetime | None) -> str:
@@ -38,7 +50,7 @@ def cost(row: Row) -> str:
     """A cost that is unknown never reads as nothing."""
     if row.cost_usd:
         return dollars(row.cost_usd) + ("+" if row.unpriced_tokens else "")
-    return "unknown" if row.unpriced_tokens or (row.steps and not row.tokens) else dollars(0)
+    return UNKNOWN if row.unpriced_tokens or (row.steps and not row.tokens) else dollars(0)
 
 
 def share(part: float | None) -> str:

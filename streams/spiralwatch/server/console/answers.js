@@ -173,7 +173,7 @@ function outcomeOf({ state, why, body, muted }) {
   if (state === "sending") return `Sending ${command}…`;
   if (state === "applied") return `Applied ${command}.`;
   if (state === "refused") return h("span.alarm", prose(why));
-  if (state === "pending") return h("span.alarm", `Sent ${command}, but no worker has applied it yet.`);
+  if (state === "pending") return h("span.alarm", `Sent ${command}, but no worker has applied it yet.${command === "false_alarm" ? "" : " It is dropped if the session has ended by then."}`);
   return h("span.alarm", `${words(command)} was not confirmed (${why}). It may still land, and this line will then say so.`);
 }
 

@@ -1,4 +1,4 @@
-// One session or group: what it is doing, why that is a spiral, and what has happened to it.
+// One session or group: what it is doing, why that is a loop, and what has happened to it.
 
 import { answering } from "./answers.js";
 import { address, call } from "./api.js";
@@ -113,7 +113,7 @@ function evidenceCard(alerts, isOpen) {
 const isAny = (wasted) => Boolean(wasted?.steps || wasted?.time_ms || wasted?.tokens || wasted?.cost_usd);
 
 function wasteCard(session, wasted) {
-  const title = `${kindOf(session.session_id) ? "Wasted by its members" : "Wasted"} ${session.severity ? "so far" : "in the last spiral"}`;
+  const title = `${kindOf(session.session_id) ? "Wasted by its members" : "Wasted"} ${session.severity ? "so far" : "in the last loop"}`;
   return isAny(wasted) && card(title, h("dl.figures",
     figure(cost(wasted) || "–", "Cost"),
     figure(number(wasted.steps), "Steps"),
