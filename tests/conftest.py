@@ -3,6 +3,7 @@ import signal
 import uuid
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.support.kafka import BrokerUnavailable, KafkaBroker
 from tests.support.tools import unavailable
@@ -15,6 +16,8 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith("SPIRALWATCH_") and not name.startswith("SPIRALWATCH_TEST_"):
             del os.environ[name]
+    # Hypothesis also draws the constants of whatever a process has imported, which would undo the seeds.
+    providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses by marker

@@ -54,10 +54,17 @@ def test_saving_and_restoring_changes_no_signal(events, every):
 @seeded
 @given(streams(), st.randoms(use_true_random=False))
 def test_redelivery_changes_no_signal(events, random):
-    redelivered = [
-        again for number, event in enumerate(events) for again in (event, random.choice(events[: number + 1]))
-    ]
+    redelivered = []
+    for number, event in enumerate(events):
+        sent = events[: number + 1]
+        redelivered += event, random.choice(with_no_later_time(sent) if event.type == "session_end" else sent)
     assert signals(redelivered) == signals(events)
+
+
+def with_no_later_time(events):
+    """After the end, a known id with a time later than the session's last is a new run, and no redelivery."""
+    times = [event.time for event in events if event.time]
+    return [event for event in events if not event.time or event.time <= times[-1]]
 
 
 @seeded
