@@ -1130,7 +1130,7 @@ components:
           mute: null
   schemas:
     Control:
-      description: An operator's command.
+      description: An operator's answer, or a command for an exploration or a pipeline.
       properties:
         type:
           const: control
@@ -1462,7 +1462,7 @@ components:
       title: Exploration
       type: object
     Iteration:
-      description: One pass of an agent's outer loop.
+      description: One round of an agent's outer loop.
       properties:
         type:
           const: iteration

@@ -75,7 +75,7 @@ def test_nothing_public_has_gone():
 
 
 def test_everything_public_is_pinned():
-    assert surface() - pinned() == set()
+    assert surface() - pinned() == set(), "run `python -m tests.test_public_api` to pin what is new"
 
 
 if __name__ == "__main__":

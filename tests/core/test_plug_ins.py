@@ -219,6 +219,23 @@ def test_a_fault_is_counted_and_harms_nothing_else(install, check, fault):
     assert load_session(dump_session(run.session)).plug_ins.keys() == {"COUNT"}
 
 
+@pytest.mark.parametrize(
+    ("check", "said"),
+    [
+        (keeps(count=SECRET), "UnstorableState: the field `count` of the state holds"),
+        (finds(severity=SECRET), "InvalidFinding: the severity is warning or critical;"),
+        (lambda *_: {}[SECRET], "KeyError;"),
+    ],
+)
+def test_the_log_says_once_which_rule_was_broken_and_quotes_nothing(install, caplog, check, said):
+    run = Run(install(detector("BAD", check)))
+    run.engine = Engine(run.engine.policy)
+    run.work(3)
+    (message,) = caplog.messages
+    assert message.startswith(f"BAD raised {said}")
+    assert SECRET not in message
+
+
 def test_odd_but_valid_findings_can_be_stored_and_published(install):
     class Words(StrEnum):
         STOP = "Stop."
@@ -345,6 +362,8 @@ def test_a_wrong_policy_names_the_file_and_the_key(install, load, text, problem)
         ("X", detector(), "has the pattern 'COUNT'"),
         ("x", detector("x"), "capitals"),
         ("X", detector("X", None), "`check`"),
+        ("X", detector("X", lambda seen: None), "`check`, which takes the observation and the thresholds"),
+        ("X", detector("X", state=dataclass(type("S", (), {"count": 0}))), "a type on `count`"),
         ("X", detector("X", finds=None), "`finds`"),
         ("X", detector("X", watches=()), "`watches`"),
         ("X", detector("X", watches=ToolAction), "`watches`"),

@@ -27,7 +27,7 @@ class Topic(list):
     """Plays the outbox."""
 
     def __init__(self):
-        self.muted, self.replaced, self.offsets = set(), set(), {}
+        self.unwritable, self.replaced, self.offsets = set(), set(), {}
 
     def add(self, topic, partition, key, value, *headers):
         self.offsets[topic, partition] = len(self)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from spiralwatch.cli.calling import call_for
 from spiralwatch.cli.files import RecordedEvents
-from spiralwatch.cli.judging import judge
+from spiralwatch.cli.judging import faults_on_stderr, judge
 from spiralwatch.history.in_memory import History
 from spiralwatch.history.selection import EpisodeSelection
 from spiralwatch.model.groups import is_address
@@ -41,8 +41,9 @@ class InFiles:
 
     def __init__(self, history: History, events: RecordedEvents, policy: Policy, jobs: int) -> None:
         self._history = history
+        self.faults = faults_on_stderr(policy)
         timed: dict[str, bool] = {}
-        for signal in judge(events.by_file(), policy, jobs, at_end=history.add_status):
+        for signal in judge(events.by_file(), policy, self.faults, jobs, at_end=history.add_status):
             history.add_signals([signal])
             if isinstance(signal, Alert) and signal.episode_id:
                 timed.setdefault(signal.episode_id, signal.time is not None)

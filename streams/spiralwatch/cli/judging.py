@@ -1,7 +1,8 @@
 """Runs the core over a stream of events, in this process or in several."""
 
 import signal as os_signal
-from collections import deque
+import sys
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack
@@ -9,25 +10,47 @@ from itertools import islice
 from multiprocessing import get_context
 from operator import itemgetter
 
+from spiralwatch.cli.common import fail
 from spiralwatch.core import Engine, InMemoryFleet, InMemorySessions, dump_session, load_session
+from spiralwatch.core.faults import FaultLog
 from spiralwatch.core.membership import sessions_linked_by
 from spiralwatch.model.codec import decode_event, encode_event
 from spiralwatch.model.events import Event
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Signal
 from spiralwatch.model.status import SessionStatus
+from spiralwatch.text.quantities import plural
+from spiralwatch.text.terminal import printable
 
 _BATCH_EVENTS = 2000
 _BATCHES_AHEAD = 4
+_MOST_ERROR_LENGTH = 300
 
 _Numbered = list[tuple[int, Signal]]
 _Filed = tuple[int, Event]
 """An event, after the number of its file."""
 
 
+def faults_on_stderr(policy: Policy) -> FaultLog:
+    """The files and the terminal are the user's own, so an error's text is shown, once it is masked."""
+    masker = policy.masking.masker()
+    return FaultLog(
+        lambda text: print(text, file=sys.stderr),
+        mask=lambda text: printable(masker.text(text))[:_MOST_ERROR_LENGTH],
+    )
+
+
+def exit_if_any_fault(faults: FaultLog) -> None:
+    """Or a broken detector would pass for one that found nothing."""
+    if faults.counts:
+        failed = ", ".join(f"{name} failed on {plural(n, 'event')}" for name, n in faults.counts.items())
+        fail(f"{failed}, so loops may have been missed; mend the error above, or disable that pattern")
+
+
 def judge(
     events: Iterable[_Filed],
     policy: Policy,
+    faults: FaultLog,
     jobs: int = 1,
     at_end: Callable[[SessionStatus], None] | None = None,
 ) -> Iterator[Signal]:
@@ -35,9 +58,9 @@ def judge(
 
     After the last, `at_end` hears of each session that still loops, which has wasted more since its alert.
     """
-    fleet, elsewhere = _Replay(policy), list[SessionStatus]()
+    fleet, elsewhere = _Replay(Engine(policy, faults)), list[SessionStatus]()
     if jobs > 1:
-        elsewhere = yield from _judge_in_parallel(iter(events), fleet, policy, jobs)
+        elsewhere = yield from _judge_in_parallel(iter(events), fleet, policy, faults, jobs)
     else:
         yield from (signal for file, event in events for signal in fleet.reading(file).apply(event))
     if at_end:
@@ -50,8 +73,8 @@ def _still_looping(store: InMemorySessions) -> list[SessionStatus]:
 
 
 class _Replay(InMemoryFleet):
-    def __init__(self, policy: Policy) -> None:
-        super().__init__(Engine(policy))
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._file = 0
 
     def reading(self, file: int) -> InMemoryFleet:
@@ -63,7 +86,7 @@ class _Replay(InMemoryFleet):
 
 
 def _judge_in_parallel(
-    events: Iterator[_Filed], fleet: _Replay, policy: Policy, jobs: int
+    events: Iterator[_Filed], fleet: _Replay, policy: Policy, faults: FaultLog, jobs: int
 ) -> Generator[Signal, None, list[SessionStatus]]:
     """Sessions are shared out rather than files, since a session may run on from one file into the next.
 
@@ -98,7 +121,11 @@ def _judge_in_parallel(
                 yield from _in_order(*under_way.popleft())
         for own, futures in under_way:
             yield from _in_order(own, futures)
-        return [status for pool in pools for status in pool.submit(_looping_in_share).result()]
+        looping = []
+        for statuses, counts in (pool.submit(_end_share).result() for pool in pools):
+            looping += statuses
+            faults.counts += counts
+        return looping
 
 
 def _in_order(own: _Numbered, futures: list[Future[_Numbered]]) -> Iterator[Signal]:
@@ -107,11 +134,13 @@ def _in_order(own: _Numbered, futures: list[Future[_Numbered]]) -> Iterator[Sign
 
 
 _share: InMemorySessions
+_faults: FaultLog
 
 
 def _start_share(policy: Policy) -> None:
-    global _share
-    _share = InMemorySessions(Engine(policy))
+    global _share, _faults
+    _faults = faults_on_stderr(policy)
+    _share = InMemorySessions(Engine(policy, _faults))
     os_signal.signal(os_signal.SIGINT, os_signal.SIG_IGN)  # Ctrl-C is for the parent to handle
 
 
@@ -123,5 +152,5 @@ def _take_sessions(names: set[str]) -> list[bytes]:
     return [dump_session(session) for name in names if (session := _share.take(name))]
 
 
-def _looping_in_share() -> list[SessionStatus]:
-    return _still_looping(_share)
+def _end_share() -> tuple[list[SessionStatus], Counter[str]]:
+    return _still_looping(_share), _faults.counts

@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 
-from spiralwatch.core.engine import place_of
+from spiralwatch.core.faults import FaultLog
 
 _log = logging.getLogger("spiralwatch")
 _logged: set[str] = set()
@@ -51,8 +51,8 @@ def note_once(kind: str, message: str) -> None:
         _notes.append((logging.WARNING, f"{message} (said once; see guard.counts)"))
 
 
-def note_fault(source: str, error: Exception) -> None:
-    _notes.append((logging.ERROR, f"{source} raised {type(error).__name__}\n{place_of(error)}"))
+def fault_log() -> FaultLog:
+    return FaultLog(lambda text: _notes.append((logging.ERROR, text)))
 
 
 @atexit.register

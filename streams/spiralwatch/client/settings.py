@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from spiralwatch.client.diagnostics import note_fault
+from spiralwatch.client.diagnostics import fault_log
 from spiralwatch.core import Engine
 from spiralwatch.model.policy import Policy
 from spiralwatch.model.signals import Mode
@@ -32,7 +32,7 @@ def engine_for(source: PolicySource, mode: Mode | None, thresholds: Mapping[str,
     if (engine := _engines.get(key)) is None:
         if len(_engines) >= _MOST_ENGINES:
             _engines.clear()
-        engine = _engines[key] = Engine(_overridden(policy, mode, thresholds), note_fault)
+        engine = _engines[key] = Engine(_overridden(policy, mode, thresholds), fault_log())
     return engine
 
 

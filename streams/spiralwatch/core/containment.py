@@ -1,10 +1,10 @@
 """Wraps a plug-in's check, so that the core can run it as it runs its own.
 
 Its state is opened before each event and stored after it, so a restart changes nothing. Its finding is
-checked and masked. A fault is raised to `EventContext.detect`, and costs the plug-in its state. Only an
-error's type is logged, so each fault has its own.
+checked and masked. A fault is raised to `EventContext.detect`, and costs the plug-in its state.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +14,7 @@ import msgspec
 import orjson
 
 from spiralwatch.core import wording
+from spiralwatch.core.faults import PlugInFault
 from spiralwatch.detectors.base import Detector, Finding, Observation, gist
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.detectors.plug_ins import PlugIn
@@ -29,15 +30,15 @@ MOST_EVIDENCE_BYTES = 4000
 MOST_SENTENCE_LENGTH = 500
 
 
-class StateTooLarge(Exception):
+class StateTooLarge(PlugInFault):
     pass
 
 
-class UnstorableState(Exception):
+class UnstorableState(PlugInFault):
     pass
 
 
-class InvalidFinding(Exception):
+class InvalidFinding(PlugInFault):
     pass
 
 
@@ -101,9 +102,11 @@ def _store(state: Any, earlier: bytes, decoder: "msgspec.msgpack.Decoder[Any]") 
         if stored != earlier and len(stored) <= MOST_STATE_BYTES:
             decoder.decode(stored)  # or a value of the wrong type would wipe the state in silence
     except Exception as error:
-        raise UnstorableState from error
+        field = re.search(r" at `\$\.(\w+)", str(error))  # the rest of msgspec's text may quote a value
+        what = f"the field `{field[1]}`" if field else "a field"
+        raise UnstorableState(f"{what} of the state holds what its annotation does not allow") from error
     if len(stored) > MOST_STATE_BYTES:
-        raise StateTooLarge
+        raise StateTooLarge(f"state is at most {MOST_STATE_BYTES} bytes")
     return stored
 
 

@@ -12,6 +12,7 @@ from xxhash import xxh3_128_hexdigest
 from spiralwatch.core import wording
 from spiralwatch.core.containment import Contained, Occasion, only_of
 from spiralwatch.core.episode import Episode, GroupEpisode, PastEpisode
+from spiralwatch.core.faults import FaultHandler
 from spiralwatch.core.limits import LIMITS, mode_of
 from spiralwatch.core.memos import Memo
 from spiralwatch.core.mutes import muted_among
@@ -35,7 +36,6 @@ from spiralwatch.text.words import Utterance
 
 Seen = TypeVar("Seen")
 Findings = dict[str, Finding]
-FaultHandler = Callable[[str, Exception], None]
 
 _NO_NOTE: Mapping[str, str] = {}
 
@@ -44,8 +44,8 @@ class EventContext:
     __slots__ = (
         "_event_id",
         "_on_fault",
-        "cause",
         "fingerprint",
+        "id_seed",
         "muted",
         "mutes",
         "note",
@@ -87,7 +87,7 @@ class EventContext:
         self.plug_ins: Sequence[Contained] = ()
         self.pause_ms = 0  # since the event before
         self.spoken = False  # the event is a person's message, so its commands came in words
-        self.cause = b""  # in signal ids, where that is not the session's latest event
+        self.id_seed = b""  # what signal ids are made from, if not the session's latest event
         self._on_fault = on_fault
 
     def detect(self, detectors: Sequence[Detector[Seen, Profile]], seen: Seen) -> Findings:
@@ -160,7 +160,7 @@ class EventContext:
         session = self.session
         overlap = session.overlap(episode, is_ending=True)
         words = wording.SILENCE_CLEARED if is_silence else wording.GROUP_CLEARED if group else {}
-        self.publish(
+        self.emit(
             SpiralCleared,
             "spiral_cleared",
             wording.FALSE_ALARM if is_false else words.get(reason) or wording.CLEARED[reason],
@@ -182,9 +182,7 @@ class EventContext:
     def advise(
         self, reason: str, action: str, message: str, options: Sequence[str] = (), **details: Any
     ) -> None:
-        self.publish(
-            Advice, "advice", message, reason=reason, action=action, options=options, details=details
-        )
+        self.emit(Advice, "advice", message, reason=reason, action=action, options=options, details=details)
 
     def advise_on(self, findings: Findings) -> None:
         for name, finding in findings.items():
@@ -212,9 +210,10 @@ class EventContext:
     def refuse(self, command: str, why: str, **details: Any) -> None:
         self.advise("command_refused", "none", f"`{command}` was refused. {why}", command=command, **details)
 
-    def publish(
+    def emit(
         self, model: Callable[..., Signal], kind: str, message: str, of: Episode | None = None, **fields: Any
     ) -> None:
+        """Add a signal to the verdict. It is for the core's host to publish."""
         session = self.session
         self.signals.append(
             model(
@@ -234,5 +233,5 @@ class EventContext:
 
     def identity(self, kind: str) -> bytes:
         """What the id of the next signal or episode is a digest of."""
-        cause = self.cause or self.session.seed + b"\0%d" % self.session.events
-        return cause + f"\0{kind}\0{len(self.signals)}".encode()
+        seed = self.id_seed or self.session.seed + b"\0%d" % self.session.events
+        return seed + f"\0{kind}\0{len(self.signals)}".encode()

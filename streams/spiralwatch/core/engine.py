@@ -5,8 +5,6 @@
 which come back in the verdict.
 """
 
-import logging
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -16,7 +14,8 @@ from typing import Any
 
 from spiralwatch.core import escalation, groups
 from spiralwatch.core.containment import contain
-from spiralwatch.core.context import EventContext, FaultHandler
+from spiralwatch.core.context import EventContext
+from spiralwatch.core.faults import FaultHandler, FaultLog
 from spiralwatch.core.handlers import false_alarms, silence
 from spiralwatch.core.handlers.actions import on_action, on_message
 from spiralwatch.core.handlers.control import clear_episodes, on_control
@@ -113,23 +112,13 @@ def _handle(context: EventContext, event: Event) -> None:
             session.run = 0  # as after the expiry itself, the next run is the first
 
 
-def place_of(error: Exception) -> str:
-    """The stack alone, since the error's own text may quote an event."""
-    return "".join(traceback.format_tb(error.__traceback__)).rstrip()
-
-
-def _log_fault(source: str, error: Exception) -> None:
-    logging.getLogger("spiralwatch").error("%s raised %s\n%s", source, type(error).__name__, place_of(error))
-
-
 class Engine:
     """Holds no state of its own: the same session and event always give the same verdict."""
 
-    def __init__(self, policy: Policy | None = None, on_fault: FaultHandler = _log_fault) -> None:
-        """`on_fault` is told of a bug in detection, with the pattern or event type that it was in."""
+    def __init__(self, policy: Policy | None = None, on_fault: FaultHandler | None = None) -> None:
         self.policy = with_defaults(policy or Policy())
         self._plug_ins = tuple(contain(plug_in, self.policy) for plug_in in plug_ins_of(self.policy))
-        self._on_fault = on_fault
+        self._on_fault = on_fault or FaultLog()
         self._mutes: Sequence[Mute] = ()
 
     def under(self, policy: Policy) -> "Engine":
@@ -150,9 +139,9 @@ class Engine:
         except Exception:  # `apply` will meet the same fault, and report it
             return None
 
-    def apply(self, session: Session, event: Event, ahead: Fingerprint | None = None) -> Verdict:
-        """Changes `session` in place. `ahead` is what `fingerprint` gave for this event, if it was asked."""
-        if session.held_facts:  # a command is about all that the group has heard
+    def apply(self, session: Session, event: Event, precomputed: Fingerprint | None = None) -> Verdict:
+        """Changes `session` in place. `precomputed` is what `fingerprint` gave for this event, if asked."""
+        if session.held_facts:  # a group judges its buffered facts first, so that an answer covers them too
             first, verdict = self.release(session, inf), self.apply(session, event)
             verdict.signals = [*first.signals, *verdict.signals]
             verdict.memos = [*first.memos, *verdict.memos]
@@ -169,7 +158,7 @@ class Engine:
         context.pause_ms = session.meter.ms - clock_ms
         if context.pause_ms:
             session.window.note_pause(context.pause_ms, context.profile)
-        context.fingerprint, context.plug_ins = ahead, self._plug_ins
+        context.fingerprint, context.plug_ins = precomputed, self._plug_ins
         context.verdict.duplicate = not is_new
         if is_new:
             try:
@@ -196,7 +185,7 @@ class Engine:
             return Effect()
         # A parent whose children are at work is not silent.
         context = self._context(session, body.event_id, time_at(body.time_ms))
-        context.cause = silence.cause(context)
+        context.id_seed = silence.id_seed(context)
         silence.break_silence(context, "recovered")
         memos = relay(session, body) if isinstance(body, Fact) else pass_up(session, body)
         return Effect(context.signals, memos, self.standing_verdict(session) if context.signals else None)
@@ -204,7 +193,7 @@ class Engine:
     def deliver(
         self, memos: Memos, open_session: Callable[[str], Session]
     ) -> Iterator[tuple[Session, Effect]]:
-        """For a shell that has every session at hand: these memos, and then those that they give rise to."""
+        """For a host that has every session at hand: these memos, and then those that they give rise to."""
         waiting = deque(memos)
         while waiting:
             to, body = waiting.popleft()
@@ -217,7 +206,7 @@ class Engine:
         return self._judge_facts(session, groups.release(session, until_ms))
 
     def patience_ms(self, session: Session) -> int | None:
-        """How long after it was last heard from, or last `overdue`, it is so next. None for never."""
+        """How long it may stay quiet, from its last event or timer, until `overdue`. None for no limit."""
         if session.group_episode:
             return groups.patience_ms(session, self._context(session).profile)
         if not session.has_turn:

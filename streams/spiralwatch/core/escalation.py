@@ -144,7 +144,7 @@ def alert(
     if episode:
         episode.concern = Concern.of(severity, verdict.patterns)
     held_out = None if session.progress else context.policy.holds_out(session.agent, session.id)
-    context.publish(
+    context.emit(
         Alert,
         f"spiral_{severity}",
         f"{verdict.warning} {verdict.suggestion}",

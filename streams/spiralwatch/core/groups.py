@@ -70,7 +70,7 @@ def on_overdue(context: EventContext) -> None:
     if (episode := context.session.group_episode) and patience_ms(
         context.session, context.profile
     ) is not None:
-        context.cause = episode.id.encode()
+        context.id_seed = episode.id.encode()
         clear_episode(context, "ended")
 
 
@@ -79,7 +79,7 @@ def on_fact(session: Session, fact: Fact, new_context: NewContext) -> EventConte
     _admit(session, group, fact)
     context = new_context(session, fact.event_id, time_at(fact.time_ms))
     # Ids follow from the fact alone, so they do not depend on how many others came before it.
-    context.cause = f"{session.id}\0{fact.run}\0{fact.number}\0{bool(fact.end)}".encode()
+    context.id_seed = f"{session.id}\0{fact.run}\0{fact.number}\0{bool(fact.end)}".encode()
     was_stopping = is_stopping(session, context.verdict.mode)
     is_task = kind_and_name(session.id)[0] == "task"
     latest = group.add(fact, is_task=is_task)

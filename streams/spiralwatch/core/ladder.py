@@ -55,7 +55,7 @@ class Ladder(Struct, array_like=True):
             self.constraints.clear()
 
     def take_back(self, levels: int, patterns: list[str]) -> None:
-        """Those of a false alarm, which must not make the next warning a later one either."""
+        """Undo a false alarm: its levels, its holds, and its place in the count of warnings."""
         self.forgive(levels)
         self.release(*patterns)
         self.warnings = max(0, self.warnings - bool(levels)) if self.level else 0

@@ -1,4 +1,4 @@
-"""What sessions and groups tell each other. A shell delivers each memo once, and reads none."""
+"""What sessions and groups tell each other. A host delivers each memo once, and reads none."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

@@ -89,7 +89,7 @@ class Session(Struct, omit_defaults=True):
     scope: Scope | None = None
     history: History | None = None
     iteration_episode: Episode | None = None
-    older_overlap: Meter = Meter()  # of that episode, with those that `past` has had to drop
+    older_overlap: Meter = Meter()  # waste that it shares with episodes that have dropped out of `past`
 
     plan: Plan | None = None
     replies: Replies | None = None
@@ -231,7 +231,10 @@ class Session(Struct, omit_defaults=True):
         return encode_event(event) + (b"%d" % self.run if self.run > 1 else b"")
 
     def _is_later_run(self, time_ms: int | None) -> bool:
-        """A new run under the same name may number its events from 1 again."""
+        """A new run under the same name may number its events from 1 again.
+
+        So a redelivery from before a reset of the sender's clock is taken for a new run too.
+        """
         return self.ended and time_ms is not None and time_ms > (self.last_time_ms or 0)
 
     def _advance_clock(self, time_ms: int) -> None:

@@ -1,4 +1,4 @@
-"""When sessions fall due. The shell that keeps these gives them its own time, in milliseconds."""
+"""When sessions fall due. The host that keeps these gives them its own time, in milliseconds."""
 
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
@@ -41,7 +41,7 @@ class Timers:
 
 
 class Uptime:
-    """Since when a shell has been able to hear from agents. Silence counts only from then."""
+    """Since when a host has been able to hear from agents. Silence counts only from then."""
 
     _LONGEST_PAUSE_MS = 30_000
 

@@ -35,7 +35,7 @@ class Finding:
     summary: str
     evidence: dict[str, Any]
     constraint: str = ""
-    since: Meter | None = None  # where the meter stood when the spiral began
+    since: Meter | None = None  # where the meter stood when the loop began
     severity: Severity = "warning"
     blameless: bool = False  # the cause lies outside the agent
 

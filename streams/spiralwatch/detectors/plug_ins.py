@@ -3,6 +3,8 @@
 Nothing is looked for, and nothing imported, until a policy names it.
 """
 
+import dataclasses
+import inspect
 import re
 from difflib import get_close_matches
 from functools import cache
@@ -114,8 +116,9 @@ def _load(name: str) -> Detector[Any, Any]:
     available = installed()
     entries = list(available.select(name=name))
     if not entries:
-        others = f"use {', '.join(sorted(available.names))}" if available else "no plug-in is"
-        raise PlugInError(f"{place}: no such detector is installed; {others}")
+        cure = f"install its package here, with an entry point in the group {GROUP}"
+        others = f"use {', '.join(sorted(available.names))}, or " if available else ""
+        raise PlugInError(f"{place}: no such detector is installed; {others}{cure}")
     if len(sources := sorted({entry.value for entry in entries})) > 1:
         raise PlugInError(f"{place}: both {' and '.join(sources)} have this name; uninstall one")
     try:
@@ -137,8 +140,8 @@ def _flaw(detector: Detector[Any, Any], name: str) -> str | None:
         return "needs a name of up to 64 capitals, digits and underscores, such as MY_PATTERN"
     if not all(isinstance(text, str) for text in (detector.finds, detector.example, detector.false_alarms)):
         return "needs text in `finds`, `example` and `false_alarms`"
-    if not callable(detector.check):
-        return "needs a function as its `check`"
+    if not _takes_two_arguments(detector.check):
+        return "needs a function as its `check`, which takes the observation and the thresholds"
     if not (
         watches
         and isinstance(watches, tuple)
@@ -152,4 +155,23 @@ def _flaw(detector: Detector[Any, Any], name: str) -> str | None:
             msgspec.msgpack.decode(msgspec.msgpack.encode(detector.state()), type=detector.state)
         except Exception as error:
             return f"needs a `state` that can be stored, with a default for each field: {error!r:.200}"
+        if dataclasses.is_dataclass(detector.state) and (name := _unannotated(detector.state)):
+            return f"needs a type on `{name}` in its `state`, or that is never stored"
     return None
+
+
+def _takes_two_arguments(check: Any) -> bool:
+    try:
+        inspect.signature(check).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # compiled, with no signature to read
+        pass
+    return True
+
+
+def _unannotated(state: Any) -> str:
+    """An attribute that was meant as a field. Beside real fields, it may well be a constant."""
+    if dataclasses.fields(state):
+        return ""
+    return next((name for name in vars(state) if name.islower() and not name.startswith("_")), "")

@@ -1,4 +1,4 @@
-"""The one pattern that no event shows. The shell keeps the time, and says how long it has been."""
+"""The one pattern that no event shows. The host keeps the time, and says how long it has been."""
 
 from spiralwatch.detectors.base import Detector, Finding
 from spiralwatch.model.thresholds import Profile

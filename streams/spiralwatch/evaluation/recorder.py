@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from spiralwatch.core import Engine, InMemorySessions
+from spiralwatch.core.faults import FaultHandler
 from spiralwatch.core.prices import Spend, spend_of
 from spiralwatch.detectors.meter import Meter
 from spiralwatch.evaluation.false_alarms import FalseAlarms, is_false_alarm
@@ -92,11 +93,11 @@ class Run:
 
 
 class Recorder:
-    def __init__(self, policies: Sequence[Policy]) -> None:
+    def __init__(self, policies: Sequence[Policy], on_fault: FaultHandler | None = None) -> None:
         self.policies = policies
         self.runs: dict[str, Run] = {}
         self.events = 0
-        self._judges = [InMemorySessions(Engine(policy)) for policy in policies]
+        self._judges = [InMemorySessions(Engine(policy, on_fault)) for policy in policies]
         self.false_alarms = FalseAlarms(self._judges[0])
 
     def add(self, event: Event) -> None:

@@ -1,4 +1,4 @@
-"""What the shells call to keep the metrics. Events are counted by the batch; only signals one by one."""
+"""What the hosts call to keep the metrics. Events are counted by the batch; only signals one by one."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from logging import Logger
 
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
-from spiralwatch.core.engine import place_of
+from spiralwatch.core.faults import FaultHandler, FaultLog
 from spiralwatch.core.wording import SILENCE_CLEARED
 from spiralwatch.detectors.silent import SILENT
 from spiralwatch.fingerprint.content import is_hidden, unwrap
@@ -39,7 +39,7 @@ def new_registry() -> CollectorRegistry:
 
 
 class DetectionMetrics:
-    """What goes into the core and what comes out, whichever shell runs it."""
+    """What goes into the core and what comes out, whichever host runs it."""
 
     def __init__(self, registry: CollectorRegistry, cost_labels: Sequence[str] = ()) -> None:
         events = catalogue.EVENTS.register(registry)
@@ -241,17 +241,12 @@ class ContentMetrics:
             self._unknown[part].inc()
 
 
-class DetectorFaults:
-    """Counts every bug in detection that a long-running shell meets, and logs the first of each kind."""
+def counted_faults(metrics: DetectionMetrics, log: Logger) -> FaultHandler:
+    """For a long-running host, whose metrics count the faults that its log leaves out."""
+    faults = FaultLog(log.error)
 
-    def __init__(self, metrics: DetectionMetrics, log: Logger) -> None:
-        self._metrics = metrics
-        self._log = log
-        self._logged: set[tuple[str, type]] = set()
+    def note(source: str, error: Exception) -> None:
+        metrics.count_detector_faults()
+        faults(source, error)
 
-    def note(self, source: str, error: Exception) -> None:
-        self._metrics.count_detector_faults()
-        if (fault := (source, type(error))) not in self._logged:
-            self._logged.add(fault)
-            stack = place_of(error)
-            self._log.error("%s raised %s; repeats are only counted\n%s", source, type(error).__name__, stack)
+    return note

@@ -175,7 +175,7 @@ class ToolAction(Usage):
 
 
 class Iteration(BaseEvent):
-    """One pass of an agent's outer loop."""
+    """One round of an agent's outer loop."""
 
     type: Literal["iteration"] = "iteration"
     iteration: Count
@@ -287,7 +287,7 @@ class Stage(BaseEvent):
 
 
 class Control(BaseEvent):
-    """An operator's command."""
+    """An operator's answer, or a command for an exploration or a pipeline."""
 
     type: Literal["control"] = "control"
     command: Command

@@ -126,11 +126,11 @@ class Profile(SectionWithPlugIns):
     oscillation_file_count: AtLeastOne = 3
     """How many files must be modified in every iteration of the span."""
     oscillation_iteration_span: Repeats = 3
-    """How many iterations running, the current one included."""
+    """How many iterations in a row, the current one included."""
     scope_creep_tolerance: AtLeastZero = 0
     """How many modified files may lie outside the baseline."""
     diminishing_returns_span: Annotated[int, Field(ge=1, le=256)] = 2
-    """How many small gains running."""
+    """How many small gains in a row."""
     diminishing_returns_delta: Share = 0.1
     """A gain under this is small."""
     diminishing_returns_critical_score: Share = 0.8
@@ -145,9 +145,9 @@ class Profile(SectionWithPlugIns):
     """With `judge_by_progress`, how many times its planned size the list must then have reached."""
 
     window_actions: Repeats = 64
-    """How many actions the sliding window holds."""
+    """How many tool calls the sliding window holds."""
     window_minutes: Positive = 30.0
-    """An action leaves the window once the session has paused for this long since, in all."""
+    """A call leaves the window once the pauses since it add up to this long."""
     max_action_repeats: Repeats = 5
     """How many times one call may give one result before the warning."""
     max_action_attempts: Repeats = 7
@@ -161,7 +161,7 @@ class Profile(SectionWithPlugIns):
     max_cycle_length: Annotated[int, Field(ge=2, le=64)] = 16
     """The longest sequence of calls that counts as a cycle."""
     stagnation_score: Positive = 3.5
-    """The score at which a stretch of steps is stagnant: about this many plain repeats running."""
+    """The score at which a stretch of steps is stagnant: about this many plain repeats in a row."""
     stagnation_weights: Weights = Field(default=SHIPPED_WEIGHTS)
     """What each sign adds to that score. In a policy file, this may name a file from `spiralwatch fit`."""
     stalled_wait_tries: AtLeastOne = 20
@@ -171,11 +171,11 @@ class Profile(SectionWithPlugIns):
     failing_wait_tries: AtLeastOne = 9
     """How many tries a wait may end in one failure that is no outage or rate limit."""
     max_message_repeats: Remarks = 4
-    """How many near-identical replies, or compactions, may come with no action between."""
+    """How many near-identical replies, or compactions, may come with no tool call between."""
     max_idle_turns: Repeats = 7
-    """How many automatic turns may bring nothing new with no action between."""
+    """How many automatic turns may bring nothing new with no tool call between."""
     max_phrase_repeats: Repeats = 10
-    """How many times running one reply may say a phrase."""
+    """How many times in a row one reply may say a phrase."""
     max_acknowledgements: Remarks = 8
     """How many bare acknowledgements agents may trade."""
 
@@ -199,7 +199,7 @@ class Profile(SectionWithPlugIns):
     max_handoffs: Remarks = 5
     """How many times much the same brief may be handed down."""
     max_tree_depth: AtLeastOne = 10
-    """A limit on the levels of sub-agents below a root."""
+    """A limit on the levels of subagents below a root."""
     max_tree_sessions: AtLeastOne | None = None
     """A limit on a tree's sessions, ended ones included."""
     max_tree_tokens: AtLeastOne | None = None
@@ -222,15 +222,15 @@ class Profile(SectionWithPlugIns):
     clarify_at_revision: AtLeastOne = 3
     """The revision of a section at which to ask what the issue is."""
     max_first_choices: AtLeastOne = 3
-    """How many times running the first option is picked."""
+    """How many times in a row the first option is picked."""
     max_bare_replies: AtLeastOne = 3
-    """How many bare replies running."""
+    """How many bare replies in a row."""
     long_pause_minutes: Positive = 10.0
     """A reply that takes longer than this comes after a long pause."""
     max_cosmetic_revisions: AtLeastOne = 2
-    """How many cosmetic revisions running."""
+    """How many cosmetic revisions in a row."""
     max_growing_revisions: AtLeastOne = 2
-    """In how many revisions running the requirements grow."""
+    """In how many revisions in a row the requirements grow."""
     max_polite_requests: AtLeastOne = 3
     """How many replies praise the work and ask for more."""
     max_undecided_replies: AtLeastOne = 3
@@ -252,11 +252,11 @@ class Profile(SectionWithPlugIns):
     repeat_critical_after_steps: AtLeastOne = 10
     """Looping steps until the second critical. The gap doubles each time."""
     clear_after_steps: AtLeastOne = 5
-    """How many other steps running end an episode."""
+    """How many healthy steps in a row end an episode."""
     constrained_warnings: AtLeastZero = 2
     """How many of a session's warnings only constrain it. Later ones escalate."""
     forgive_after_iterations: AtLeastOne = 5
-    """How many passing iterations running give back one commitment level."""
+    """How many healthy iterations in a row give back one level."""
 
     @model_validator(mode="after")
     def _counts_fit_the_window(self) -> Self:

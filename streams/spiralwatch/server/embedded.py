@@ -19,7 +19,7 @@ from spiralwatch.core.timers import Uptime
 from spiralwatch.formats.policy_file import usable_part
 from spiralwatch.history.fold import forget_all_statuses
 from spiralwatch.history.totals import choose_cost_labels
-from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, missing_part
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, counted_faults, missing_part
 from spiralwatch.model.events import Event
 from spiralwatch.model.live_policy import PolicyHistory, Proposal
 from spiralwatch.model.masking import Masking
@@ -63,7 +63,7 @@ class EmbeddedBackend(Backend):
     ) -> None:
         self._metrics = DetectionMetrics(registry, keeping.cost_labels)
         super().__init__(database)
-        self._engines = Engines(Engine(policy, DetectorFaults(self._metrics, _log).note))
+        self._engines = Engines(Engine(policy, counted_faults(self._metrics, _log)))
         self._history = PolicyHistory()
         self._unusable: str | None = None
         self._timed_by: Engine | None = None

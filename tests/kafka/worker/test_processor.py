@@ -33,7 +33,7 @@ class Kafka:
         self.refused_topic = None
         self.ends, self.commits = {}, {}
         self.shapes = {TOPICS.events: Shape("", 1)}
-        self.muted, self._waiting = set(), set()
+        self.unwritable, self._waiting = set(), set()
 
     def new_processor(self, topics=TOPICS, **options):
         return Processor(

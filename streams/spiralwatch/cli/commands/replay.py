@@ -79,11 +79,12 @@ def replay(
     Exit codes:
       0    Everything was read, and --fail-on did not match.
       1    --fail-on matched.
-      2    A flag or the policy is wrong, or input was refused. This outranks 1.
+      2    A flag, the policy or a detector is at fault, or input was refused.
+           This outranks 1.
       141  The reader of standard output went away, as `head` does.
     """
     from spiralwatch.cli.files import RecordedEvents
-    from spiralwatch.cli.judging import judge
+    from spiralwatch.cli.judging import exit_if_any_fault, faults_on_stderr, judge
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.views.spirals import SpiralReport
 
@@ -91,7 +92,8 @@ def replay(
     # Lines and a bar would garble each other on one screen.
     events = RecordedEvents(files, show_progress=output is Format.TABLE or not sys.stdout.isatty())
     report = SpiralReport()
-    signals = judge(events.by_file(), rules, jobs or os.cpu_count() or 1, at_end=report.add_status)
+    faults = faults_on_stderr(rules)
+    signals = judge(events.by_file(), rules, faults, jobs or os.cpu_count() or 1, at_end=report.add_status)
     with quiet_on_closed_pipe():
         if output is Format.JSONL:
             signal_types = _emit_all(signals, _print_json)
@@ -103,6 +105,7 @@ def replay(
             if events.read or not events.refused:
                 console.print(report.summary(events.read))
 
+    exit_if_any_fault(faults)
     events.exit_if_any_refused()
     if signal_types & _FAILING_TYPES[fail_on]:
         raise typer.Exit(SPIRAL_FOUND)

@@ -21,7 +21,9 @@ from spiralwatch.cli.common import (
     warn,
 )
 from spiralwatch.http_client import DEFAULT_URL, TOKEN_VARIABLE
+from spiralwatch.kafka.environment import variable_of
 from spiralwatch.text.quantities import plural
+from spiralwatch.text.terminal import UNWRAPPED, printable
 
 if TYPE_CHECKING:
     from spiralwatch.cli.histories import Episodes
@@ -131,6 +133,7 @@ def report(
     """
     from spiralwatch.cli.files import RecordedEvents, check_output
     from spiralwatch.cli.histories import InFiles, OnServer
+    from spiralwatch.cli.judging import exit_if_any_fault
     from spiralwatch.history.in_memory import History
 
     chosen = _selection(by, since, until, agent, label or [])
@@ -146,7 +149,10 @@ def report(
     if not files:
         if is_a_flag(context, "policy"):
             fail("--policy judges files, and a server has judged by its own; name files, or leave it out")
-        write(OnServer(DEFAULT_URL if url is None else url), chosen, form, output, "")
+        if url is None and os.environ.get(variable_of("broker")):
+            warn(f"asking {DEFAULT_URL}, since report reads no broker; give the --url of `serve --broker`")
+        url = DEFAULT_URL if url is None else url
+        write(OnServer(url), chosen, form, output, "", f"the history of the server at {url}")
         return
     if is_a_flag(context, "url"):
         fail("give either files or --url, not both")
@@ -157,7 +163,11 @@ def report(
         caveat = _caveat(episodes.untimed, episodes.timed, chosen)
         if caveat and (output or false_alarms or form is not Format.TABLE):
             warn(caveat)
-        write(episodes, chosen, form, output, caveat)
+        rows = write(episodes, chosen, form, output, caveat, plural(events.read, "event"))
+    if rows and form is Format.TABLE and not false_alarms:
+        causes = "" if chosen.by == "cause" else "`--by cause` shows what the loops were about, and "
+        _tell(f"Next: {causes}`spiralwatch replay` on the same files lists the sessions.")
+    exit_if_any_fault(episodes.faults)
     events.exit_if_any_refused()
 
 
@@ -188,10 +198,15 @@ def _caveat(untimed: int, timed: int, chosen: "EpisodeSelection") -> str:
 
 
 def _write_report(
-    episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, caveat: str
-) -> None:
+    episodes: "Episodes",
+    chosen: "EpisodeSelection",
+    form: Format,
+    output: Path | None,
+    caveat: str,
+    source: str,
+) -> int:
+    """Returns the number of rows. `source` is what was looked at."""
     from spiralwatch.history.rendering import present
-    from spiralwatch.text.terminal import UNWRAPPED
     from spiralwatch.views.output import json_line
 
     report = episodes.report(chosen)
@@ -199,17 +214,29 @@ def _write_report(
         warn("no episode matched; check --since, --until, --agent and --label")
     if report.trouble and form is Format.CSV:  # which has no place to say so
         warn(f"this may be out of date: {report.trouble}")
+    if not report.rows:
+        caveat = f"Looked at {source}. {caveat}"
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() and not output else UNWRAPPED
     text = present(report, chosen, form, episodes.report, caveat=caveat, width=width)
     # Only a table is for this terminal, whose encoding may not have every letter.
     encoding = sys.stdout.encoding if form is Format.TABLE and not output else "utf-8"
     data = text.encode(encoding, "backslashreplace")
     _write(json_line(data) if form is Format.JSON else data, output)
+    if _is_a_file(output):
+        _tell(f"Wrote {output}: {plural(report.total.episodes, 'loop')}, from {source}.")
+    elif not report.rows and form in (Format.CSV, Format.JSON):
+        _tell(f"No loop was found in {source}.")
+    return len(report.rows)
 
 
 def _write_labels(
-    episodes: "Episodes", chosen: "EpisodeSelection", form: Format, output: Path | None, _caveat: str
-) -> None:
+    episodes: "Episodes",
+    chosen: "EpisodeSelection",
+    form: Format,
+    output: Path | None,
+    _caveat: str,
+    source: str,
+) -> int:
     import orjson
 
     from spiralwatch.cli.histories import called_false
@@ -229,6 +256,17 @@ def _write_labels(
         _write(csv_of(columns, rows).encode(), output)
     warn(f"false alarms label {plural(len(rows), 'session')} healthy")
     tell_of_doubt(in_doubt)
+    if _is_a_file(output):
+        _tell(f"Wrote {output}: {plural(len(rows), 'label')}, from {source}.")
+    return len(rows)
+
+
+def _tell(news: str) -> None:
+    typer.echo(printable(news), err=True)
+
+
+def _is_a_file(output: Path | None) -> bool:
+    return output is not None and str(output) != "-"
 
 
 def _write(data: bytes, output: Path | None) -> None:

@@ -106,7 +106,7 @@ def _converge(context: EventContext, walk: Walk, reason: str, why: str, next_ste
     walk.converged = True
     summary = f"{why} {_summary(walk)}"
     message = " ".join([summary, *next_steps])
-    context.publish(
+    context.emit(
         Converge,
         "converge",
         message,

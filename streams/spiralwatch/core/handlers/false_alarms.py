@@ -48,7 +48,7 @@ def on_false_alarm(context: EventContext, event: Control) -> None:
 
 def after_the_run(context: EventContext, event: Control) -> None:
     """It starts no run, and is no answer for an agent to hear. It only tells those who keep the history."""
-    context.cause = f"{context.session.id}\0{event.event_id}\0{event.episode_id}".encode()
+    context.id_seed = f"{context.session.id}\0{event.event_id}\0{event.episode_id}".encode()
     if (marked := _take_back_past(context, event)) is not None:
         details = {"command": FALSE_ALARM, "by": event.by, "episode_ids": marked, **context.note}
         context.advise(FALSE_ALARM, "none", wording.FALSE_ALARM, (), **details)

@@ -58,7 +58,7 @@ def _alert(context: EventContext, event: Iteration, findings: Findings, history:
 def _pass(context: EventContext, event: Iteration) -> None:
     session = context.session
     message = f"Iteration {event.iteration} shows no sign of a spiral."
-    context.publish(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
+    context.emit(CheckPassed, "spiral_check_passed", message, iteration=event.iteration)
     episode = session.iteration_episode
     context.clear(episode, "operator" if context.has_muted(episode) else "recovered")
     session.iteration_episode = None

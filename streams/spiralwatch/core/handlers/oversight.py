@@ -72,7 +72,7 @@ def on_stage(context: EventContext, event: Stage) -> None:
 def publish_plan(context: EventContext, progress: Progress) -> None:
     stages = ", ".join(progress.checkpoints)
     approval = f"A person approves after stage {stages}." if stages else "No stage waits for a person."
-    context.publish(
+    context.emit(
         CheckpointPlan,
         "checkpoint_plan",
         f"The tier of this {progress.pipeline} is {progress.tier}. {approval}",
@@ -93,7 +93,7 @@ def _require_approval(context: EventContext, progress: Progress, pipeline: Pipel
     progress.waiting = in_order([*progress.waiting, stage], pipeline)
     purpose = pipeline.purposes.get(stage, f"the work of stage {stage}")
     message = f"Stage {stage} is complete. A person must approve {purpose} before a later stage starts."
-    context.publish(CheckpointRequired, "checkpoint_required", message, stage=stage, purpose=purpose)
+    context.emit(CheckpointRequired, "checkpoint_required", message, stage=stage, purpose=purpose)
 
 
 def _refuse_event(context: EventContext, field: str, problem: str, allowed: Iterable[str]) -> None:

@@ -30,7 +30,7 @@ def break_silence(context: EventContext, reason: ClearReason) -> None:
     context.session.silence = None
 
 
-def cause(context: EventContext) -> bytes:
+def id_seed(context: EventContext) -> bytes:
     """For the ids of signals that no event causes. They count as none, so later ids are the same without."""
     return context.identity(f"silence {context.session.pattern_counts.get(SILENT.pattern, 0)}")
 
@@ -59,7 +59,7 @@ def on_overdue(context: EventContext) -> None:
     minutes = _minutes_when_due(session, profile)
     if findings := context.detect([SILENT], minutes):
         severity = findings[SILENT.pattern].severity
-        context.cause = cause(context)
+        context.id_seed = id_seed(context)
         context.time = _later(context, minutes)
         if not session.silence:
             context.verdict.memos = presume_dead(session)

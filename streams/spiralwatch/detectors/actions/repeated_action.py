@@ -22,6 +22,7 @@ def _check(latest: LatestCall, profile: Profile) -> Finding | None:
 
 
 def _since_something_new(latest: LatestCall) -> list[Step]:
+    """The repeats since another call brought something new, or a later message showed this one's effect."""
     repeats = []
     call, result = latest.step.call, latest.step.result
     for step in reversed(latest.steps):

@@ -43,7 +43,8 @@ def _finding(summary: str, kind: str, count: int, since: Meter) -> Finding:
 
 REPEATED_MESSAGE = Detector(
     pattern="REPEATED_MESSAGE",
-    finds="With no action between, the agent gives nearly the same reply or an empty one again and again, "
+    finds="The agent talks in circles, with no tool call between. "
+    "It gives nearly the same reply or an empty one again and again, "
     "its context is compacted again and again, or it is continued automatically turn after turn with "
     "nothing new said on either side. Also one reply that turns into a chant, in a fixed order or not, "
     "and agents that trade bare acknowledgements.",

@@ -83,7 +83,7 @@ RUNAWAY_DELEGATION = GroupDetector(
     finds="Much the same brief is handed down level after level, or a tree of sessions passes a limit on "
     "its depth, sessions, tokens or cost. A brief is a session's `task`, or else the first message to it. "
     "Only depth is limited by default. An operator's answer grants the limits again.",
-    example='Each sub-agent asks a new one to "research a visit to the coast and report back".',
+    example='Each subagent asks a new one to "research a visit to the coast and report back".',
     thresholds=(
         *("max_handoffs", "max_tree_depth", "max_tree_sessions", "max_tree_tokens", "max_tree_cost_usd"),
     ),

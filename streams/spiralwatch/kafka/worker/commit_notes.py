@@ -1,7 +1,7 @@
 """The note beside a source partition's committed offset, which is all that one owner can tell the next.
 
-A worker that dies leaves no word of why. So after a death the next owner replays in *steps*, and notes each
-step before it takes it. A death then names a step, and a death in a step of one record names that record.
+A worker that dies leaves no word of why. So after a death the next owner replays in *chunks*, and notes each
+chunk before it takes it. A death then names a chunk, and a death in a chunk of one record names that record.
 
 An innocent record is set aside only if two kills in a row fall in the one round trip for which it is noted.
 """
@@ -14,7 +14,7 @@ from aiokafka import ConsumerRecord
 
 FATAL_DEATHS = 2
 """One is not enough: a kill from outside falls on whichever record is running."""
-STEP_RECORDS = 1000
+CHUNK_RECORDS = 1000
 
 Span = tuple[int, int]
 """A first and a last offset."""
@@ -27,7 +27,7 @@ class Note(msgspec.Struct, omit_defaults=True):
     """The last owner handed the partition over, so it did not die on it."""
     running: Span | None = None
     doubted: Span | None = None
-    """Records of a step in which a worker died. Each is now a step of its own."""
+    """Records of a chunk in which a worker died. Each is now a chunk of its own."""
     deaths: dict[int, int] = {}
     """By offset. It stays until the committed offset has passed it, so every replay decides alike."""
 
@@ -53,14 +53,14 @@ class Note(msgspec.Struct, omit_defaults=True):
     def is_fatal(self, offset: int) -> bool:
         return self.deaths.get(offset, 0) >= FATAL_DEATHS
 
-    def steps(self, records: Sequence[ConsumerRecord], singles: int) -> Iterator[Sequence[ConsumerRecord]]:
+    def chunks(self, records: Sequence[ConsumerRecord], singles: int) -> Iterator[Sequence[ConsumerRecord]]:
         """The first `singles` go one by one, as do any under suspicion."""
         at = 0
         while at < len(records):
-            ahead = records[at : at + (1 if at < singles else STEP_RECORDS)]
-            step = list(takewhile(self._is_trusted, ahead)) or ahead[:1]
-            at += len(step)
-            yield step
+            ahead = records[at : at + (1 if at < singles else CHUNK_RECORDS)]
+            chunk = list(takewhile(self._is_trusted, ahead)) or ahead[:1]
+            at += len(chunk)
+            yield chunk
 
     def acquit(self, span: Span) -> None:
         """A worker has lived through these records."""

@@ -96,32 +96,32 @@ class Committer:
         """Commit what is committed already, which the group allows only to a current member."""
         return await self._write([tp])
 
-    def steps(
+    def chunks(
         self, tp: TopicPartition, records: Sequence[ConsumerRecord]
     ) -> Iterable[Sequence[ConsumerRecord]]:
         entry = self._entries[tp]
         if not self.is_replay(tp, records):
             return [records]
         singles, entry.singles = entry.singles, max(0, entry.singles - len(records))
-        return entry.note.steps(records, singles)
+        return entry.note.chunks(records, singles)
 
-    def is_replay(self, tp: TopicPartition, step: Sequence[ConsumerRecord]) -> bool:
-        return bool(step[0].offset < self._entries[tp].replay_end)
+    def is_replay(self, tp: TopicPartition, chunk: Sequence[ConsumerRecord]) -> bool:
+        return bool(chunk[0].offset < self._entries[tp].replay_end)
 
-    def is_fatal(self, tp: TopicPartition, step: Sequence[ConsumerRecord]) -> bool:
-        return self._entries[tp].note.is_fatal(step[0].offset)
+    def is_fatal(self, tp: TopicPartition, chunk: Sequence[ConsumerRecord]) -> bool:
+        return self._entries[tp].note.is_fatal(chunk[0].offset)
 
     async def begin(
-        self, tp: TopicPartition, step: Sequence[ConsumerRecord], is_owned: Callable[[], bool]
+        self, tp: TopicPartition, chunk: Sequence[ConsumerRecord], is_owned: Callable[[], bool]
     ) -> bool:
-        """End the last step, and note this one if it is part of a replay. False if it must not be taken."""
-        entry, first = self._entries[tp], step[0].offset
-        if not self.is_replay(tp, step):
+        """End the last chunk, and note this one if it is part of a replay. False if it must not be taken."""
+        entry, first = self._entries[tp], chunk[0].offset
+        if not self.is_replay(tp, chunk):
             return await self.end()
         while first in entry.note.deaths and time.monotonic() < self._retrial_at and is_owned():
             await self.end()
             await asyncio.sleep(_PAUSE_SECONDS)
-        return is_owned() and await self._run(tp, (first, step[-1].offset))
+        return is_owned() and await self._run(tp, (first, chunk[-1].offset))
 
     async def end(self) -> bool:
         """Call it before waiting for anything, so that a kill during the wait is put down to no record."""

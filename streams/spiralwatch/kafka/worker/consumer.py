@@ -71,7 +71,7 @@ class BatchConsumer(OwnClientConsumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.progress = 0
-        """Rises with each turn on an open assignment, each fetch that recovers state, and each note."""
+        """A sign of life for the watchdog. It rises as the consumer polls, recovers or commits notes."""
         self._sources: list[TopicPartition] = []
         self._sources_epoch = -1
         self._sources_opened = asyncio.Event()
@@ -238,7 +238,7 @@ class BatchConsumer(OwnClientConsumer):
         return records
 
     async def _read_sources(self, client: AIOKafkaConsumer, epoch: int) -> Fetch:
-        """With the position of every partition."""
+        """Fetch from the source topics, and note how far each partition has been read."""
         records = await self._read(client, epoch, self._sources)
         positions = {}
         for tp in self._sources:

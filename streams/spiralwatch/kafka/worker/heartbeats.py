@@ -50,7 +50,7 @@ class Heartbeats:
 
     async def beat(self, now: int, confirm_ownership: Callable[[], Awaitable[bool]]) -> None:
         """Call it often, since it also moves the restatement along."""
-        if self._topics.status in self._outbox.muted:
+        if self._topics.status in self._outbox.unwritable:
             return
         if self._restatement is None or self._topics.status in self._outbox.replaced:
             self._restatement = await self._start_restatement(now, confirm_ownership)

@@ -33,7 +33,7 @@ _Record = tuple[bytes | None, bytes | None, list[Header]]
 class Outbox:
     def __init__(self, producer: AIOKafkaProducer, compressions: Mapping[str, str]) -> None:
         """`compressions` is by topic, for those that differ from the rest."""
-        self.muted: set[str] = set()
+        self.unwritable: set[str] = set()
         """Topics that cannot be written yet. Their records are thrown away."""
         self.offsets: dict[tuple[str, int], int] = {}
         """By topic and partition, where the latest batch began."""
@@ -46,7 +46,7 @@ class Outbox:
     def add(
         self, topic: str, partition: int, key: bytes | None, value: bytes | None, *headers: Header
     ) -> None:
-        if topic not in self.muted:
+        if topic not in self.unwritable:
             self._waiting[topic, partition].append((key, value, list(headers)))
 
     async def flush(self) -> None:

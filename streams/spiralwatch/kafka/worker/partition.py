@@ -13,7 +13,7 @@ from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from spiralwatch.core import Engine
-from spiralwatch.core.context import FaultHandler
+from spiralwatch.core.faults import FaultHandler
 from spiralwatch.core.memos import Memos
 from spiralwatch.core.status import retention_class_of
 from spiralwatch.core.verdict import Effect
@@ -118,7 +118,10 @@ class Partition:
         self._outbox = outbox
 
     def apply(self, entries: Sequence[Entry], counts: FetchCounts) -> None:
-        """Those for sessions. If any are left `for_groups`, all signals wait for `apply_to_groups`."""
+        """Apply the records that are for sessions, and leave those for groups in `for_groups`.
+
+        If there are any of those, no signal is published until `apply_to_groups` has run too.
+        """
         tasks: list[_Task] = []
         for record, content in entries:
             if not isinstance(content, Adopt):
@@ -207,15 +210,15 @@ class Partition:
             else None
             for _, content, engine in tasks
         ]
-        for (record, content, engine), ahead in zip(tasks, fingerprints, strict=True):
+        for (record, content, engine), precomputed in zip(tasks, fingerprints, strict=True):
             if not isinstance(content, Struct):
-                self._judge(engine, record, content, ahead, counts)
+                self._apply_event(engine, record, content, precomputed, counts)
             elif content.state_topic not in (None, self._topics.state):
                 continue
             elif isinstance(content, Expire):
                 self._expire(engine, record, content, counts)
             else:
-                self._take(engine, record, content, counts)
+                self._apply_internal(engine, record, content, counts)
         self.statuses.write_if_changed({content.session_id: None for _, content, _ in tasks})
 
     def _admit(self, session_id: str, record: ConsumerRecord, counts: FetchCounts) -> StoredSession | None:
@@ -233,21 +236,21 @@ class Partition:
             return None
         return stored
 
-    def _judge(
+    def _apply_event(
         self,
         engine: Engine,
         record: ConsumerRecord,
         event: Event,
-        ahead: Fingerprint | None,
+        precomputed: Fingerprint | None,
         counts: FetchCounts,
     ) -> None:
         if (stored := self._admit(event.session_id, record, counts)) is None:
             return
-        verdict = engine.apply(stored.session, event, ahead)
+        verdict = engine.apply(stored.session, event, precomputed)
         if stored.session.has_turn and event.type != "control":
             stored.is_served = has_header(record.headers, SERVED)
         counts.events[event.type] += 1
-        if not (ahead and ahead.call and ahead.result) and (part := missing_part(event)):
+        if not (precomputed and precomputed.call and precomputed.result) and (part := missing_part(event)):
             counts.missing_parts.append(part)
         counts.redeliveries += verdict.duplicate
         if verdict.signals or verdict.memos:
@@ -258,7 +261,7 @@ class Partition:
         if record.headers and has_header(record.headers, REPLY):
             self.statuses.write(stored)
 
-    def _take(
+    def _apply_internal(
         self,
         engine: Engine,
         record: ConsumerRecord,

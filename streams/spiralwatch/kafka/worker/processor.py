@@ -36,7 +36,7 @@ from spiralwatch.kafka.worker.takeover import Footprint, Takeover, log_replaced
 from spiralwatch.kafka.worker.timers import PartitionTimers
 from spiralwatch.kafka.worker.watermark import CommitWatermark
 from spiralwatch.metrics.otlp_senders import OtlpSenders
-from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, DetectorFaults, KafkaMetrics
+from spiralwatch.metrics.recorders import ContentMetrics, DetectionMetrics, KafkaMetrics, counted_faults
 from spiralwatch.model.policy import Policy
 
 
@@ -88,8 +88,8 @@ class Processor:
         self._content_metrics = ContentMetrics(registry)
         self._kafka_metrics = KafkaMetrics(registry)
         self._otlp_senders = OtlpSenders(registry, log)
-        self._faults = DetectorFaults(self._detection_metrics, log)
-        self._engine = Engine(policy, on_fault=self._faults.note)
+        self._on_fault = counted_faults(self._detection_metrics, log)
+        self._engine = Engine(policy, on_fault=self._on_fault)
         self._latest_policy = LatestPolicy(self._engine, self._router.mask_by)
         self._lock = asyncio.Lock()
         self._closed = False
@@ -141,7 +141,7 @@ class Processor:
                 outbox=self._outbox,
                 count=self._partition_count,
                 most_decoded=MOST_DECODED // len(numbers),
-                on_fault=self._faults.note,
+                on_fault=self._on_fault,
             )
             for number in numbers
         }
@@ -186,23 +186,23 @@ class Processor:
         partition = self._partitions[tp.partition] if tp.topic == self._topics.events else None
         if partition and records[0].offset < self._uncommitted.get(tp, self._committed.get(tp, 0)):
             raise log_replaced(self._topics, tp.partition, f"went back to offset {records[0].offset}")
-        for step in self._committer.steps(tp, records):
-            is_replay = self._committer.is_replay(tp, step)
-            if is_replay and len(step) == 1:
+        for chunk in self._committer.chunks(tp, records):
+            is_replay = self._committer.is_replay(tp, chunk)
+            if is_replay and len(chunk) == 1:
                 # If this worker dies here, the next starts here, so no earlier work can be the cause twice.
                 await self._committer.end()
                 await self._outbox.flush()
                 await self._checkpoint()
-            if self._committer.is_fatal(tp, step):
-                self._router.set_aside(step[0], partition, counts)
-            elif await self._committer.begin(tp, step, lambda: self.ready and not self._closed):
-                await self._route(step, partition, counts)
+            if self._committer.is_fatal(tp, chunk):
+                self._router.set_aside(chunk[0], partition, counts)
+            elif await self._committer.begin(tp, chunk, lambda: self.ready and not self._closed):
+                await self._route(chunk, partition, counts)
                 if partition and is_replay:
-                    partition.rehearse_saving(step[0].offset)
+                    partition.rehearse_saving(chunk[0].offset)
             else:
                 return False
-            self._uncommitted[tp] = step[-1].offset + 1
-            self._heartbeats.note_processed(tp, appended_at(step[-1]))
+            self._uncommitted[tp] = chunk[-1].offset + 1
+            self._heartbeats.note_processed(tp, appended_at(chunk[-1]))
         return True
 
     async def _route(
@@ -307,11 +307,11 @@ class Processor:
         if not offsets:
             return
         # 1. Signals, forwarded events and dead letters. `process` has seen them all acknowledged.
-        #    Then the statuses that could wait, since stored state does not hold their verdicts.
+        # 2. The statuses that could wait, since stored state does not hold their verdicts.
         for partition in chosen.values():
             partition.statuses.write_all()
         await self._outbox.flush()
-        # 2. Changed sessions. From here on, a replay skips the events that they have seen.
+        # 3. Changed sessions. From here on, a replay skips the events that they have seen.
         for partition in chosen.values():
             partition.write_changes()
         await self._outbox.flush()
@@ -321,7 +321,7 @@ class Processor:
         #    Then a new policy. Any sooner, and a replay could judge by it the events that came before it.
         if changed := [partition for partition in chosen.values() if partition.policy.unsaved]:
             await self._save_policies(changed)
-        # 3. Offsets. From here on, there is no replay.
+        # 4. Offsets. From here on, there is no replay.
         if await self._committer.commit(offsets):
             self._committed |= offsets
             self._uncommitted = {tp: at for tp, at in self._uncommitted.items() if tp not in offsets}

@@ -142,7 +142,7 @@ class _Worker:
         )
         if fault := await cluster.adopt_status_topic():
             log.warning("Detecting, but publishing no status for `serve` and `control`: %s", fault)
-            outbox.muted.add(settings.kafka.topics.status)
+            outbox.unwritable.add(settings.kafka.topics.status)
             self._spawn(_await_status_topic(cluster, outbox))
         log.info("Judging by the policy with digest %s", settings.policy.digest)
         log.info("Reading steps with %s", kernel.describe())
@@ -248,7 +248,7 @@ async def _await_status_topic(cluster: ClusterWatch, outbox: Outbox) -> None:
             if await cluster.adopt_status_topic() is None:
                 break
     log.info("The status topic can now be written")
-    outbox.muted.clear()
+    outbox.unwritable.clear()
 
 
 async def _outlive(app: WorkerApp) -> NoReturn:
