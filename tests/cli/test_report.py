@@ -98,7 +98,7 @@ def test_a_brief_page_has_one_grouping(server):
 def test_replay_has_the_same_totals(recording):
     total = report(recording)["total"]
     summary = run("replay", recording).stdout.splitlines()[-1]
-    assert summary.startswith(f"{total['sessions'] - 1} sessions and 1 group spiralled")
+    assert summary.startswith(f"{total['sessions'] - 1} sessions and 1 group looped")
     assert f"Wasted: {total['steps']} steps" in summary
     assert summary.endswith(f"{total['tokens']:,} tokens, at least ${known_waste.COST_USD:.2f}.")
 
@@ -234,3 +234,23 @@ def test_a_server_from_before_the_history_is_understood(server, path, model):
         name: value for name, value in server.request(path).json.items() if name not in ("arrived", "next")
     }
     assert model.model_validate(older).arrived == {}
+
+
+def test_it_says_what_it_wrote_and_where_to_look_next(untimed, tmp_path):
+    page = tmp_path / "loops.html"
+    assert run("report", untimed, "--output", page).stderr == f"Wrote {page}: 1 loop, from 7 events.\n"
+    assert all(hint in run("report", untimed).stderr for hint in ("--by cause", "replay"))
+    assert run("report", untimed, "--format=csv").stderr == ""
+
+
+def test_an_empty_report_names_what_was_looked_at(server, tmp_path):
+    (healthy := tmp_path / "healthy.jsonl").write_text(loop(1))
+    assert "No loop was found. Looked at 1 event." in run("report", healthy).stdout
+    assert "No loop was found in 1 event." in run("report", healthy, "--format=json").stderr
+    assert "0 sessions" not in run("report", healthy, "--format=html").stdout
+    assert server.url in run("report", "--agent=nobody", SPIRALWATCH_URL=server.url).stdout
+
+
+def test_a_server_names_its_console(server):
+    assert f"For the console, open {server.url}/" in server.log
+    assert "kernel" not in server.log
