@@ -44,7 +44,7 @@ lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-kafka: $(VENV)/.installed-dev ## Run a local Apache Kafka broker; needs Java 17 and Maven
+kafka: $(VENV)/.installed ## Run a local Apache Kafka broker; needs Java 17 and Maven
 	@$(BIN)/python -m tests.support.kafka
 
 # An environment of its own, since the peers pin other versions. All contenders share it.
@@ -80,7 +80,7 @@ $(BIN)/pip:
 	$(call create_venv,$(VENV))
 
 $(VENV)/.installed: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/pip
-	@echo "Installing spiralwatch into $(VENV) ..."
+	@echo "Installing spiralwatch into $(VENV), which takes about a minute ..."
 	@$(BIN)/python $(PIP_INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
