@@ -96,7 +96,7 @@ channels:
         partitions: 12
   spiralwatch_alerts:
     address: spiralwatch.alerts
-    description: Spirals, and their ends.
+    description: Loops, and their ends.
     messages:
       spiral_cleared:
         $ref: '#/components/messages/spiral_cleared'
@@ -2695,7 +2695,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Shared by the alerts of one spiral and by its `spiral_cleared`. Null for an alert that stands
+          description: Shared by the alerts of one loop and by its `spiral_cleared`. Null for an alert that stands
             alone.
         step:
           description: The number of the tool call or iteration; if it stands alone, of the event; of a group's
@@ -3448,7 +3448,7 @@ components:
       title: SpiralCleared
       type: object
     Wasted:
-      description: What has been spent since the spiral began.
+      description: What has been spent since the loop began.
       properties:
         steps:
           default: 0
@@ -3523,7 +3523,7 @@ components:
       title: spiralwatch dead letter
       type: object
     OpenEpisode:
-      description: A spiral that has not cleared. Its severity, patterns and summary are those of its latest alert.
+      description: A loop that has not cleared. Its severity, patterns and summary are those of its latest alert.
       properties:
         episode_id:
           type: string

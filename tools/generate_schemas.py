@@ -98,7 +98,7 @@ def _asyncapi(event: Json, signal: Json, untyped: dict[str, Json], examples: Exa
         ("receive", topics.events, events, "Agents' events. Key each by its session_id."),
         *(("receive", topic, intake, f"Forwarded to {topics.events}.") for topic in topics.intake),
         ("receive", topics.policy, ["policy_change"], "Operators' changes. Each has a key of its own."),
-        ("send", topics.alerts, alerts, "Spirals, and their ends."),
+        ("send", topics.alerts, alerts, "Loops, and their ends."),
         ("send", topics.advice, advice, "Every other signal."),
         ("send", topics.dead_letters, ["dead_letter"], "Records that were refused, and why."),
         (

@@ -135,7 +135,7 @@ LIVE = "sum(spiralwatch_sessions_live)"
 RECOVERED = 'sum(increase(spiralwatch_episodes_cleared_total{outcome="recovered"}[$__range]))'
 FLEET = [
     [
-        stat("Spiralling now", SPIRALLING),
+        stat("Looping now", SPIRALLING),
         stat("Live sessions", LIVE),
         stat("Wasted cost", counted("wasted_cost_usd", "$__range"), "currencyUSD"),
         stat("Wasted tokens", counted("wasted_tokens", "$__range")),
@@ -143,7 +143,7 @@ FLEET = [
         stat("Recoveries", RECOVERED),
     ],
     [
-        graph("Sessions", {"spiralling": SPIRALLING, "live": LIVE}),
+        graph("Sessions", {"looping": SPIRALLING, "live": LIVE}),
         graph("Alerts in 5 minutes", {"{{agent}} {{severity}}": counted("alerts", "5m", "agent, severity")}),
     ],
     [

@@ -10,7 +10,7 @@ groups:
           ) < 300
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.agent }} had a critical spiral in the last 5 minutes."
+          summary: "{{ $labels.agent }} had a critical loop in the last 5 minutes."
 
       # All that a series younger than the window has counted is new.
       - record: agent:spiralwatch_alerts:increase10m

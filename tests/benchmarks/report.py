@@ -12,7 +12,7 @@ from tests.benchmarks.stage import FIRST_RELEASE
 
 _WORKER = "spiralwatch events per CPU-second"
 
-# What is measured, what it is compared with, our figure, the peer's figure, and the bar on ours divided by theirs.
+# What is measured, the peer, our figure, the peer's figure, and the bar on ours divided by theirs.
 _ROWS = [
     ("Events per CPU-second", "a bare decoding loop", _WORKER, "ceiling events per CPU-second", "≥", 1 / 7),
     ("Events per CPU-second", "a plain Faust agent", _WORKER, "plain_faust events per CPU-second", "≥", 8),

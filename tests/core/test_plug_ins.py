@@ -1,6 +1,7 @@
 import sys
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import wraps
 from types import ModuleType
 
 import pytest
@@ -230,8 +231,9 @@ def test_a_fault_is_counted_and_harms_nothing_else(install, check, fault):
 def test_the_log_says_once_which_rule_was_broken_and_quotes_nothing(install, caplog, check, said):
     run = Run(install(detector("BAD", check)))
     run.engine = Engine(run.engine.policy)
-    run.work(3)
-    (message,) = caplog.messages
+    run.work(12)
+    message, reminder = caplog.messages
+    assert reminder == "BAD has now failed 10 times"
     assert message.startswith(f"BAD raised {said}")
     assert SECRET not in message
 
@@ -363,7 +365,6 @@ def test_a_wrong_policy_names_the_file_and_the_key(install, load, text, problem)
         ("x", detector("x"), "capitals"),
         ("X", detector("X", None), "`check`"),
         ("X", detector("X", lambda seen: None), "`check`, which takes the observation and the thresholds"),
-        ("X", detector("X", state=dataclass(type("S", (), {"count": 0}))), "a type on `count`"),
         ("X", detector("X", finds=None), "`finds`"),
         ("X", detector("X", watches=()), "`watches`"),
         ("X", detector("X", watches=ToolAction), "`watches`"),
@@ -375,6 +376,17 @@ def test_a_wrong_plug_in_is_refused(install, load, name, entry, problem):
     install(**{name: entry})
     with pytest.raises(PolicyError, match=f"detectors.{name}: made_up:{name} .*{problem}"):
         load(f"[detectors.{name}]")
+
+
+def test_a_decorated_check_is_judged_by_its_own_arguments(install):
+    wrapper = wraps(lambda seen, limits, more: None)(lambda seen, limits: count(seen, limits))
+    assert patterns(Run(install(detector(check=wrapper))).work(3)) == ["COUNT"]
+
+
+def test_a_state_field_with_no_type_is_warned_of(install, caplog):
+    state = dataclass(type("State", (), {"helper": lambda self: None, "count": 0}))
+    Run(install(detector(state=state)))
+    assert caplog.messages == ["detectors.COUNT: `count` in its state has no type, so it is never stored"]
 
 
 def test_two_packages_may_not_share_a_name(install, load, tmp_path, monkeypatch):

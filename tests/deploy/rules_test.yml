@@ -12,7 +12,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {agent: new, severity: critical}
-            exp_annotations: {summary: new had a critical spiral in the last 5 minutes.}
+            exp_annotations: {summary: new had a critical loop in the last 5 minutes.}
       - {alertname: SpiralwatchCriticalSpiral, eval_time: 16m}
 
   - name: a jump fires, from nothing too; a steady rate and an observed jump do not

@@ -84,7 +84,7 @@ def test_healthy_work_is_left_alone(agent, sandbox):
         done = sandbox.run("spiralwatch", "run", "--enforce", "--", "sh", "-c", script)
     assert (done.returncode, len(model.requests)) == (42, 7)
     assert LAST_WORDS in done.stdout
-    assert "no spiral was seen" in done.stderr
+    assert "no loop was seen" in done.stderr
     assert not model.requests[-1].holds("spiralwatch: ")
 
 

@@ -47,7 +47,7 @@ def test_runs_at_once_keep_apart(start):
     assert f"stopped the agent: force_complete of {names[0]}" in looping.stderr
     assert "wasted 20 steps, 2,000 tokens" in looping.stderr
     assert "wasted 30 steps, 3,000 tokens" in advised.stderr
-    assert "no spiral was seen" in healthy.stderr
+    assert "no loop was seen" in healthy.stderr
 
 
 def test_an_agent_that_obeys_by_itself_was_stopped_all_the_same(start, tmp_path):

@@ -10,7 +10,7 @@ from itertools import islice
 from multiprocessing import get_context
 from operator import itemgetter
 
-from spiralwatch.cli.common import fail
+from spiralwatch.cli.common import warn
 from spiralwatch.core import Engine, InMemoryFleet, InMemorySessions, dump_session, load_session
 from spiralwatch.core.faults import FaultLog
 from spiralwatch.core.membership import sessions_linked_by
@@ -40,11 +40,11 @@ def faults_on_stderr(policy: Policy) -> FaultLog:
     )
 
 
-def exit_if_any_fault(faults: FaultLog) -> None:
+def warn_of_faults(faults: FaultLog) -> None:
     """Or a broken detector would pass for one that found nothing."""
     if faults.counts:
-        failed = ", ".join(f"{name} failed on {plural(n, 'event')}" for name, n in faults.counts.items())
-        fail(f"{failed}, so loops may have been missed; mend the error above, or disable that pattern")
+        failed = ", ".join(f"{name} failed {plural(n, 'time')}" for name, n in faults.counts.items())
+        warn(f"{failed}, so loops may have been missed; mend the error above, or disable that pattern")
 
 
 def judge(

@@ -1,4 +1,4 @@
-"""One spiral, from its first alert until it clears.
+"""One loop, from its first alert until it clears.
 
 Every iteration that shows a pattern is published. Tool calls come too fast for that, so they are paced:
 

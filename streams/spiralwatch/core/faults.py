@@ -16,7 +16,7 @@ class PlugInFault(Exception):
 
 
 class FaultLog:
-    """Counts every fault, and logs the first of each kind, since a bug tends to strike at every event."""
+    """A bug tends to strike at every event, so this logs the first of each kind, and then 10, 100, 1,000."""
 
     def __init__(
         self, log: Callable[[str], None] = _log.error, *, mask: Callable[[str], str] | None = None
@@ -28,11 +28,13 @@ class FaultLog:
         self._logged: set[tuple[str, type]] = set()
 
     def __call__(self, source: str, error: Exception) -> None:
-        self.counts[source] += 1
+        count = self.counts[source] = self.counts[source] + 1
         if (kind := (source, type(error))) not in self._logged:
             self._logged.add(kind)
             stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
             self._log(f"{source} raised {self._describe(error)}; repeats are only counted\n{stack}")
+        elif str(count).rstrip("0") == "1":
+            self._log(f"{source} has now failed {count:,} times")
 
     def _describe(self, error: Exception) -> str:
         name = type(error).__name__

@@ -5,6 +5,7 @@ Nothing is looked for, and nothing imported, until a policy names it.
 
 import dataclasses
 import inspect
+import logging
 import re
 from difflib import get_close_matches
 from functools import cache
@@ -21,6 +22,8 @@ from spiralwatch.model.thresholds import BUILT_IN_PATTERNS, PLUG_IN_NAME, Thresh
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
+
+_log = logging.getLogger("spiralwatch")
 
 GROUP = "spiralwatch.detectors"
 # With the bounds on each one's state and findings, these bound what plug-ins add to a session.
@@ -129,6 +132,8 @@ def _load(name: str) -> Detector[Any, Any]:
         raise PlugInError(f"{place}: {sources[0]} is a {type(detector).__name__}, not a spiralwatch.Detector")
     if flaw := _flaw(detector, name):
         raise PlugInError(f"{place}: {sources[0]} {flaw}")
+    if attribute := _unannotated(detector.state):
+        _log.warning("%s: `%s` in its state has no type, so it is never stored", place, attribute)
     return detector
 
 
@@ -155,14 +160,12 @@ def _flaw(detector: Detector[Any, Any], name: str) -> str | None:
             msgspec.msgpack.decode(msgspec.msgpack.encode(detector.state()), type=detector.state)
         except Exception as error:
             return f"needs a `state` that can be stored, with a default for each field: {error!r:.200}"
-        if dataclasses.is_dataclass(detector.state) and (name := _unannotated(detector.state)):
-            return f"needs a type on `{name}` in its `state`, or that is never stored"
     return None
 
 
 def _takes_two_arguments(check: Any) -> bool:
     try:
-        inspect.signature(check).bind(None, None)
+        inspect.signature(check, follow_wrapped=False).bind(None, None)
     except TypeError:
         return False
     except ValueError:  # compiled, with no signature to read
@@ -172,6 +175,7 @@ def _takes_two_arguments(check: Any) -> bool:
 
 def _unannotated(state: Any) -> str:
     """An attribute that was meant as a field. Beside real fields, it may well be a constant."""
-    if dataclasses.fields(state):
+    if not dataclasses.is_dataclass(state) or dataclasses.fields(state):
         return ""
-    return next((name for name in vars(state) if name.islower() and not name.startswith("_")), "")
+    plain = (name for name, value in vars(state).items() if not hasattr(value, "__get__"))
+    return next((name for name in plain if name.islower() and not name.startswith("_")), "")

@@ -13,7 +13,7 @@ class Truth:
     outcome: str | None = None
     """In the user's own words."""
     onset: int | None = None
-    """The step at which the spiral began, from 1."""
+    """The step at which the loop began, from 1."""
     due: int | None = None
     """The step by which an alert is wanted. Only fitting reads it."""
 

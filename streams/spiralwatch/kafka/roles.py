@@ -24,7 +24,7 @@ class Role(StrEnum):
 PURPOSES = {
     Role.WORKER: "runs `worker`",
     Role.SENDER: "a trusted agent or an operator; runs `send` and `control`",
-    Role.AGENT: "an untrusted agent, which cannot send operators' commands",
+    Role.AGENT: "an untrusted agent, which cannot send operators' answers",
     Role.READER: "reads signals, statuses and the policy; runs `tail`, and hears what became of a `control`",
     Role.EXPORTER: "reads events, which are not masked; runs `export`",
     Role.SERVE: "does all that an operator does, on behalf of those with a token; runs `serve`",

@@ -108,7 +108,7 @@ class SessionReport(Body):
     """Of the session's own in this run, less operators' answers."""
     mode: Mode
     stop: Stop | None
-    """It stands until an operator answers, or the spiral is over."""
+    """It stands until an operator answers, or the loop is over."""
     spirals: list[Spiral]
     """Those of the latest 200 alerts, oldest first. Under `observe`, only an operator is told of them."""
     trouble: str | None

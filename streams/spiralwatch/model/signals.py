@@ -56,7 +56,7 @@ class RecentStep(Record):
 
 
 class Wasted(Record):
-    """What has been spent since the spiral began."""
+    """What has been spent since the loop began."""
 
     steps: int = 0
     time_ms: int = 0
@@ -132,7 +132,7 @@ class Alert(BaseSignal):
 
     type: Literal["spiral_warning", "spiral_critical"]
     episode_id: str | None
-    """Shared by the alerts of one spiral and by its `spiral_cleared`. Null for an alert that stands alone."""
+    """Shared by the alerts of one loop and by its `spiral_cleared`. Null for an alert that stands alone."""
     step: int
     """The number of the tool call or iteration; if it stands alone, of the event; of a group's finding."""
     patterns: list[PatternMatch]

@@ -46,7 +46,7 @@ class SessionVerdict(Record):
 
 
 class OpenEpisode(Record):
-    """A spiral that has not cleared. Its severity, patterns and summary are those of its latest alert."""
+    """A loop that has not cleared. Its severity, patterns and summary are those of its latest alert."""
 
     episode_id: str
     severity: Severity

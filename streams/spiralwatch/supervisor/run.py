@@ -136,16 +136,16 @@ def _sum_up(run: Run, server: Server, before: SessionReport | None, after: Sessi
         _say(f"{who}wasted {describe_waste(spiral.wasted)}. {spiral.patterns[0]}: {spiral.summary}")
     if others := spirals[_MOST_SPIRALS:]:
         steps = sum(spiral.wasted.steps for spiral in others)
-        _say(f"wasted {plural(steps, 'step')} in {plural(len(others), 'shorter spiral')}")
+        _say(f"wasted {plural(steps, 'step')} in {plural(len(others), 'shorter loop')}")
     if after.trouble:
         _say(f"some steps may not have been judged: {after.trouble}")
     elif not spirals and not _has_news(before, after):
         cure = coding_agents.why_unheard(run.command[0], server.url)
         _say(f"no event came from the agent, so its steps were not watched; {cure}")
     elif after.mode == "observe" and (run.enforce or not spirals):
-        _say("the policy only observes this agent, so no spiral stops it; its alerts are in the console")
+        _say("the policy only observes this agent, so no loop stops it; its alerts are in the console")
     elif not (spirals or after.stop):
-        _say("no spiral was seen")
+        _say("no loop was seen")
 
 
 def _leave(run: Run, watch: Watch, code: int, after: SessionReport | None) -> None:

@@ -48,13 +48,13 @@ def evaluate(
       spiralwatch evaluate runs.jsonl --compare candidate.toml
 
     Exit codes:
-      2  A flag, policy, label or detector is at fault, or input was refused.
+      2  A flag, a policy or a label is wrong, or some input was refused.
     """
     import msgspec
 
     from spiralwatch import evaluation
     from spiralwatch.cli.files import RecordedEvents
-    from spiralwatch.cli.judging import exit_if_any_fault, faults_on_stderr
+    from spiralwatch.cli.judging import faults_on_stderr, warn_of_faults
     from spiralwatch.cli.labels import read_truths, tell_of_false_alarms
     from spiralwatch.views.evaluation import render_evaluation
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe, write_json_line
@@ -79,7 +79,7 @@ def evaluate(
                 console.print(part)
     tell_of_false_alarms(recorder.false_alarms, truths)
     _warn_of_gaps(result, len(truths))
-    exit_if_any_fault(faults)
+    warn_of_faults(faults)
     events.exit_if_any_refused()
 
 

@@ -79,12 +79,11 @@ def replay(
     Exit codes:
       0    Everything was read, and --fail-on did not match.
       1    --fail-on matched.
-      2    A flag, the policy or a detector is at fault, or input was refused.
-           This outranks 1.
+      2    A flag or the policy is wrong, or input was refused. This outranks 1.
       141  The reader of standard output went away, as `head` does.
     """
     from spiralwatch.cli.files import RecordedEvents
-    from spiralwatch.cli.judging import exit_if_any_fault, faults_on_stderr, judge
+    from spiralwatch.cli.judging import faults_on_stderr, judge, warn_of_faults
     from spiralwatch.views.output import plain_console, quiet_on_closed_pipe
     from spiralwatch.views.spirals import SpiralReport
 
@@ -105,7 +104,7 @@ def replay(
             if events.read or not events.refused:
                 console.print(report.summary(events.read))
 
-    exit_if_any_fault(faults)
+    warn_of_faults(faults)
     events.exit_if_any_refused()
     if signal_types & _FAILING_TYPES[fail_on]:
         raise typer.Exit(SPIRAL_FOUND)

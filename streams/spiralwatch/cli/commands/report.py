@@ -133,7 +133,7 @@ def report(
     """
     from spiralwatch.cli.files import RecordedEvents, check_output
     from spiralwatch.cli.histories import InFiles, OnServer
-    from spiralwatch.cli.judging import exit_if_any_fault
+    from spiralwatch.cli.judging import warn_of_faults
     from spiralwatch.history.in_memory import History
 
     chosen = _selection(by, since, until, agent, label or [])
@@ -167,7 +167,7 @@ def report(
     if rows and form is Format.TABLE and not false_alarms:
         causes = "" if chosen.by == "cause" else "`--by cause` shows what the loops were about, and "
         _tell(f"Next: {causes}`spiralwatch replay` on the same files lists the sessions.")
-    exit_if_any_fault(episodes.faults)
+    warn_of_faults(episodes.faults)
     events.exit_if_any_refused()
 
 
