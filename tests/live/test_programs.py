@@ -9,11 +9,11 @@ from tests.live.scripted_model import ScriptedModel
 
 @pytest.mark.parametrize("agent", CODING_AGENTS)
 def test_an_agent_runs_what_the_model_asks_for(agent, sandbox):
-    with ScriptedModel(["touch made", "expr 6000 + 789"]) as model:
+    with ScriptedModel(["touch made", "expr 6000000000 + 789654321"]) as model:
         done = sandbox.run(*CODING_AGENTS[agent](sandbox, model.url))
     assert done.returncode == 0
     assert (sandbox.work / "made").exists()
-    assert [request.holds("6789") for request in model.requests] == [False, False, True]
+    assert [request.holds("6789654321") for request in model.requests] == [False, False, True]
 
 
 def test_gemini_clis_own_loop_check_comes_before_our_first_alert(sandbox):
