@@ -60,7 +60,7 @@ class PartitionPolicy:
             if not isinstance(record := read_internal(stored), Adopt):
                 raise KafkaProblem(
                     "the state topic holds a policy in a newer format; "
-                    "run the newer spiralwatch that wrote it, or name another topic with --state-topic"
+                    "run the newer spiralwatch that wrote it, or start afresh in a new --namespace"
                 )
             self._use(record.live_policy())
 

@@ -78,7 +78,7 @@ def unpack(raw: bytes) -> StoredSession:
     try:
         return StoredSession(load_session(raw[end:]), offset, appended_at, origins, bool(flags & _SERVED))
     except UnreadableState as error:
-        raise KafkaProblem(f"{error}, or name another topic with --state-topic") from error
+        raise KafkaProblem(f"{error}, or start afresh in a new --namespace") from error
 
 
 def may_hide_a_checkpoint(raw: bytes) -> bool:
@@ -96,6 +96,6 @@ def _read_fixed(raw: bytes) -> tuple[int, ...]:
     if len(raw) < _FIXED.size or raw[0] != FORMAT_VERSION:
         raise KafkaProblem(
             f"the state topic holds a record that is not in format {FORMAT_VERSION}; "
-            "run the newer spiralwatch that wrote it, or name another topic with --state-topic"
+            "run the newer spiralwatch that wrote it, or start afresh in a new --namespace"
         )
     return _FIXED.unpack_from(raw)[1:]
