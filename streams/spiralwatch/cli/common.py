@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 BAD_INPUT = 2
 _MOST_PROBLEMS = 20
 
+FILES_HELP = "Files of events, agents' transcripts, or folders of them. - is standard input."
+
 PolicyOption = Annotated[
     Path | None,
     typer.Option(

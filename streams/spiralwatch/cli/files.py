@@ -1,11 +1,10 @@
 """The files on a command line: recorded events to read, and --output to write."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeGuard
 
 import typer
 
@@ -35,7 +34,7 @@ class RecordedEvents:
             for item in items:
                 if isinstance(item, BadRecord):
                     self.refused += 1
-                    stderr.out(printable(_describe(item)))
+                    stderr.out(printable(str(item)))
                 else:
                     self.read += 1
                     yield item
@@ -65,14 +64,6 @@ class RecordedEvents:
             fail_for_refused(self.refused, self.read, "read")
 
 
-def _describe(bad: BadRecord) -> str:
-    """The formats that can be read are no help with a folder that has no file."""
-    with suppress(OSError, ValueError), os.scandir(bad.file) as entries:
-        if not any(entries):
-            return f"{bad.file}: this folder is empty; name one that holds events or transcripts"
-    return str(bad)
-
-
 def check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
     """Fail before the work is done, and not after."""
     try:
@@ -86,11 +77,16 @@ def check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
                 fail(f"{output}: --output would overwrite a file that is being read; name another")
 
 
+def names_a_file(output: Path | None) -> TypeGuard[Path]:
+    """Whether --output is other than standard output."""
+    return output is not None and str(output) != "-"
+
+
 @contextmanager
 def destination(path: Path | None, *, mode: int) -> Iterator[IO[bytes]]:
     """Standard output, or a file that is replaced only if the block ends well."""
     try:
-        if path is None or str(path) == "-":
+        if not names_a_file(path):
             yield sys.stdout.buffer
         elif path.exists() and not path.is_file():  # a pipe or a device
             with path.open("wb") as file:

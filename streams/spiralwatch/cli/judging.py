@@ -73,9 +73,7 @@ def _still_looping(store: InMemorySessions) -> list[SessionStatus]:
 
 
 class _Replay(InMemoryFleet):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
-        self._file = 0
+    _file = 0
 
     def reading(self, file: int) -> InMemoryFleet:
         """Files are often of different days, so one file's times say nothing of another's sessions."""

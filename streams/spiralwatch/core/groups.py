@@ -67,9 +67,8 @@ def patience_ms(session: Session, profile: Profile) -> int | None:
 
 
 def on_overdue(context: EventContext) -> None:
-    if (episode := context.session.group_episode) and patience_ms(
-        context.session, context.profile
-    ) is not None:
+    episode = context.session.group_episode
+    if episode and patience_ms(context.session, context.profile) is not None:
         context.id_seed = episode.id.encode()
         clear_episode(context, "ended")
 

@@ -13,10 +13,9 @@ escalates and adds no level, but verdicts say `halt` until an operator answers i
 
 from msgspec import Struct, field
 
-from spiralwatch.model.signals import Action, Severity
+from spiralwatch.model.signals import TOP_LEVEL, Action, Severity
 from spiralwatch.model.thresholds import Profile
 
-TOP_LEVEL = 5
 LEVEL_RULES = {
     2: "Work to a hard budget.",
     3: "Work on unfinished items only.",

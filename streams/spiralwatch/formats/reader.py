@@ -98,7 +98,9 @@ class _Reading:
                     passed_over.append(name)
         for fault in faults:
             yield BadRecord(str(fault.filename), 0, f"cannot be read: {cause_and_cure(fault)}")
-        if not found:
+        if not (found or faults or any(Path(folder).iterdir())):  # the list of formats would be no help
+            yield BadRecord(folder, 0, "this folder is empty; name one that holds events or transcripts")
+        elif not found:
             yield BadRecord(folder, 0, f"this folder holds no events or transcripts; {_KNOWN}")
         elif passed_over:
             self._on_note(f"{folder}: {_summary(passed_over)}")

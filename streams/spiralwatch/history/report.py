@@ -17,7 +17,7 @@ from spiralwatch.detectors.meter import MICRO
 from spiralwatch.history.hold_out import compare_hold_outs
 from spiralwatch.history.selection import EpisodeSelection, Slice, Source
 from spiralwatch.history.stored import Episode, moment_at, read_episodes, unix_ms
-from spiralwatch.model.history import NONE, OTHERS, Period, Row, WasteReport
+from spiralwatch.model.history import NO_FAILURE, NONE, OTHERS, Period, Row, WasteReport
 
 MOST_ROWS = 200
 """Besides `(others)`."""
@@ -130,7 +130,7 @@ def _cause_name(key: str, example: str | None) -> str:
         return NONE
     failure, _, tool = key.partition(":")
     if failure == "ok":
-        return f"{tool} (no failure)"
+        return f"{tool}{NO_FAILURE}"
     complaint = " ".join((example or "").split())
     return f"{tool}: {complaint}" if complaint else f"{tool} (failure {failure})"
 

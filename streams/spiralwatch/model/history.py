@@ -15,6 +15,8 @@ NONE = "(none)"
 """The row of the episodes that have no agent, tool, pattern, cause or value of the label."""
 OTHERS = "(others)"
 """The row of the groups that a report has no room for."""
+NO_FAILURE = " (no failure)"
+"""What follows the tool in the cause of a loop whose calls did not fail."""
 BY_LABEL = "label:"
 
 

@@ -14,6 +14,7 @@ Mode = Literal["observe", "advise", "enforce"]
 Severity = Literal["warning", "critical"]
 Action = Literal["continue", "constrain", "escalate", "force_complete", "halt"]
 ClearReason = Literal["recovered", "user_turn", "operator", "ended", "expired"]
+TOP_LEVEL = 5
 
 
 class Record(BaseModel):

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from spiralwatch.model.groups import is_address, kind_and_name
 from spiralwatch.model.signals import (
+    TOP_LEVEL,
     Advice,
     Alert,
     CheckPassed,
@@ -35,7 +36,6 @@ _BADGES = {
 _MARGIN = " " * 9
 _INDENT = "\n" + _MARGIN
 _NO_TIME = "no time "  # as wide as a clock
-_TOP_LEVEL = 5
 _STEP_WIDTH = 140
 _MEMBERS_LISTED = 10
 
@@ -127,7 +127,7 @@ def _append_alert(text: Text, alert: Alert, style: str) -> None:
     if alert.group:
         text.append(f"; wasted {describe_waste(alert.wasted)} in all")
     elif not is_silence(alert):
-        text.append(f" at level {alert.commitment_level} of {_TOP_LEVEL}")
+        text.append(f" at level {alert.commitment_level} of {TOP_LEVEL}")
         text.append(f"; wasted {describe_waste(alert.wasted)}")
     if options := [one for one in alert.recommendation.options if not (is_halted and one == "halt")]:
         whom = f" {shlex.quote(alert.group.address)}" if alert.group else ""

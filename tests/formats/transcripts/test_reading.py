@@ -32,6 +32,11 @@ def test_an_unknown_format_is_named_once(tmp_path, content):
     assert bad.reason.startswith("unknown format")
 
 
+def test_an_empty_folder_is_said_to_be_empty(tmp_path):
+    (bad,) = read_events([tmp_path])
+    assert bad.reason.startswith("this folder is empty")
+
+
 def test_a_folder_sums_up_what_it_passed_over(tmp_path):
     for name in "abcd":
         save(tmp_path / name, "notes")

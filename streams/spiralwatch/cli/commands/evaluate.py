@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import Format, PolicyOption, policy_or_fail, warn
+from spiralwatch.cli.common import FILES_HELP, Format, PolicyOption, policy_or_fail, warn
 
 if TYPE_CHECKING:
     from spiralwatch.evaluation import Evaluation
@@ -17,13 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def evaluate(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
-        ),
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)],
     labels: Annotated[
         list[Path] | None,
         typer.Option(

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import Format, PolicyOption, fail, labels_or_fail, policy_or_fail, warn
+from spiralwatch.cli.common import (
+    FILES_HELP,
+    Format,
+    PolicyOption,
+    fail,
+    labels_or_fail,
+    policy_or_fail,
+    warn,
+)
 from spiralwatch.text.os_errors import cause_and_cure
 
 if TYPE_CHECKING:
@@ -19,13 +27,7 @@ app = typer.Typer()
 
 @app.command()
 def fit(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="EVENTS...",
-            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
-        ),
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="EVENTS...", help=FILES_HELP)],
     labels: Annotated[
         list[Path] | None,
         typer.Option(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spiralwatch.cli.common import PolicyOption, policy_or_fail
+from spiralwatch.cli.common import FILES_HELP, PolicyOption, policy_or_fail
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -38,13 +38,7 @@ _FAILING_TYPES = {
 
 @app.command()
 def replay(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
-        ),
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)],
     output: Annotated[
         Format,
         typer.Option(

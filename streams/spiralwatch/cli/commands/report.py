@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spiralwatch.cli.common import (
+    FILES_HELP,
     PolicyOption,
     fail,
     is_a_flag,
@@ -46,13 +47,7 @@ _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".pdf", ".docx")
 @app.command()
 def report(
     context: typer.Context,
-    files: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[FILE]...",
-            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
-        ),
-    ] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help=FILES_HELP)] = None,
     url: Annotated[
         str | None,
         setting(
@@ -206,6 +201,7 @@ def _write_report(
     source: str,
 ) -> int:
     """Returns the number of rows. `source` is what was looked at."""
+    from spiralwatch.cli.files import names_a_file
     from spiralwatch.history.rendering import present
     from spiralwatch.views.output import json_line
 
@@ -222,7 +218,7 @@ def _write_report(
     encoding = sys.stdout.encoding if form is Format.TABLE and not output else "utf-8"
     data = text.encode(encoding, "backslashreplace")
     _write(json_line(data) if form is Format.JSON else data, output)
-    if _is_a_file(output):
+    if names_a_file(output):
         _tell(f"Wrote {output}: {plural(report.total.episodes, 'loop')}, from {source}.")
     elif not report.rows and form in (Format.CSV, Format.JSON):
         _tell(f"No loop was found in {source}.")
@@ -239,6 +235,7 @@ def _write_labels(
 ) -> int:
     import orjson
 
+    from spiralwatch.cli.files import names_a_file
     from spiralwatch.cli.histories import called_false
     from spiralwatch.cli.labels import tell_of_doubt
     from spiralwatch.text.spreadsheet import csv_of
@@ -256,17 +253,13 @@ def _write_labels(
         _write(csv_of(columns, rows).encode(), output)
     warn(f"false alarms label {plural(len(rows), 'session')} healthy")
     tell_of_doubt(in_doubt)
-    if _is_a_file(output):
+    if names_a_file(output):
         _tell(f"Wrote {output}: {plural(len(rows), 'label')}, from {source}.")
     return len(rows)
 
 
 def _tell(news: str) -> None:
     typer.echo(printable(news), err=True)
-
-
-def _is_a_file(output: Path | None) -> bool:
-    return output is not None and str(output) != "-"
 
 
 def _write(data: bytes, output: Path | None) -> None:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from spiralwatch.cli.common import MaskContentOption, PolicyOption, fail_for_refused, policy_or_fail, warn
+from spiralwatch.cli.common import (
+    FILES_HELP,
+    MaskContentOption,
+    PolicyOption,
+    fail_for_refused,
+    policy_or_fail,
+    warn,
+)
 from spiralwatch.cli.kafka_options import kafka_options
 from spiralwatch.kafka.settings import KafkaSettings
 
@@ -26,13 +33,7 @@ _READ_AHEAD = 64
 @kafka_options
 def send(
     kafka: KafkaSettings,
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="Files of events, agents' transcripts, or folders of them. - is standard input.",
-        ),
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)],
     mask_content: MaskContentOption = False,
     policy: PolicyOption = None,
 ) -> None:

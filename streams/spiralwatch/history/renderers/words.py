@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from spiralwatch.model.history import Comparison, Estimate, Row, WasteReport
+from spiralwatch.model.history import NO_FAILURE, Comparison, Estimate, Row, WasteReport
 from spiralwatch.text.quantities import plural
 
 HEADINGS = ("Episodes", "Sessions", "Steps", "Tokens", "Cost", "Recovered")
@@ -23,7 +23,7 @@ def grouping(report: WasteReport) -> str:
 
 def full_name(row: Row) -> str:
     """Programs know a cause by its `group`, so only what is shown is reworded."""
-    tool = row.group.removesuffix(" (no failure)")
+    tool = row.group.removesuffix(NO_FAILURE)
     return row.group if tool == row.group else f"{tool} (looping without an error)"
 
 
